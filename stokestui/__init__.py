@@ -1,0 +1,53 @@
+"""Turn Stokes spectra into vector magnetic fields."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from stokestui.errors import InputError as InputError
+    from stokestui.evaluation import compare as compare
+    from stokestui.instruments import from_array as from_array
+    from stokestui.instruments import read as read
+    from stokestui.instruments import read_maps as read_maps
+    from stokestui.inversion import invert as invert
+    from stokestui.lines import Line as Line
+    from stokestui.maps import Maps as Maps
+    from stokestui.milne.simulator import simulate as simulate
+    from stokestui.milne.synthesis import synthesize as synthesize
+    from stokestui.networks.model import load_model as load_model
+    from stokestui.networks.training import train as train
+    from stokestui.observation import Observation as Observation
+    from stokestui.quantities import Flag as Flag
+    from stokestui.workspace import Workspace as Workspace
+
+# Each name is imported when it is first used, so that the command starts at once.
+_HOMES = {
+    "Flag": "quantities",
+    "InputError": "errors",
+    "Line": "lines",
+    "Maps": "maps",
+    "Observation": "observation",
+    "Workspace": "workspace",
+    "compare": "evaluation",
+    "from_array": "instruments",
+    "invert": "inversion",
+    "load_model": "networks.model",
+    "read": "instruments",
+    "read_maps": "instruments",
+    "simulate": "milne.simulator",
+    "synthesize": "milne.synthesis",
+    "train": "networks.training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'stokestui' has no attribute {name!r}")
+    return getattr(import_module(f"stokestui.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from stokestui.cli import main
+
+main()

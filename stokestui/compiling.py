@@ -1,0 +1,30 @@
+"""How functions are handed to numba."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def inline(function: F) -> F:
+    """A function that kernels inline, and that stays plain Python for other callers."""
+    return cast(F, register_jitable(forceinline=True, error_model="numpy")(function))
+
+
+def kernel(function: F) -> F:
+    """A compiled entry point that releases the GIL, so that a thread pool can run it."""
+    # numba checks only the kernel's own file, so the cache is named after its whole package.
+    sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
+    function.__qualname__ += f"_{digest.hexdigest()[:8]}"
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # with no writable folder, it compiles in each process
+        compiled.enable_caching()
+    return cast(F, compiled)

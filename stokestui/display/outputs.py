@@ -1,0 +1,35 @@
+"""The summary of a workspace item's output."""
+
+from typing import Any
+
+from rich.console import Group, RenderableType
+
+from stokestui.display import summaries
+from stokestui.networks.description import read_description
+from stokestui.workspace import Workspace
+
+
+def output_summary(workspace: Workspace, name: str) -> RenderableType:
+    match workspace.item(name).section:
+        case "observations":
+            return summaries.observation_summary(output_json(workspace, name))
+        case "results":
+            return summaries.maps_summary(workspace.maps(name))
+        case "models":
+            folder = workspace.output(name)
+            facts = summaries.model_facts(read_description(folder))
+            return Group(facts, "", summaries.loss_chart(folder / "history.csv"))
+        case _:
+            return summaries.metrics_table(output_json(workspace, name))
+
+
+def output_json(workspace: Workspace, name: str) -> dict[str, Any]:
+    match workspace.item(name).section:
+        case "observations":
+            return workspace.read_json(name, "observation.json")
+        case "results":
+            return workspace.maps(name).summary()
+        case "models":
+            return read_description(workspace.output(name)).model_dump(mode="json")
+        case _:
+            return workspace.metrics(name)

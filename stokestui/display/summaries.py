@@ -1,0 +1,122 @@
+"""What an observation, a result, a model or a comparison holds, in a few lines."""
+
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from stokestui.display.text import facts, figure, plain, table
+from stokestui.plots.chart import Chart, Series
+from stokestui.quantities import FLAG_NAMES, Flag, shown_unit
+
+if TYPE_CHECKING:
+    from stokestui.maps import Maps
+    from stokestui.networks.description import Description
+
+
+def observation_summary(summary: Mapping[str, Any]) -> Group:
+    return Group(observation_facts(summary), "", profile_chart(summary))
+
+
+def observation_facts(summary: Mapping[str, Any]) -> Table:
+    wavelength, (rows, columns), files = summary["wavelength"], summary["shape"], summary["files"]
+    gaps = np.diff(wavelength)
+    steps = " to ".join(dict.fromkeys(f"{gap:.4g}" for gap in (gaps.min(), gaps.max())))
+    span = f"from {wavelength[0]:.3f} to {wavelength[-1]:.3f} Å, {steps} Å apart"
+    noise = (f"{s} {value:.2e}" for s, value in zip("IQUV", summary["noise"], strict=True))
+    return facts(
+        [
+            ("Instrument", summary["instrument"]),
+            ("Date", summary["date"] or "unknown"),
+            ("Size", f"{rows} rows × {columns} columns, in {files} file{'s' * (files != 1)}"),
+            ("Wavelengths", f"{len(wavelength)}, {span}"),
+            ("Lines", ", ".join(f"{name} at {at} Å" for name, at in summary["lines"].items())),
+            ("Continuum", f"{figure(summary['continuum'], 4)} counts"),
+            ("Noise", f"{', '.join(noise)} of the continuum"),
+        ]
+    )
+
+
+def profile_chart(summary: Mapping[str, Any], height: int = 14) -> Chart:
+    profile = summary["mean_profile"]
+    return Chart(
+        [Series(summary["wavelength"], profile, colour="cyan")],
+        x_label="Å",
+        y_label="Mean quiet-Sun I, in continuum units",
+        height=height,
+        y_range=(0.95 * min(profile), 1.12 * max(profile)),
+        markers=[(place, name) for name, place in summary["lines"].items()],
+    )
+
+
+def maps_summary(maps: "Maps") -> Group:
+    rows = []
+    for name in "B", "INCLINATION", "AZIMUTH", "BZ", "VLOS", "CHI2":
+        if name in maps and (values := _sample(maps[name])).size:
+            rows.append((name, shown_unit(name), *map(figure, np.percentile(values, [1, 50, 99]))))
+    notes = [f"{maps.shape[0]} rows × {maps.shape[1]} columns{', simulated' * maps.simulated}"]
+    for flag in Flag if "FLAGS" in maps else ():
+        if count := np.count_nonzero(maps["FLAGS"] & flag):
+            share = figure(100 * count / maps["FLAGS"].size, 2)
+            notes.append(f"{count:,} flagged ({share}%): {FLAG_NAMES[flag]}")
+    return Group(
+        table(("Map", "Unit", "1%", "Median", "99%"), rows, left=2), "", plain("\n".join(notes))
+    )
+
+
+def _sample(image: np.ndarray) -> np.ndarray:
+    values = image[np.isfinite(image)]
+    return values[:: 1 + values.size // 200_000]
+
+
+def metrics_table(metrics: Mapping[str, Mapping[str, Any]]) -> Table:
+    def fraction(value: float | None) -> str:
+        return "-" if value is None else f"{value:.5f}"
+
+    rows = (
+        (
+            name,
+            f"{figure(m['mae'])} {shown_unit(name):3}",
+            f"{m['pa']:.2f}",
+            fraction(m["r2"]),
+            fraction(m["ppmcc"]),
+            m["outlier_difference"],
+        )
+        for name, m in metrics.items()
+    )
+    return table(("Quantity", "MAE", "PA (%)", "R²", "PPMCC", "Outlier diff."), rows)
+
+
+def model_facts(description: "Description") -> Table:
+    grid, training = description.grid, description.training
+    pixels = f"{training.pixels:,} pixels and {training.variants:,} variants"
+    errors = (f"{n} {figure(e)} {shown_unit(n)}" for n, e in training.validation_mae.items())
+    return facts(
+        [
+            ("Kind", description.kind),
+            ("For", f"{' and '.join(grid.lines)}, at {len(grid.wavelength)} wavelengths"),
+            (
+                "Trained on",
+                f"{pixels}, for {training.epochs} epochs",
+            ),
+            ("Fields seen", " to ".join(map(figure, training.ranges["B"])) + " G"),
+            ("Held-out MAE", ", ".join(errors)),
+        ]
+    )
+
+
+def loss_chart(history: Path, height: int = 12) -> RenderableType:
+    with history.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    epoch, loss, validation = (
+        [float(row[key]) for row in rows] for key in ("epoch", "loss", "validation_loss")
+    )
+    series = [
+        Series(epoch, loss, "training", colour="cyan"),
+        Series(epoch, validation, "validation", "points", "o", "magenta"),
+    ]
+    return Chart(series, "epoch", "Loss", height, log_y=True)

@@ -1,0 +1,107 @@
+"""The five metrics of Liu et al. (2020), for their six quantities."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stokestui.errors import InputError
+from stokestui.files import PathLike
+from stokestui.instruments import read_maps
+from stokestui.maps import components, folded
+from stokestui.quantities import FIELD, unit_of
+from stokestui.settings import CompareSettings
+
+MapsOrPath = Mapping[str, np.ndarray] | PathLike
+Metrics = dict[str, dict[str, float | None]]  # by quantity, then by metric
+
+
+class Pair(NamedTuple):
+    """One quantity of both sets of maps. A pixel missing from either is NaN in all three."""
+
+    result: np.ndarray
+    reference: np.ndarray
+    error: np.ndarray  # reference − result
+
+
+def compare(result: MapsOrPath, reference: MapsOrPath, **settings: Any) -> Metrics:
+    """MAE, percent agreement, R², Pearson's r and outlier difference, as in metrics.json.
+
+    The settings are the keys of a comparison in workspace.toml. A correlation or R² that a
+    constant map leaves undefined is None.
+    """
+    checked = CompareSettings.parse(settings)
+    circular = checked.azimuth == "circular"
+    metrics: Metrics = {}
+    for name, pair in paired(result, reference, circular).items():
+        gauss, periodic = unit_of(name) == "G", circular and name == "AZIMUTH"
+        agreement = checked.agreement_gauss if gauss else checked.agreement_degrees
+        jump = checked.outlier_gauss if gauss else checked.outlier_degrees
+        guess, truth, error = (image[np.isfinite(pair.error)].astype(float) for image in pair)
+        # Not the values moved to the nearest branch: those correlate even when they are random.
+        r2, ppmcc = _correlations(*(_on_circle(v) if periodic else v[None] for v in (guess, truth)))
+        in_result, in_reference = (int(outliers(image, jump, periodic).sum()) for image in pair[:2])
+        metrics[name] = {
+            "mae": float(abs(error).mean()),
+            "pa": float(100 * np.mean(abs(error) < agreement)),
+            "r2": r2,
+            "ppmcc": ppmcc,
+            "outlier_difference": in_reference - in_result,
+        }
+    return metrics
+
+
+def paired(result: MapsOrPath, reference: MapsOrPath, circular: bool = True) -> dict[str, Pair]:
+    """The six quantities. With `circular`, errors use the nearer branch of the azimuth."""
+    ours, theirs = _field(result, "the result"), _field(reference, "the reference")
+    if ours.shape != theirs.shape:
+        raise InputError(
+            f"the result has shape {ours.shape[1:]} and the reference {theirs.shape[1:]};"
+            " maps must match pixel for pixel"
+        )
+    missing = ~np.isfinite(ours + theirs).all(axis=0)
+    if missing.all():
+        raise InputError("no pixel has a value in both the result and the reference")
+    ours[:, missing] = theirs[:, missing] = np.nan
+    if circular:
+        ours[2], theirs[2] = folded(ours[2]), folded(theirs[2])
+    moved = ours.copy()
+    if circular:
+        moved[2] += 180 * np.round((theirs[2] - ours[2]) / 180)
+    a, b, c = (dict(zip(FIELD, f, strict=True)) | components(*f) for f in (ours, theirs, moved))
+    return {name: Pair(a[name], b[name], b[name] - c[name]) for name in a}
+
+
+def outliers(image: np.ndarray, threshold: float, periodic: bool = False) -> np.ndarray:
+    """Which pixels differ by the threshold or more from over four of their eight neighbours."""
+    padded, (rows, columns) = np.pad(image, 1, constant_values=np.nan), image.shape
+    differing = np.zeros(image.shape, np.uint8)
+    for y, x in product(range(3), repeat=2):
+        gap = abs(padded[y : y + rows, x : x + columns] - image)
+        differing += (np.minimum(gap, 180 - gap) if periodic else gap) >= threshold
+    return differing > 4
+
+
+def _field(source: MapsOrPath, role: str) -> np.ndarray:
+    maps = source if isinstance(source, Mapping) else read_maps(source)
+    if missing := [name for name in FIELD if name not in maps]:
+        raise InputError(f"{role} has no map of {', '.join(missing)}")
+    field = np.array([np.atleast_2d(maps[name]) for name in FIELD])
+    return field.astype(np.result_type(field, np.float32), copy=False)
+
+
+def _on_circle(azimuth: np.ndarray) -> np.ndarray:
+    return np.array([np.cos(np.radians(2 * azimuth)), np.sin(np.radians(2 * azimuth))])
+
+
+def _correlations(guess: np.ndarray, truth: np.ndarray) -> tuple[float | None, float | None]:
+    """R² and Pearson's r of vectors, given as (component, pixel)."""
+    if not np.ptp(truth, axis=1).any():
+        return None, None
+    x, y = (values - values.mean(axis=1, keepdims=True) for values in (guess, truth))
+    variation = np.square(y).sum()
+    r2 = float(1 - np.square(truth - guess).sum() / variation)
+    if not np.ptp(guess, axis=1).any():
+        return r2, None
+    return r2, float(np.clip((x * y).sum() / np.sqrt(np.square(x).sum() * variation), -1, 1))

@@ -1,0 +1,44 @@
+"""GST/NIRIS: calibrated cubes (cals_*.fts) and the observatory's ME product (nirisinv_*.fts)."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from stokestui.coordinates import image_cards
+from stokestui.errors import InputError
+from stokestui.fitsfile import Image, number
+from stokestui.instruments.generic import axes_of, cube_of
+from stokestui.maps import Maps, components, folded
+from stokestui.observation import Cube
+from stokestui.settings import AXES
+
+USUAL_REFERENCE = 15648.5  # Å
+
+
+def is_niris(image: Image) -> bool:
+    return "STARTWV" in image.cards and "ENDWV" in image.cards
+
+
+def open_niris(image: Image, axes: Sequence[str] | None) -> Cube:
+    axes = axes_of(image, axes or AXES)
+    start, end = (number(image.cards, key, image.path) for key in ("STARTWV", "ENDWV"))
+    offsets = np.linspace(start, end, image.shape[axes.index("wavelength")])
+    return cube_of(image, "niris", axes, _reference(image) + offsets)
+
+
+def _reference(image: Image) -> float:
+    """REFWV in Å. Its unit is not documented, but NIRIS works between 1 and 1.7 µm."""
+    if not image.cards.get("REFWV"):
+        return USUAL_REFERENCE
+    value = abs(number(image.cards, "REFWV", image.path))
+    return value * 10.0 ** round(math.log10(USUAL_REFERENCE / value))
+
+
+def read_niris_product(image: Image) -> Maps:
+    b, gamma, phi = image.read(0, slice(0, 3))
+    if np.any(abs(gamma) > 2 * np.pi) and np.nanmedian(abs(gamma)) > np.pi:
+        raise InputError(f"{image.path}: plane 1 is not an inclination in radians, as NIRIS writes")
+    inclination, azimuth = np.degrees(np.arccos(np.cos(gamma))), folded(np.degrees(phi))
+    field = {"B": b, "INCLINATION": inclination, "AZIMUTH": azimuth}
+    return Maps(field | components(b, inclination, azimuth), image_cards(image.cards))

@@ -1,0 +1,99 @@
+"""From an observation to maps, by the physics fit or by a network."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stokestui import __version__
+from stokestui.errors import InputError
+from stokestui.files import PathLike
+from stokestui.instruments import read_maps
+from stokestui.maps import Box, Maps, Tile, collect_tiles, write_tiles
+from stokestui.milne.fitting import Fitter, errors
+from stokestui.observation import Observation
+from stokestui.parallel import Progress, in_order, silent
+from stokestui.quantities import Flag
+from stokestui.settings import InvertSettings
+
+if TYPE_CHECKING:
+    from stokestui.networks.inference import Predictor
+    from stokestui.networks.model import Model
+
+
+def invert(
+    observation: Observation,
+    model: "Model | PathLike | None" = None,
+    *,
+    output: PathLike | None = None,
+    threads: int | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Maps:
+    """Fit a Milne-Eddington atmosphere to every pixel, or infer it with a trained `model`.
+
+    The settings are the keys of a result in workspace.toml, such as `bounds` and `refine`. With
+    `output`, the maps stream to that FITS file and memory does not grow with the observation.
+    """
+    checked = InvertSettings.parse(settings)
+    if checked.refine and model is None:
+        raise InputError("`refine` polishes a network's answer, so it needs a `model`")
+    if output is not None:
+        _protect(Path(output))
+    predictor = None if model is None else _predictor(model, observation)
+    fitter = Fitter(observation, checked.bounds)
+
+    def invert_tile(box: Box) -> Tile:
+        spectra = observation.spectra(box)
+        start = predictor.predict(spectra) if predictor else fitter.guess(spectra)
+        if predictor and not checked.refine:
+            maps = fitter.maps(spectra, fitter.evaluate(spectra, start))
+            maps["FLAGS"][predictor.distrusts(maps["CHI2"])] |= Flag.NOT_TRUSTED.value
+        else:
+            solution = fitter.fit(spectra, start)
+            maps = fitter.maps(spectra, solution)
+            maps |= errors(solution, maps)
+        return box, {name: values.reshape(spectra.shape) for name, values in maps.items()}
+
+    def tiles() -> Iterator[Tile]:
+        for (rows, columns), maps in in_order(invert_tile, observation.cube.boxes(), threads):
+            yield (rows, columns), maps
+            progress(rows.stop * columns.stop, int(np.prod(observation.shape)))
+
+    method = "network" if predictor and not checked.refine else "Milne-Eddington"
+    cards = _cards(observation, method)
+    if output is None:
+        return collect_tiles(tiles(), observation.shape, cards)
+    write_tiles(output, tiles(), observation.shape, cards)
+    return read_maps(output)
+
+
+def _protect(output: Path) -> None:
+    """Replace only earlier maps of ours: a slip such as `-o *.fits` must not cost raw data."""
+    if output.is_file() and output.stat().st_size:
+        with suppress(InputError):
+            if str(read_maps(output).cards.get("CREATOR")).startswith("stokestui"):
+                return
+        raise InputError(f"{output}: exists and is not a result of stokestui, so it is left alone")
+
+
+def _predictor(model: "Model | PathLike", observation: Observation) -> "Predictor":
+    # Imported here because torch takes longer to load than most fits take.
+    from stokestui.networks.inference import Predictor
+    from stokestui.networks.model import Model, load_model
+
+    return Predictor(model if isinstance(model, Model) else load_model(model), observation)
+
+
+def _cards(observation: Observation, method: str) -> dict[str, Any]:
+    return {
+        **observation.cube.cards,
+        "CREATOR": f"stokestui {__version__}",
+        "METHOD": method,
+        "AZIMREF": "counter-clockwise from +Q, modulo 180 deg",
+        "LINES": " ".join(observation.lines),
+        "CONTLEV": observation.continuum,
+        **{f"NOISE_{s}": float(noise) for s, noise in zip("IQUV", observation.noise, strict=True)},
+    }

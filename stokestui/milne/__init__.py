@@ -1,0 +1,1 @@
+"""Milne-Eddington physics: synthesis, the solver, and simulated active regions."""

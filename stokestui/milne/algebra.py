@@ -1,0 +1,129 @@
+"""The normal equations of a nine-parameter fit, and their solution, on lanes.
+
+A `normal` array is the lower triangle of [J r]ᵀ[J r], for the Jacobian J and the residual r in
+units of the noise. So it holds the curvature, then in row N the gradient, and last χ².
+"""
+
+import math
+from typing import Any
+
+from stokestui.compiling import inline
+from stokestui.milne.lanes import any_lane, full, where, zeros
+from stokestui.milne.physics import Real, Stokes
+
+N = 9
+COLUMNS = N + 1
+PINNED = 1e6  # curvature, relative to its own, that holds a parameter in place
+SINGULAR = 1e-7  # a relative pivot below this is float32 rounding
+
+
+@inline
+def accumulate_row(normal: Any, columns: tuple[Stokes, ...], i: int) -> None:
+    a = columns[i]
+    for j in range(i + 1):
+        b = columns[j]
+        normal[i, j] = normal[i, j] + a.i * b.i + a.q * b.q + a.u * b.u + a.v * b.v
+
+
+@inline
+def accumulate(normal: Any, columns: tuple[Stokes, ...]) -> None:
+    # Spelt out, because LLVM will not unroll both loops and the columns then leave the registers.
+    accumulate_row(normal, columns, 0)
+    accumulate_row(normal, columns, 1)
+    accumulate_row(normal, columns, 2)
+    accumulate_row(normal, columns, 3)
+    accumulate_row(normal, columns, 4)
+    accumulate_row(normal, columns, 5)
+    accumulate_row(normal, columns, 6)
+    accumulate_row(normal, columns, 7)
+    accumulate_row(normal, columns, 8)
+    accumulate_row(normal, columns, 9)
+
+
+@inline
+def cholesky(normal: Any, stiffness: Any, factor: Any) -> None:
+    """Factor the curvature, its diagonal raised by `stiffness`. The pivots are stored inverted."""
+    for j in range(N):
+        pivot = normal[j, j] + stiffness[j] * normal[j, j]
+        for k in range(j):
+            pivot -= factor[j, k] * factor[j, k]
+        factor[j, j] = 1 / math.sqrt(max(pivot, SINGULAR * normal[j, j] + 1e-30))
+        for i in range(j + 1, N):
+            rest = normal[i, j]
+            for k in range(j):
+                rest -= factor[i, k] * factor[j, k]
+            factor[i, j] = rest * factor[j, j]
+
+
+@inline
+def forward(factor: Any, x: Any, first: int) -> None:
+    for i in range(first, N):
+        rest = x[i]
+        for k in range(first, i):
+            rest -= factor[i, k] * x[k]
+        x[i] = rest * factor[i, i]
+
+
+@inline
+def backward(factor: Any, x: Any) -> None:
+    for i in range(N - 1, -1, -1):
+        rest = x[i]
+        for k in range(i + 1, N):
+            rest -= factor[k, i] * x[k]
+        x[i] = rest * factor[i, i]
+
+
+@inline
+def bounded_step(normal: Any, caution: Real, low: Any, high: Any, step: Any) -> None:
+    """The damped step. What would leave the box is pinned to its wall, and the rest solved anew."""
+    factor, stiffness, pull = zeros((N, N)), zeros((N,)), zeros((N,))
+    for i in range(N):
+        stiffness[i] = caution
+    for _ in range(3):
+        cholesky(normal, stiffness, factor)
+        for i in range(N):
+            step[i] = normal[N, i] + pull[i]
+        forward(factor, step, 0)
+        backward(factor, step)
+        pinned_more = False
+        for i in range(N):
+            pin = ((step[i] < low[i]) | (step[i] > high[i])) & (stiffness[i] == caution)
+            step[i] = min(max(step[i], low[i]), high[i])
+            stiffness[i] = where(pin, caution + PINNED, stiffness[i])
+            pull[i] = where(pin, stiffness[i] * normal[i, i] * step[i], pull[i])
+            pinned_more |= any_lane(pin)
+        if not pinned_more:
+            break
+
+
+@inline
+def predicted_gain(normal: Any, step: Any) -> Real:
+    """The fall in χ² that the step would bring if the problem were linear."""
+    gain = full(0)
+    for i in range(N):
+        slope = normal[N, i] - 0.5 * normal[i, i] * step[i]
+        for j in range(i):
+            slope -= normal[i, j] * step[j]
+        gain += 2 * slope * step[i]
+    return gain
+
+
+@inline
+def covariance_root(normal: Any, bounds: Any, root: Any) -> None:
+    """Fill `root` so that root·rootᵀ is the covariance. Equal bounds hold a parameter fixed."""
+    factor, stiffness = zeros((N, N)), zeros((N,))
+    for i in range(N):
+        stiffness[i] = full(PINNED * PINNED if bounds[0, i] == bounds[1, i] else 0)
+    cholesky(normal, stiffness, factor)
+    for i in range(N):
+        for j in range(N):
+            root[i, j] = full(i == j)
+        forward(factor, root[i], i)
+
+
+@inline
+def covariance(root: Any, i: int, j: int) -> Real:
+    total = full(0)
+    for k in range(N):
+        total += root[i, k] * root[j, k]
+    return total

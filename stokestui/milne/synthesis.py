@@ -1,0 +1,75 @@
+"""Spectra of given atmospheres, and the change of units between maps and kernels."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stokestui.compiling import kernel
+from stokestui.errors import InputError
+from stokestui.lines import Line, LineChoice, find_lines
+from stokestui.maps import folded
+from stokestui.milne.lanes import WIDTH, load, store, zeros
+from stokestui.milne.physics import FIELDS, ONE, Atmosphere, Stokes, atmosphere_in, emergent_stokes
+from stokestui.milne.zeeman import Spectrum, spectrum_of
+from stokestui.quantities import PARAMETERS
+
+
+def synthesize(
+    atmosphere: Mapping[str, ArrayLike] | ArrayLike, wavelength: ArrayLike, lines: LineChoice
+) -> np.ndarray:
+    """Stokes spectra of shape (..., 4, wavelength), in the units of S0 and S1.
+
+    The atmosphere maps B (G), INCLINATION, AZIMUTH (deg), VLOS (km/s), DOPPLER_WIDTH (Å), ETA0,
+    DAMPING, S0 and S1 to values that broadcast, or is an array with these along its last axis.
+    """
+    if isinstance(atmosphere, Mapping):
+        by_name = {name.upper(): name for name in atmosphere}
+        if missing := [name for name in PARAMETERS if name not in by_name]:
+            raise InputError(f"the atmosphere has no {', '.join(missing)}")
+        values = np.array(np.broadcast_arrays(*(atmosphere[by_name[n]] for n in PARAMETERS)))
+    elif np.shape(atmosphere)[-1:] == (len(PARAMETERS),):
+        values = np.moveaxis(np.asarray(atmosphere), -1, 0)
+    else:
+        raise InputError(f"the last axis of an atmosphere must hold {', '.join(PARAMETERS)}")
+    rows = to_rows(dict(zip(PARAMETERS, values.reshape(len(PARAMETERS), -1), strict=True)))
+    at = Atmosphere(*rows)
+    if np.any(at.width <= 0) or np.any(at.damping < 0) or np.any(at.eta0 < 0):
+        raise InputError("DOPPLER_WIDTH must be positive, and DAMPING and ETA0 not negative")
+    grid = np.ravel(wavelength).astype(float)
+    stokes = synthesize_rows(rows, grid, list(find_lines(lines).values()))
+    return np.moveaxis(stokes, -1, 0).reshape(*values.shape[1:], 4, len(grid))
+
+
+def synthesize_rows(rows: np.ndarray, wavelength: np.ndarray, lines: Sequence[Line]) -> np.ndarray:
+    """(4, wavelength, pixel) from the fields of an Atmosphere, as (field, pixel)."""
+    stokes = np.empty((4, len(wavelength), rows.shape[1]), np.float32)
+    _synthesize(rows, spectrum_of(wavelength, lines, np.float32), stokes)
+    return stokes
+
+
+@kernel
+def _synthesize(rows: np.ndarray, spectrum: Spectrum, stokes: np.ndarray) -> None:
+    fields = zeros((FIELDS,))
+    for pixel in range(0, rows.shape[1], WIDTH):
+        for i in range(FIELDS):
+            fields[i] = load(rows[i], pixel)
+        atmosphere = atmosphere_in(fields)
+        for w in range(len(spectrum.offset)):
+            emergent, _ = emergent_stokes(atmosphere, spectrum, w, Stokes(ONE, ONE, ONE, ONE))
+            for s in range(4):
+                store(stokes[s, w], pixel, emergent[s])
+
+
+def to_rows(parameters: Mapping[str, np.ndarray]) -> np.ndarray:
+    """From the units of the maps to the fields of an Atmosphere."""
+    b, inclination, azimuth, *others = (np.ravel(parameters[name]) for name in PARAMETERS)
+    gamma, twice_phi = np.radians(inclination), 2 * np.radians(azimuth)
+    return np.array([b, np.cos(gamma), np.cos(twice_phi), np.sin(twice_phi), *others], np.float32)
+
+
+def from_rows(rows: np.ndarray) -> dict[str, np.ndarray]:
+    b, cos_gamma, cos_2phi, sin_2phi, *others = rows[:FIELDS]
+    inclination = np.degrees(np.arccos(cos_gamma))
+    azimuth = folded(np.degrees(np.arctan2(sin_2phi, cos_2phi)) / 2)
+    return dict(zip(PARAMETERS, (b, inclination, azimuth, *others), strict=True))

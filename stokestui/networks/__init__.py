@@ -1,0 +1,1 @@
+"""Networks that learn an inversion from its results."""

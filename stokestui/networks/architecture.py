@@ -1,0 +1,51 @@
+"""The default network: a light convolutional stem on a residual dense body."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import silu
+
+from stokestui.networks.description import Architecture
+from stokestui.networks.features import TARGETS
+
+FIELD_SCALE = 60  # G; the field's outputs are linear below it and logarithmic above
+
+
+class Cnn(nn.Module):
+    """From features (pixel, wavelength, 4) to targets (pixel, 10); see `features`."""
+
+    feature_centre: Tensor
+    feature_spread: Tensor
+    target_centre: Tensor
+    target_spread: Tensor
+
+    def __init__(self, shape: Architecture, wavelengths: int) -> None:
+        super().__init__()
+        self.kernel, self.stride = min(shape.kernel, wavelengths), shape.stride
+        self.padding = (self.kernel - wavelengths) % self.stride
+        positions = (wavelengths + self.padding - self.kernel) // self.stride + 1
+        self.stem = nn.Linear(4 * self.kernel, shape.channels)
+        self.entry = nn.Linear(positions * shape.channels, shape.width)
+        self.blocks = nn.ModuleList(_block(shape.width) for _ in range(shape.blocks))
+        self.head = nn.Linear(shape.width, TARGETS)
+        self.head.weight.data *= 0.1
+        self.register_buffer("feature_centre", torch.zeros(wavelengths, 4))
+        self.register_buffer("feature_spread", torch.ones(4))
+        self.register_buffer("target_centre", torch.zeros(TARGETS))
+        self.register_buffer("target_spread", torch.ones(TARGETS))
+
+    def forward(self, features: Tensor) -> Tensor:
+        x = ((features - self.feature_centre) / self.feature_spread).flatten(1)
+        if self.padding:
+            x = nn.functional.pad(x, (0, 4 * self.padding))
+        # A strided convolution as one matrix product: Conv1d is slow with four channels.
+        x = self.entry(silu(self.stem(x.unfold(1, 4 * self.kernel, 4 * self.stride))).flatten(1))
+        for block in self.blocks:
+            x = x + block(x)
+        y = self.head(x)
+        bz, bt = torch.sinh(y[:, 0].clamp(-6, 6)), torch.sinh((y[:, 1] + 1.5).clamp(-6, 6)).abs()
+        field = torch.stack([FIELD_SCALE * torch.hypot(bz, bt), torch.atan2(bt, bz)], dim=1)
+        return torch.cat([field, self.target_centre[2:] + self.target_spread[2:] * y[:, 2:]], dim=1)
+
+
+def _block(width: int) -> nn.Module:
+    return nn.Sequential(nn.SiLU(), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width))

@@ -1,0 +1,55 @@
+"""What model.toml says about a trained network. Reading it needs no torch."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from stokestui.files import read_toml
+from stokestui.lines import Line
+from stokestui.settings import Index, Range
+from stokestui.validation import Count, Model, Positive
+
+Size = Annotated[int, Field(ge=1, le=4096)]
+
+
+class Architecture(Model):
+    kernel: Size = 6  # wavelengths that the convolution sees at once
+    stride: Size = 3
+    channels: Size = 16
+    width: Size = 128
+    blocks: Annotated[int, Field(ge=1, le=32)] = 2
+
+
+class Grid(Model):
+    """The spectra that a network takes."""
+
+    lines: dict[str, Line]
+    wavelength: tuple[float, ...]
+    core: Range  # the wavelengths outside it hold only continuum
+    continuum_points: tuple[Index, ...]
+    noise: Positive  # of Q, U and V; polarisation well above it is compressed
+
+
+class Training(Model):
+    pixels: Count
+    variants: Index
+    validation_pixels: Count
+    epochs: Count
+    seed: int
+    simulated: bool
+    ranges: dict[str, Range]  # of the labels, from the 0.1 to the 99.9 percentile
+    validation_mae: dict[str, float] = Field(default_factory=dict)
+
+
+class Description(Model):
+    format: Literal[1] = 1
+    kind: Literal["cnn"] = "cnn"
+    trusted_chi2: float = 0  # a pixel that the answer fits worse than this is flagged
+    architecture: Architecture
+    grid: Grid
+    training: Training
+
+
+def read_description(folder: Path) -> Description:
+    return read_toml(folder / "model.toml", Description)

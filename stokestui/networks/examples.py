@@ -1,0 +1,162 @@
+"""Training examples, drawn from observations and their maps one tile at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stokestui.errors import InputError
+from stokestui.maps import Maps
+from stokestui.milne.fitting import Fitter
+from stokestui.milne.physics import Atmosphere
+from stokestui.milne.synthesis import synthesize_rows, to_rows
+from stokestui.networks.description import Grid
+from stokestui.observation import Observation, Spectra
+from stokestui.quantities import PARAMETERS, Flag
+from stokestui.settings import Bounds, TrainSettings
+
+Source = tuple[Observation, Maps]
+
+BLOCKS_ACROSS = 12
+MIN_PIXELS = 100
+MAX_VALIDATION = 20_000
+MIN_VARIANTS = 20_000  # a few slits are too little to learn from by themselves
+STRONGEST_VARIANT = 5500  # G
+
+
+class Choice(NamedTuple):
+    """Which pixels of one source serve for what."""
+
+    training: np.ndarray
+    validation: np.ndarray
+    variants: np.ndarray  # how many are made from each pixel
+
+
+class Examples(NamedTuple):
+    stokes: np.ndarray  # (4, wavelength, pixel)
+    rows: np.ndarray  # the fields of an Atmosphere, as (field, pixel)
+
+    def take(self, pixels: np.ndarray) -> "Examples":
+        return Examples(self.stokes.take(pixels, axis=-1), self.rows.take(pixels, axis=-1))
+
+
+def grid_of(observation: Observation) -> Grid:
+    """The wavelengths of an observation, and the part of them that its lines can reach."""
+    wavelength = observation.wavelength
+    reach = [
+        (line.wavelength, 3000 * abs(line.splitting) + 2e-5 * line.wavelength)
+        for line in observation.lines.values()
+    ]
+    return Grid(
+        lines=observation.lines,
+        wavelength=wavelength.tolist(),
+        core=(
+            min(centre - half for centre, half in reach),
+            max(centre + half for centre, half in reach),
+        ),
+        continuum_points=observation.continuum_points.tolist(),
+        noise=max(float(observation.noise[1:].mean()), 2e-4),
+    )
+
+
+def choose_pixels(
+    sources: Sequence[Source], settings: TrainSettings, random: np.random.Generator
+) -> list[Choice]:
+    """Hold out whole blocks, since a neighbour of a training pixel is nearly the same pixel."""
+    labelled = [_labelled(*source) for source in sources]
+    if (total := sum(map(np.count_nonzero, labelled))) < MIN_PIXELS:
+        raise InputError(f"training needs {MIN_PIXELS} pixels with a result, and there are {total}")
+    held_out = [_held_out(mask, settings.validation, random) for mask in labelled]
+    usable = [mask & ~held for mask, held in zip(labelled, held_out, strict=True)]
+    training = _thinned(usable, settings.samples, random)
+    validation = _thinned(held_out, MAX_VALIDATION, random)
+
+    # Strong fields are the rarest, so they are copied most. Variants need all nine parameters.
+    weights = [
+        np.where(mask, abs(maps["B"]) + 100.0, 0) * all(name in maps for name in PARAMETERS)
+        for mask, (_, maps) in zip(training, sources, strict=True)
+    ]
+    wanted = settings.variants * sum(map(np.count_nonzero, training))
+    rate = max(wanted, MIN_VARIANTS) / max(sum(w.sum() for w in weights), 1) if wanted else 0
+    variants = [random.poisson(rate * weight).astype(np.int32) for weight in weights]
+    return [Choice(*parts) for parts in zip(training, validation, variants, strict=True)]
+
+
+def _labelled(observation: Observation, maps: Maps) -> np.ndarray:
+    if maps.shape != observation.shape:
+        raise InputError(
+            f"maps of shape {maps.shape} cannot label {observation.cube.name}, of shape"
+            f" {observation.shape}"
+        )
+    labelled = np.isfinite(sum(maps[name] for name in PARAMETERS if name in maps))
+    if "FLAGS" in maps:
+        labelled &= maps["FLAGS"] & (Flag.NO_DATA | Flag.NOT_CONVERGED | Flag.NOT_TRUSTED) == 0
+    return labelled
+
+
+def _held_out(labelled: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
+    side = max(1, round(np.sqrt(labelled.size) / BLOCKS_ACROSS))
+    rows, columns = np.ogrid[: labelled.shape[0], : labelled.shape[1]]
+    block = rows // side * labelled.shape[1] + columns // side
+    blocks = random.permutation(np.unique(block[labelled]))
+    return labelled & np.isin(block, blocks[: int(np.ceil(share * len(blocks)))])
+
+
+def _thinned(masks: list[np.ndarray], count: int, random: np.random.Generator) -> list[np.ndarray]:
+    """Keep `count` pixels of all the masks together, if they have more."""
+    sizes = [int(mask.sum()) for mask in masks]
+    kept = random.multivariate_hypergeometric(sizes, min(count, sum(sizes)))
+    thinned = [np.zeros(mask.shape, bool) for mask in masks]
+    for mask, result, size in zip(masks, thinned, kept, strict=True):
+        result.flat[random.choice(np.flatnonzero(mask), size, replace=False)] = True
+    return thinned
+
+
+def draw(
+    source: Source, choice: Choice, random: np.random.Generator
+) -> Iterator[tuple[Examples, Examples, Examples]]:
+    """The training pixels, their variants and the validation pixels of each tile."""
+    observation, maps = source
+    fitter = Fitter(observation, Bounds())
+    for box in observation.cube.boxes():
+        training, validation, copies = (part[box].ravel() for part in choice)
+        if not (training.any() or validation.any()):
+            continue
+        spectra = observation.spectra(box)
+        spectra = spectra._replace(valid=spectra.valid & (training | validation))
+        given = {name: maps[name][box] for name in PARAMETERS if name in maps}
+        tile = Examples(spectra.stokes, _completed(given, fitter, spectra))
+        copied = tile.take(np.repeat(np.arange(len(copies)), copies * spectra.valid))
+        yield (
+            tile.take(np.flatnonzero(training & spectra.valid)),
+            _varied(copied, observation, random),
+            tile.take(np.flatnonzero(validation & spectra.valid)),
+        )
+
+
+def _completed(given: dict[str, np.ndarray], fitter: Fitter, spectra: Spectra) -> np.ndarray:
+    """An observatory's product may hold only the field; our own fit supplies the rest."""
+    if len(given) < len(PARAMETERS):
+        given = fitter.maps(spectra, fitter.fit(spectra, fitter.guess(spectra))) | given
+    return to_rows(given)
+
+
+def _varied(examples: Examples, observation: Observation, random: np.random.Generator) -> Examples:
+    """Move pixels to other, mostly stronger, atmospheres. Each keeps its own noise and misfit.
+
+    A network cannot extrapolate, and the next sunspot may be stronger than any that it has seen.
+    """
+    at, count = Atmosphere(*examples.rows), examples.rows.shape[1]
+    spread = random.standard_normal((4, count))
+    varied = at._replace(
+        b=np.minimum(at.b * np.exp(random.uniform(-0.3, 0.7, count)), STRONGEST_VARIANT),
+        cos_gamma=np.cos(np.arccos(at.cos_gamma) + 0.25 * spread[0]),
+        vlos=at.vlos + spread[1],
+        width=at.width * np.exp(0.15 * spread[2]),
+        eta0=at.eta0 * np.exp(0.3 * spread[3]),
+    )
+    rows, lines = np.array(varied, np.float32), list(observation.lines.values())
+    before, after = (
+        synthesize_rows(r, observation.wavelength, lines) for r in (examples.rows, rows)
+    )
+    return Examples(examples.stokes - before + after, rows)

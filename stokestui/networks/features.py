@@ -1,0 +1,141 @@
+"""What a network sees of a pixel, and what it answers.
+
+The equations have two exact symmetries. Rotating (Q, U) turns the azimuth, and the mirror image
+flips U, V, Bz and φ. Each pixel is brought to a standard frame, with its guessed azimuth along +Q
+and a positive guessed polarity, and the answer is taken back. So the network needs no
+augmentation for either, and one trained on one polarity serves the other exactly.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stokestui.errors import InputError
+from stokestui.milne.guess import guess_atmosphere, window_of
+from stokestui.milne.physics import Atmosphere
+from stokestui.networks.description import Grid
+from stokestui.observation import Observation, continuum_of, describe_range
+
+TARGETS = 10
+SAME_LINE = 0.05  # Å; line lists differ by less
+
+
+class Frame(NamedTuple):
+    """How each pixel was brought to the standard frame."""
+
+    continuum: np.ndarray
+    cos: np.ndarray
+    sin: np.ndarray
+    polarity: np.ndarray
+
+    def turn(self, q: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (
+            self.cos * q + self.sin * u,
+            self.polarity * self.cos * u - self.polarity * self.sin * q,
+        )
+
+    def turn_back(self, q: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        u = self.polarity * u
+        return self.cos * q - self.sin * u, self.sin * q + self.cos * u
+
+
+class Encoder:
+    """Makes a network's input from the spectra of one observation."""
+
+    def __init__(self, grid: Grid, observation: Observation) -> None:
+        _check_lines(grid, observation)
+        self._grid, wavelength = grid, np.array(grid.wavelength)
+        self._window = window_of(wavelength, list(grid.lines.values()))
+        self._resampling = _resampling(grid, observation)
+
+    def encode(self, stokes: np.ndarray) -> tuple[np.ndarray, Frame]:
+        """Features (pixel, wavelength, 4) of whole spectra (4, wavelength, pixel)."""
+        if self._resampling is not None:
+            stokes = np.einsum("vw,swp->svp", self._resampling, stokes)
+        stokes = np.ascontiguousarray(stokes)
+        continuum = continuum_of(stokes, np.array(self._grid.continuum_points))
+        guess = Atmosphere(*guess_atmosphere(stokes, continuum, self._window))
+        frame = Frame(continuum, guess.cos_2phi, guess.sin_2phi, np.copysign(1, guess.cos_gamma))
+        features = np.empty_like(stokes)
+        features[0] = 1 - stokes[0] / continuum
+        features[1], features[2] = frame.turn(stokes[1], stokes[2])
+        features[3] = frame.polarity * stokes[3]
+        # Linear near the noise and a square root above it, since signals span three decades.
+        features[1:] *= 1 / (4 * self._grid.noise * continuum)
+        features[1:] /= np.sqrt(np.sqrt(1 + np.square(features[1:])))
+        return features.T, frame
+
+
+def to_targets(rows: np.ndarray, frame: Frame) -> np.ndarray:
+    """(pixel, 10). The last two, continuum and depth, are what the spectra fix of S0 and S1."""
+    at = Atmosphere(*rows)
+    return np.stack(
+        [
+            at.b,
+            np.arccos(frame.polarity * at.cos_gamma),
+            *frame.turn(at.cos_2phi, at.sin_2phi),
+            at.vlos,
+            np.log(at.width),
+            np.log(at.eta0),
+            at.damping,
+            (at.s0 + at.s1) / frame.continuum,
+            at.s1 / frame.continuum * at.eta0 / (2 + at.eta0),
+        ],
+        axis=1,
+    )
+
+
+def from_targets(targets: np.ndarray, frame: Frame) -> np.ndarray:
+    b, gamma, cos, sin, vlos, log_width, log_eta0, damping, continuum, depth = targets.T
+    length = np.hypot(cos, sin) + 1e-12
+    width, eta0 = np.exp(np.clip([log_width, log_eta0], -10, 10))
+    s1 = depth * frame.continuum * (2 + eta0) / eta0
+    return np.array(
+        [
+            b,
+            frame.polarity * np.cos(gamma),
+            *frame.turn_back(cos / length, sin / length),
+            vlos,
+            width,
+            eta0,
+            damping,
+            continuum * frame.continuum - s1,
+            s1,
+        ]
+    )
+
+
+def _check_lines(grid: Grid, observation: Observation) -> None:
+    observed = np.array([line.wavelength for line in observation.lines.values()])
+    if any(abs(observed - line.wavelength).min() > SAME_LINE for line in grid.lines.values()):
+        raise InputError(
+            f"the model is for {' and '.join(grid.lines)}, but {observation.cube.name} has"
+            f" {' and '.join(observation.lines)}"
+        )
+
+
+def _resampling(grid: Grid, observation: Observation) -> np.ndarray | None:
+    """The matrix that takes spectra to the model's wavelengths, if they are not on them."""
+    wanted, given = np.array(grid.wavelength), observation.wavelength
+    step = np.median(np.diff(wanted))
+    if wanted.shape == given.shape and abs(wanted - given).max() < 1e-3 * step:
+        return None
+    core = wanted[(wanted >= grid.core[0]) & (wanted <= grid.core[1])]
+    distance = abs(core[:, None] - given).min(axis=1)
+    if (
+        distance.max() > 0.95 * step
+        or given[0] > core[0] + step / 2
+        or given[-1] < core[-1] - step / 2
+    ):
+        raise InputError(
+            f"the model needs {describe_range(core)} at steps of {1.9 * step:.3f} Å or less, but"
+            f" {observation.cube.name} has {describe_range(given)} with steps of up to"
+            f" {np.diff(given).max():.3f} Å"
+        )
+    from scipy.interpolate import make_interp_spline  # slow to import, and seldom needed
+
+    spline = make_interp_spline(given, np.eye(len(given)))
+    # A spline would swing in a gap or past the ends; the model has only continuum there.
+    nearest = given[abs(wanted[:, None] - given).argmin(axis=1)]
+    inside = (abs(wanted - nearest) <= step) & (wanted > given[0]) & (wanted < given[-1])
+    return spline(np.where(inside, wanted, nearest)).astype(np.float32)

@@ -1,0 +1,49 @@
+"""A trained network, and its folder on disk."""
+
+import csv
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from stokestui.errors import InputError
+from stokestui.files import PathLike, replacing, write_toml
+from stokestui.networks.architecture import Cnn
+from stokestui.networks.description import Description, read_description
+
+
+@dataclass(frozen=True)
+class Model:
+    network: Cnn = field(repr=False)
+    description: Description
+    history: list[dict[str, float]] = field(default_factory=list, repr=False)  # one row an epoch
+
+    def save(self, folder: PathLike) -> None:
+        """Write model.safetensors, model.toml and history.csv."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / "model.safetensors") as partial:
+            partial.write_bytes(save(self.network.state_dict()))
+        write_toml(folder / "model.toml", self.description)
+        if self.history:
+            with (
+                replacing(folder / "history.csv") as partial,
+                partial.open("w", newline="") as file,
+            ):
+                writer = csv.DictWriter(file, self.history[0])
+                writer.writeheader()
+                writer.writerows(self.history)
+
+
+def load_model(folder: PathLike) -> Model:
+    folder = Path(folder).expanduser()
+    description, path = read_description(folder), folder / "model.safetensors"
+    with torch.device("meta"):  # allocates nothing, whatever sizes the description claims
+        network = Cnn(description.architecture, len(description.grid.wavelength))
+    try:
+        network.load_state_dict(load_file(path), assign=True)
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise InputError(f"{path}: is missing or damaged, or does not match model.toml") from error
+    return Model(network, description)

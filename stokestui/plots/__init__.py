@@ -1,0 +1,1 @@
+"""Plots: in text for a terminal, and as matplotlib figures."""

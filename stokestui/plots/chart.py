@@ -1,0 +1,175 @@
+"""Curves and histograms in text, with labelled axes. They fit whatever width they are given."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
+
+_EIGHTHS, _ASCII_EIGHTHS = " ▁▂▃▄▅▆▇█", "  ..::###"
+_BRAILLE_BITS = np.array([[0x40, 0x80], [0x04, 0x20], [0x02, 0x10], [0x01, 0x08]])  # bottom up
+_MARGIN = 9  # columns for the y labels and the axis
+
+
+class Series(NamedTuple):
+    """A `line` is drawn in braille dots, or with its `mark` if it has one."""
+
+    x: ArrayLike
+    y: ArrayLike
+    label: str = ""
+    kind: Literal["line", "points", "bars"] = "line"
+    mark: str = ""
+    colour: str = ""
+
+
+class Scale(NamedTuple):
+    low: float
+    high: float
+    log: bool
+
+    @classmethod
+    def covering(cls, values: np.ndarray, log: bool) -> "Scale":
+        values = np.log10(values[values > 0]) if log else values
+        values = values[np.isfinite(values)]
+        low, high = (float(values.min()), float(values.max())) if values.size else (0, 1)
+        margin = (abs(low) / 10 or 1) * (low == high)
+        return cls(low - margin, high + margin, log)
+
+    def position(self, values: ArrayLike) -> np.ndarray:
+        """From 0 to 1 along the axis."""
+        with np.errstate(all="ignore"):
+            linear = np.log10(np.maximum(values, 1e-300)) if self.log else np.asarray(values, float)
+        return (linear - self.low) / (self.high - self.low)
+
+    def ticks(self, most: int) -> list[tuple[float, str]]:
+        """Round values, as their positions and labels."""
+        rough = (self.high - self.low) / max(most, 1.5)
+        if self.log and self.high - self.low < 1.5:
+            inner = Scale(10**self.low, 10**self.high, False)
+            return [(float(self.position(float(text))), text) for _, text in inner.ticks(most)]
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = (
+            math.ceil(rough)
+            if self.log
+            else next(m * power for m in (1, 2, 5, 10) if m * power >= rough)
+        )
+        counts = range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
+        values = [10.0 ** (n * step) if self.log else n * step for n in counts]
+        return [
+            (float(self.position(v)), f"{v:.7g}".replace("e-0", "e-").replace("e+0", "e"))
+            for v in values
+        ]
+
+
+@dataclass
+class Chart:
+    series: Sequence[Series]
+    x_label: str
+    y_label: str
+    height: int = 12  # in all
+    log_x: bool = False
+    log_y: bool = False
+    y_range: tuple[float, float] | None = None
+    markers: Sequence[tuple[float, str]] = ()  # named places along x
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        legend = self._legend(options.ascii_only).wrap(console, options.max_width)
+        rows = max(self.height - len(legend) - 2, 2)
+        columns = max(options.max_width - _MARGIN, 4)
+        xs, ys = (
+            np.concatenate([np.ravel(s[i]) for s in self.series]).astype(float) for i in (0, 1)
+        )
+        x = Scale.covering(xs, self.log_x)
+        y = Scale.covering(np.array(self.y_range, float) if self.y_range else ys, self.log_y)
+        canvas = _Canvas(rows, columns, options.ascii_only)
+        for place, name in self.markers:
+            canvas.marker(float(x.position(place)), name)
+        for series in self.series:
+            canvas.draw(series, x.position(series.x), y.position(series.y))
+
+        side, tick, corner, base, notch = "|++-+" if options.ascii_only else "│┤└─┬"
+        labels = {int(_cell(place, rows)): text for place, text in y.ticks(rows // 2)}
+        yield from legend
+        for row in reversed(range(rows)):
+            label = labels.get(row, "")[: _MARGIN - 1]
+            axis = (label + (tick if label else side)).rjust(_MARGIN)
+            yield Text.assemble((axis, "dim"), canvas.line(row), no_wrap=True)
+        room = columns - len(self.x_label) - 1
+        line, numbers = [base] * columns, ""
+        for place, text in x.ticks(columns // 10):
+            column = int(_cell(place, columns))
+            line[column], start = notch, _MARGIN + column - len(text) // 2
+            if len(numbers) < start and start + len(text) <= _MARGIN + room:
+                numbers = numbers.ljust(start) + text
+        yield Text(corner.rjust(_MARGIN) + "".join(line), "dim", no_wrap=True)
+        yield Text.assemble((numbers.ljust(_MARGIN + room + 1), "dim"), self.x_label, no_wrap=True)
+
+    def _legend(self, ascii_only: bool) -> Text:
+        legend = Text(self.y_label)
+        for series in self.series:
+            if series.label:
+                usual = ("#*" if ascii_only else "█⠤")[series.kind != "bars"]
+                legend.append(f"  {series.mark or usual}", series.colour).append(f" {series.label}")
+        return legend
+
+
+class _Canvas:
+    """Cells of text, with row 0 at the bottom."""
+
+    def __init__(self, rows: int, columns: int, ascii_only: bool) -> None:
+        self._ascii = ascii_only
+        self._characters = np.full((rows, columns), " ")
+        self._styles = np.full((rows, columns), "", object)
+
+    def marker(self, x: float, name: str) -> None:
+        columns = self._characters.shape[1]
+        column = int(_cell(x, columns))
+        self._characters[:, column], self._styles[:, column] = ":" if self._ascii else "┊", "dim"
+        start = column + 1 if column + len(name) < columns else max(column - len(name), 0)
+        self._characters[-1, start : start + len(name)] = list(name[: columns - start])
+
+    def draw(self, series: Series, x: np.ndarray, y: np.ndarray) -> None:
+        rows, columns = self._characters.shape
+        if not x.size:
+            return
+        if series.kind == "bars":
+            nearest = abs((np.arange(columns)[:, None] + 0.5) / columns - x).argmin(axis=1)
+            eighths = np.ceil(np.nan_to_num(y[nearest]).clip(0, 1) * rows * 8).astype(int)
+            filled = (eighths - 8 * np.arange(rows)[:, None]).clip(0, 8)
+            shapes = np.array(list(_ASCII_EIGHTHS if self._ascii else _EIGHTHS))
+            self._put(filled > 0, shapes[filled], series.colour)
+            return
+        mark = series.mark or "*" * self._ascii
+        if series.kind == "line":
+            fine = (
+                (np.arange(columns) + 0.5) / columns
+                if series.mark
+                else np.linspace(0, 1, 16 * columns)
+            )
+            x, y = fine, np.interp(fine, x, y, left=np.nan, right=np.nan)
+        seen = (y >= -1e-9) & (y <= 1 + 1e-9)
+        row, column = _cell(y[seen], 4 * rows), _cell(x[seen], 2 * columns)
+        dots = np.zeros((rows, columns), int)
+        np.bitwise_or.at(dots, (row // 4, column // 2), _BRAILLE_BITS[row % 4, column % 2])
+        self._put(dots > 0, mark or (0x2800 + dots).astype(np.uint32).view("U1"), series.colour)
+
+    def line(self, row: int) -> Text:
+        text = Text("".join(self._characters[row]))
+        styles = self._styles[row]
+        edges = [0, *(np.flatnonzero(styles[1:] != styles[:-1]) + 1).tolist(), len(styles)]
+        for start, end in pairwise(edges):
+            text.stylize(styles[start], start, end)
+        return text
+
+    def _put(self, cells: np.ndarray, characters: np.ndarray | str, style: str) -> None:
+        self._characters = np.where(cells, characters, self._characters)
+        self._styles[cells] = style
+
+
+def _cell(position: ArrayLike, cells: int) -> np.ndarray:
+    return np.clip(np.multiply(position, cells), 0, cells - 1).astype(int)

@@ -1,0 +1,156 @@
+"""The settings of each operation. Workspaces, commands and Python all validate through these."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from stokestui.errors import suggestion
+from stokestui.presets import PRESETS
+from stokestui.validation import Count, Model, Positive
+
+MAX_SIDE = 4096  # pixels along one side of a simulated scene
+AXES = ("stokes", "wavelength", "y", "x")
+
+
+def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError(f"{list(pair)} must be [lowest, highest]")
+    return pair
+
+
+def _known_instrument(name: str) -> str:
+    if name not in PRESETS:
+        raise ValueError(f"unknown instrument {name!r}; {suggestion(name, PRESETS)}")
+    return name
+
+
+def _switched_off(value: Any) -> Any:
+    if value is not False:
+        raise ValueError("only `false` is supported: this correction is not implemented")
+    return value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _for_each_stokes(value: Any) -> Any:
+    return [value] * 4 if isinstance(value, int | float) else value
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
+Index = Annotated[int, Field(ge=0)]
+Span = Annotated[tuple[Index, Index], AfterValidator(_ascending)]
+Instrument = Annotated[str, AfterValidator(_known_instrument)]
+Off = Annotated[bool, BeforeValidator(_switched_off)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
+Noise = Annotated[tuple[Positive, Positive, Positive, Positive], BeforeValidator(_for_each_stokes)]
+Seed = Annotated[int, Field(ge=0, lt=2**63, strict=True)]
+Side = Annotated[int, Field(ge=1, le=MAX_SIDE, strict=True)]
+
+
+class Crop(Model):
+    """Pixels from the first number up to, but without, the second."""
+
+    x: Span | None = None
+    y: Span | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_its_axes(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping | cls):
+            raise ValueError("name the axes, as in crop = { x = [100, 300], y = [0, 200] }")
+        return given
+
+
+class ReadSettings(Model):
+    instrument: Instrument | None = None
+    continuum: Positive | None = None
+    noise: Noise | None = None
+    psf: Off = False
+    calibrate: Off = False
+    axes: tuple[str, ...] | None = None
+    crop: Crop = Crop()
+    stride: Count = 1
+    exclude: tuple[Range, ...] = ()
+
+    @field_validator("axes")
+    @classmethod
+    def _names_each_axis(cls, axes: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if axes is not None and sorted(axes) != sorted(AXES):
+            raise ValueError(f"name each of {', '.join(AXES)} once, in NumPy order")
+        return axes
+
+
+class SimulateSettings(Model):
+    instrument: Instrument = "niris"
+    size: tuple[Side, Side] = (256, 256)  # rows, columns
+    seed: Seed = 0
+    noise: Annotated[float, Field(ge=0, le=1)] = 1e-3
+
+    @field_validator("instrument")
+    @classmethod
+    def _has_a_grid(cls, name: str) -> str:
+        if PRESETS[name].grid is None:
+            choices = [other for other, preset in PRESETS.items() if preset.grid]
+            raise ValueError(f"{name!r} has no wavelength grid; choose from {', '.join(choices)}")
+        return name
+
+
+class Bounds(Model):
+    """The lowest and highest value of each parameter, in the units of the maps."""
+
+    b: Range = (0, 6000)
+    inclination: Range = (0, 180)
+    vlos: Range = (-30, 30)
+    doppler_width: Range = (0.001, 1)
+    eta0: Range = (0.1, 120)
+    damping: Range = (0, 10)
+    s0: Range = (0, 10)
+    s1: Range = (0, 10)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_map_names(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        given = {key.lower(): value for key, value in given.items()}
+        if "azimuth" in given:
+            raise ValueError("the azimuth is periodic and takes no bounds")
+        return given
+
+    @model_validator(mode="after")
+    def _are_physical(self) -> Self:
+        for name in "b", "inclination", "doppler_width", "eta0", "damping", "s1":
+            if getattr(self, name)[0] < 0:
+                raise ValueError(f"{name} cannot be negative")
+        for name in "doppler_width", "eta0", "s1":
+            if getattr(self, name)[1] == 0:
+                raise ValueError(f"{name} must be allowed above 0")
+        if self.inclination[1] > 180:
+            raise ValueError("inclination is at most 180 degrees")
+        return self
+
+
+class InvertSettings(Model):
+    bounds: Bounds = Bounds()
+    stray_light: Off = False
+    refine: bool = False
+
+
+class TrainSettings(Model):
+    kind: Literal["cnn"] = "cnn"
+    samples: Annotated[int, Field(ge=100, le=20_000_000, strict=True)] = 1_000_000
+    epochs: Annotated[int, Field(ge=1, le=100_000, strict=True)] | None = None
+    seed: Seed = 0
+    variants: Annotated[float, Field(ge=0, le=10)] = 0.15  # synthetic pixels for each real one
+    validation: Annotated[float, Field(gt=0, le=0.5)] = 0.1  # the share of blocks held out
+
+
+class CompareSettings(Model):
+    azimuth: Literal["circular", "linear"] = "circular"
+    agreement_gauss: Positive = 200
+    agreement_degrees: Positive = 10
+    outlier_gauss: Positive = 500
+    outlier_degrees: Positive = 20

@@ -1,0 +1,47 @@
+"""The base of all validated settings, and plain messages for what it refuses."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from stokestui.errors import InputError, suggestion
+
+Positive = Annotated[float, Field(gt=0, strict=True)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            for key in given:
+                if key not in cls.model_fields:
+                    raise ValueError(f"unknown key {key!r}; {suggestion(key, cls.model_fields)}")
+        return given
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Validate, and report each fault on a line that starts with its key."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError("\n".join(_describe(fault) for fault in error.errors())) from None
+
+    def part(self, base: type["Model"]) -> dict[str, Any]:
+        """The settings that a base class has, as keyword arguments."""
+        return {key: getattr(self, key) for key in base.model_fields}
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+    if fault["type"] == "value_error":
+        message = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        message = "is missing"
+    else:
+        message = f"{fault['msg'].removeprefix('Input ')} (got {fault['input']!r})"
+    return f"{key[1:]}: {message}" if key else message

@@ -1,0 +1,55 @@
+"""Hashes of files, remembered by size and modification time so that data are read only once."""
+
+import hashlib
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from stokestui.errors import InputError
+from stokestui.files import write_text
+
+# A file system's clock ticks coarsely. A small file hashed within a tick of being written could
+# change again unnoticed, so its hash is not remembered yet.
+FRESH_SECONDS, SMALL_BYTES = 2, 2**20
+
+
+class Fingerprints:
+    def __init__(self, root: Path) -> None:
+        self._root, self._path, self._changed = root, root / "outputs" / ".hashes.json", False
+        self._known: dict[str, list[int | str]] = {}
+        with suppress(OSError, ValueError, TypeError):  # a lost cache only costs time
+            self._known = dict(json.loads(self._path.read_bytes()))
+
+    def key(self, path: Path) -> str:
+        """The name of a file in records: relative, so that the workspace can move."""
+        return str(path).removeprefix(f"{self._root}{os.sep}")
+
+    def of(self, path: Path) -> str:
+        try:
+            stat = path.stat()
+            match self._known.get(self.key(path)):
+                case [stat.st_size, stat.st_mtime_ns, str(digest)]:
+                    return digest
+            if not path.is_file():
+                raise InputError(f"{path}: is not a plain file")
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        if stat.st_size > SMALL_BYTES or abs(time.time() - stat.st_mtime) > FRESH_SECONDS:
+            self._known[self.key(path)] = [stat.st_size, stat.st_mtime_ns, digest]
+            self._changed = True
+        return digest
+
+    def moved(self, old: Path, new: Path) -> None:
+        self._known.pop(self.key(new), None)
+        if entry := self._known.pop(self.key(old), None):
+            self._known[self.key(new)] = entry
+
+    def save(self) -> None:
+        if self._changed and self._path.parent.is_dir():
+            with suppress(OSError):  # someone else's workspace may be read-only
+                write_text(self._path, json.dumps(self._known))
+            self._changed = False

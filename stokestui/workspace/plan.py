@@ -1,0 +1,152 @@
+"""Which outputs are up to date, and why the others are not."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stokestui.errors import InputError
+from stokestui.files import find_files, read_toml
+from stokestui.workspace.fingerprints import Fingerprints
+from stokestui.workspace.records import RECORD, Recipe, Record
+from stokestui.workspace.schema import Config, Item
+
+MAX_NAMED = 3  # files named in one reason
+
+
+class State(StrEnum):
+    DONE = "done"
+    STALE = "stale"
+    MISSING = "missing"
+
+
+class Status(NamedTuple):
+    name: str
+    section: str
+    state: State
+    reasons: list[str]
+    record: Record | None
+
+
+class Survey:
+    """One look at a workspace. Make a new one after anything has changed."""
+
+    def __init__(self, root: Path, config: Config, fingerprints: Fingerprints) -> None:
+        self._root, self._config, self._fingerprints = root, config, fingerprints
+        self._seen: dict[str, Status] = {}
+
+    def status(self, name: str) -> Status:
+        if name not in self._seen:
+            self._seen[name] = Status(name, self._config.items[name].section, *self._examine(name))
+        return self._seen[name]
+
+    def recipe(self, name: str) -> Recipe:
+        """What the item would be made from now."""
+        item = self._config.items[name]
+        records = {need.name: self.status(need.name).record for need in item.needs()}
+        return Recipe(
+            section=item.section,
+            algorithm=item.algorithm,
+            settings=_settings(item),
+            lines=self._config.lines_of(item) or {},
+            inputs=self._inputs(item),
+            needs={need: record.identity if record else "" for need, record in records.items()},
+        )
+
+    def _inputs(self, item: Item) -> dict[str, str]:
+        files = find_files(item.paths(), self._root) if item.paths() else []
+        return {self._fingerprints.key(file): self._fingerprints.of(file) for file in files}
+
+    def _examine(self, name: str) -> tuple[State, list[str], Record | None]:
+        folder = self._root / "outputs" / name
+        if not folder.exists():
+            return State.MISSING, [], None
+        try:
+            record = read_toml(folder / RECORD, Record)
+        except InputError:
+            return State.STALE, [f"{RECORD} is missing or damaged"], None
+        reasons = [*self._changes(name, record.recipe), *self._damage(folder, record)]
+        return State.STALE if reasons else State.DONE, reasons, record
+
+    def _changes(self, name: str, old: Recipe) -> Iterator[str]:
+        item = self._config.items[name]
+        if old.section != item.section:
+            yield f"it was made as one of the {old.section}"
+            return
+        if old.algorithm != item.algorithm:
+            yield "this version of stokestui computes it differently"
+        yield from _setting_changes(item, old.settings)
+        try:
+            new = self.recipe(name)
+        except InputError as error:
+            yield str(error)
+            return
+        for line in old.lines.keys() & new.lines.keys():
+            if old.lines[line] != new.lines[line]:
+                yield f"the line {line} changed"
+        yield from _input_changes(old.inputs, new.inputs)
+        for need, identity in new.needs.items():
+            if (state := self.status(need).state) != State.DONE:
+                yield f"{need} is {state}"
+            elif old.needs.get(need, identity) != identity:
+                yield f"{need} has changed"
+
+    def _damage(self, folder: Path, record: Record) -> Iterator[str]:
+        for file, digest in record.outputs.items():
+            if not (folder / file).is_file():
+                yield f"{file} is missing"
+            elif self._fingerprints.of(folder / file) != digest:
+                yield f"{file} was altered"
+
+
+def with_needs(config: Config, names: Iterable[str]) -> list[str]:
+    """The names and all that they need, in the order to make them."""
+    wanted = set(names)
+    for name in reversed(config.order):
+        if name in wanted:
+            wanted.update(need.name for need in config.items[name].needs())
+    return [name for name in config.order if name in wanted]
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= (
+            flattened(value, f"{prefix}{key}.")
+            if isinstance(value, dict)
+            else {prefix + key: value}
+        )
+    return flat
+
+
+def _settings(item: Item) -> dict[str, Any]:
+    return item.model_dump(mode="json", exclude_none=True)
+
+
+def _setting_changes(item: Item, recorded: dict[str, Any]) -> Iterator[str]:
+    try:  # parsed again, so that a key added by a later version has its default on both sides
+        old, new = flattened(_settings(item.parse(recorded))), flattened(_settings(item))
+    except InputError:
+        yield "its recorded settings are no longer valid"
+        return
+    for key in old | new:
+        if old.get(key) != new.get(key):
+            before, after = (
+                json.dumps(side[key], ensure_ascii=False) if key in side else "unset"
+                for side in (old, new)
+            )
+            yield f"{key} changed from {before} to {after}"
+
+
+def _input_changes(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
+    changes = {
+        "changed": [file for file in new if file in old and old[file] != new[file]],
+        "added": [file for file in new if file not in old],
+        "removed": [file for file in old if file not in new],
+    }
+    for verb, files in changes.items():
+        if files:
+            more = f" and {len(files) - MAX_NAMED} more" * (len(files) > MAX_NAMED)
+            yield f"input {verb}: {', '.join(files[:MAX_NAMED])}{more}"

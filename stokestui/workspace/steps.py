@@ -1,0 +1,84 @@
+"""What each section's step does. Each imports its own science, so a fit never loads torch."""
+
+import json
+from functools import singledispatch
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import stokestui
+from stokestui.errors import InputError
+from stokestui.evaluation.tables import write_metrics
+from stokestui.files import find_files, write_text
+from stokestui.instruments.generic import write_generic
+from stokestui.parallel import Progress
+from stokestui.settings import CompareSettings, InvertSettings, TrainSettings
+from stokestui.workspace.schema import ComparisonItem, Item, ModelItem, ObservationItem, ResultItem
+
+if TYPE_CHECKING:
+    from stokestui.workspace.workspace import Workspace
+
+
+class Task(NamedTuple):
+    workspace: "Workspace"
+    name: str
+    folder: Path  # where its files go
+    threads: int | None
+    progress: Progress
+
+    def options(self) -> dict[str, Any]:
+        return {"threads": self.threads, "progress": self.progress}
+
+
+@singledispatch
+def make(item: Item, task: Task) -> bool:
+    """Write the item's files, and return whether they stem from simulated data."""
+    raise NotImplementedError(item.section)
+
+
+@make.register
+def _observe(item: ObservationItem, task: Task) -> bool:
+    if item.simulate:
+        lines = task.workspace.config.lines_of(item)
+        simulated, truth = stokestui.simulate(lines=lines, **item.simulate.model_dump())
+        write_generic(simulated.cube, task.folder / "spectra.fits", **task.options())
+        observation = task.workspace.observation(task.name, task.folder)
+        observation.aligned(truth, task.name).write(task.folder / "maps.fits")
+    else:
+        observation = task.workspace.observation(task.name)
+    write_text(task.folder / "observation.json", json.dumps(observation.summary()))
+    return observation.simulated
+
+
+@make.register
+def _invert(item: ResultItem, task: Task) -> bool:
+    workspace, output = task.workspace, task.folder / "maps.fits"
+    if item.path is None:
+        assert item.observation is not None
+        model = workspace.output(item.model) if item.model else None
+        options = item.part(InvertSettings) | task.options()
+        observation = workspace.observation(item.observation)
+        return stokestui.invert(observation, model, output=output, **options).simulated
+    files = find_files(item.path, workspace.root)
+    if len(files) > 1:
+        raise InputError(f"{item.path}: is {len(files)} files, and maps are one")
+    maps = stokestui.read_maps(files[0])
+    if item.observation:
+        maps = workspace.observation(item.observation).aligned(maps, item.path)
+    maps.write(output)
+    return maps.simulated
+
+
+@make.register
+def _train(item: ModelItem, task: Task) -> bool:
+    workspace = task.workspace
+    sources = [(workspace.observation(name), workspace.maps(name)) for name in item.train]
+    model = stokestui.train(sources, **item.part(TrainSettings), **task.options())
+    model.save(task.folder)
+    return model.description.training.simulated
+
+
+@make.register
+def _compare(item: ComparisonItem, task: Task) -> bool:
+    result, reference = map(task.workspace.maps, (item.result, item.reference))
+    write_metrics(stokestui.compare(result, reference, **item.part(CompareSettings)), task.folder)
+    return result.simulated or reference.simulated

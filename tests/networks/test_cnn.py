@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+import torch
+
+import stokestui
+from stokestui import Flag, InputError, Maps
+from stokestui.networks.examples import choose_pixels
+from stokestui.settings import TrainSettings
+from tests import samples
+
+GRID = samples.INFRARED_GRID
+
+
+def observed(stokes, wavelength=GRID, lines="FeI-15648"):
+    return stokestui.from_array(stokes, wavelength, lines, continuum=1, noise=1e-3)
+
+
+@pytest.fixture(scope="module")
+def source():
+    """One polarity and a quarter of the azimuths: the symmetries must supply the rest."""
+    truth = samples.atmospheres((100, 100), seed=5)
+    truth["INCLINATION"] = 90 - abs(truth["INCLINATION"] - 90)
+    truth["AZIMUTH"] /= 4
+    observation = observed(samples.noisy(truth))
+    return observation, stokestui.invert(observation)
+
+
+@pytest.fixture(scope="module")
+def model(source):
+    return stokestui.train(source, epochs=20)
+
+
+def test_it_learns_the_inversion_of_unseen_atmospheres(model, spectra, maps):
+    inferred = stokestui.invert(observed(spectra), model)
+    metrics = stokestui.compare(inferred, maps)
+    assert metrics["B"]["mae"] < 20
+    assert metrics["INCLINATION"]["mae"] < 1
+    assert metrics["AZIMUTH"]["mae"] < 2
+    assert abs(inferred["VLOS"] - maps["VLOS"]).mean() < 0.1
+    assert np.median(inferred["CHI2"]) < 10
+
+
+def test_the_symmetries_are_those_of_the_synthesis(model, truth):
+    turned = truth | {"AZIMUTH": truth["AZIMUTH"] + 37}
+    mirrored = truth | {"AZIMUTH": -truth["AZIMUTH"], "INCLINATION": 180 - truth["INCLINATION"]}
+    a, b, c = (
+        stokestui.invert(observed(samples.noisy(t, noise=0)), model)
+        for t in (truth, turned, mirrored)
+    )
+    np.testing.assert_allclose([b["BZ"], -c["BZ"]], [a["BZ"]] * 2, atol=0.5)
+    assert samples.azimuth_gap(b["AZIMUTH"], a["AZIMUTH"] + 37).max() < 0.05
+    assert samples.azimuth_gap(c["AZIMUTH"], -a["AZIMUTH"]).max() < 0.05
+
+
+def test_refining_reaches_the_fit(model, spectra):
+    refined, fitted = (
+        stokestui.invert(observed(spectra), m, refine=bool(m)) for m in (model, None)
+    )
+    np.testing.assert_allclose(refined["CHI2"], fitted["CHI2"], rtol=2e-3)
+    assert "B_ERR" in refined
+
+
+def test_it_flags_what_it_cannot_explain(model, truth, spectra):
+    stokes = spectra.copy()
+    stokes[0] = samples.noisy(truth | {"VLOS": 12})[0]
+    stokes[1, 0] = np.nan
+    flags = stokestui.invert(observed(stokes), model)["FLAGS"]
+    assert (flags[0] & Flag.NOT_TRUSTED).all()
+    assert flags[1, 0] == Flag.NO_DATA
+    assert np.mean(flags[2:] & Flag.NOT_TRUSTED > 0) < 0.03
+
+
+def test_a_saved_model_gives_the_same_maps(tmp_path, model, spectra):
+    model.save(tmp_path)
+    loaded, live = (stokestui.invert(observed(spectra), m) for m in (tmp_path, model))
+    np.testing.assert_equal(dict(loaded), dict(live))
+    (tmp_path / "model.safetensors").write_bytes(b"damaged")
+    with pytest.raises(InputError, match=r"model.safetensors: is missing or damaged"):
+        stokestui.load_model(tmp_path)
+
+
+def test_another_grid_is_resampled(model, truth):
+    wavelength = 15648.53 + 0.06 * np.arange(-35, 50)
+    maps = stokestui.invert(observed(samples.noisy(truth, wavelength), wavelength), model)
+    assert abs(maps["B"] - truth["B"]).mean() < 20
+
+
+@pytest.mark.parametrize("kept", [slice(22, 40), slice(None, None, 3)], ids=["narrow", "coarse"])
+def test_a_grid_that_lacks_the_line_is_refused(model, spectra, kept):
+    with pytest.raises(InputError, match="the model needs"):
+        stokestui.invert(observed(spectra[..., kept], GRID[kept]), model)
+
+
+def test_another_line_is_refused(model):
+    with pytest.raises(InputError, match=r"model is for FeI-15648, but .* has FeI-6301"):
+        stokestui.invert(stokestui.simulate("hinode-sp", size=(4, 4)).observation, model)
+
+
+def test_training_is_seeded(source):
+    first, again, other = (
+        stokestui.train(source, epochs=1, samples=2000, variants=0, seed=seed).network.head.weight
+        for seed in (1, 1, 2)
+    )
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+
+
+def test_validation_takes_whole_blocks(source):
+    (choice,) = choose_pixels([source], TrainSettings(samples=5000), np.random.default_rng(0))
+    blocks = choice.validation[:96, :96].reshape(12, 8, 12, 8).mean(axis=(1, 3))
+    assert set(blocks.flat) == {0, 1}
+    assert choice.training.sum() == 5000
+    assert not (choice.validation & (choice.training | (choice.variants > 0))).any()
+
+
+def test_a_product_with_only_the_field_can_be_the_labels(source):
+    observation, maps = source
+    halved = Maps(
+        {"B": maps["B"] / 2, "INCLINATION": maps["INCLINATION"], "AZIMUTH": maps["AZIMUTH"]}
+    )
+    inferred = stokestui.invert(observation, stokestui.train((observation, halved), epochs=15))
+    assert np.median(inferred["B"] / maps["B"]) == pytest.approx(0.5, abs=0.03)
+
+
+def test_too_few_or_mismatched_labels(source, maps):
+    with pytest.raises(InputError, match="cannot label"):
+        stokestui.train((source[0], maps))
+    with pytest.raises(InputError, match="needs 100 pixels"):
+        stokestui.train(stokestui.simulate(size=(5, 5)))
