@@ -6,7 +6,7 @@ import warnings
 import weakref
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -37,12 +37,23 @@ def opened(path: Path) -> Iterator[fits.HDUList]:
             raise InputError(f"{path}: cannot be read: {cause}") from error
 
 
-def cards_of(header: fits.Header) -> dict[str, Any]:
-    cards = {}
-    for card in header.cards:
-        with suppress(fits.VerifyError):
-            cards[card.keyword] = card.value
-    return cards
+class LazyCards(Mapping[str, Any]):
+    """A header without its unreadable cards. Parsing them all would cost more than a slit's fit."""
+
+    def __init__(self, header: fits.Header) -> None:
+        self._header = header
+
+    def __getitem__(self, keyword: str) -> Any:
+        try:
+            return self._header[keyword]
+        except fits.VerifyError:
+            raise KeyError(keyword) from None
+
+    def __iter__(self) -> Iterator[str]:
+        return (keyword for keyword in dict.fromkeys(self._header) if keyword in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 def number(cards: Cards, keyword: str, path: Path) -> float:
@@ -64,7 +75,7 @@ class Image:
     """One image of an open file. It outlives the file's handle, and any thread may read it."""
 
     def __init__(self, path: Path, hdu: Any, pin: Pin | None = None) -> None:
-        self.path, self.cards, self._pin = path, cards_of(hdu.header), pin
+        self.path, self.cards, self._pin = path, LazyCards(hdu.header), pin
         self.shape: tuple[int, ...] = hdu.shape
         self._unpacked: np.ndarray | None = None
         place = hdu.fileinfo()

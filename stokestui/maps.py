@@ -12,6 +12,8 @@ from stokestui.files import PathLike, replacing
 from stokestui.fitsfile import Cards, Image, Writer
 from stokestui.quantities import FLAG_NAMES, unit_of
 
+STRIP = 64  # columns
+
 Box = tuple[slice, slice]  # rows, columns
 Tile = tuple[Box, Mapping[str, np.ndarray]]
 
@@ -90,7 +92,7 @@ def write_tiles(
         raise InputError(f"{path}: maps are written uncompressed; leave out .gz")
     with replacing(path) as partial, partial.open("wb") as file:
         writer = Writer(file)
-        for count, ((rows, columns), tile) in enumerate(tiles):
+        for count, ((rows, columns), tile) in enumerate(_widened(tiles, shape[1])):
             if count == 0:
                 writer.add("PRIMARY", (), np.uint8, {**cards, "NEXTEND": len(tile)})
             for name, values in tile.items():
@@ -98,3 +100,15 @@ def write_tiles(
                     dtype, own = (np.int16, _FLAG_CARDS) if name == "FLAGS" else (np.float32, {})
                     writer.add(name, shape, dtype, {"BUNIT": unit_of(name), **cards, **own})
                 writer.write(name, values, rows.start, columns.start)
+
+
+def _widened(tiles: Iterable[Tile], width: int) -> Iterator[Tile]:
+    """Join tiles of a few columns, since each row of a tile costs one write."""
+    held: list[Tile] = []
+    for tile in tiles:
+        held.append(tile)
+        (rows, first), (_, last) = held[0][0], tile[0]
+        if last.stop == width or last.stop - first.start >= STRIP:
+            joined = {name: np.hstack([part[name] for _, part in held]) for name in tile[1]}
+            yield (rows, slice(first.start, last.stop)), joined
+            held = []

@@ -33,8 +33,8 @@ def open_generic(image: Image, axes: Sequence[str] | None) -> Cube:
     points = image.shape[axes.index("wavelength")]
     if grid.shape != (points,):
         raise InputError(
-            f"{image.path}: WAVELENGTH has shape {grid.shape}, but the cube has {points} wavelengths"
-            f" when its shape {image.shape} is read as ({', '.join(axes)}); see the `axes` key"
+            f"{image.path}: WAVELENGTH has shape {grid.shape}, but the cube has {points}"
+            f" wavelengths if {image.shape} is ({', '.join(axes)}); see the `axes` key"
         )
     unit = str(grid.cards.get("BUNIT", "")).strip().lower()
     if unit not in _ANGSTROMS:

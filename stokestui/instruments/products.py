@@ -7,7 +7,7 @@ import numpy as np
 from stokestui.coordinates import image_cards
 from stokestui.errors import InputError
 from stokestui.files import PathLike
-from stokestui.fitsfile import Image, Pin, cards_of, opened
+from stokestui.fitsfile import Image, LazyCards, Pin, opened
 from stokestui.instruments.niris import read_niris_product
 from stokestui.maps import Maps, components, folded
 from stokestui.quantities import COMPONENTS, FIELD, unit_of
@@ -21,7 +21,7 @@ def read_maps(path: PathLike) -> Maps:
     path = Path(path).expanduser()
     path = path / "maps.fits" if path.is_dir() else path
     with opened(path) as hdus:
-        primary, pin = cards_of(hdus[0].header), Pin(path)
+        primary, pin = LazyCards(hdus[0].header), Pin(path)
         images = {hdu.name: Image(path, hdu, pin) for hdu in hdus if hdu.is_image and hdu.shape}
     stack = images.get("PRIMARY")
     if "B" not in images and stack and len(stack.shape) == 3 and stack.shape[0] >= 3:
@@ -37,7 +37,7 @@ def read_maps(path: PathLike) -> Maps:
     if len(images) < primary.get("NEXTEND", 0):
         raise InputError(f"{path}: is truncated: {len(images)} of {primary['NEXTEND']} maps")
 
-    cards = image_cards(primary | images["B"].cards)
+    cards = image_cards({**primary, **images["B"].cards})
     cards |= {key: primary[key] for key in _OWN_CARDS if key in primary}
     kept = {name: _in_our_unit(name, im) for name, im in images.items() if im.shape == shape}
     maps = Maps(kept, cards)

@@ -101,7 +101,7 @@ def on_hinode():
     peer_speed = None
     if pyMilne:
         described = [(line.wavelength, line.j, line.g, line.strength) for line in lines]
-        start = 1500, 2.2, 1, 0, 0.035, 50, 0.1, 0.24, 0.7
+        start = 1500, 2.2, 1, -0.5, 0.035, 50, 0.1, 0.24, 0.7
         found, peer_speed = peer_fit(
             stokes, observation.wavelength, described, observation.noise, start
         )

@@ -24,13 +24,9 @@ def benchmark(folder):
 
     start = time.monotonic()
     model = stokestui.train((observation, only(~held_out)))
-    print(
-        f"Default training on three quarters of the scene (simulated): {time.monotonic() - start:.0f} s"
-    )
+    print(f"Training on 75% of the simulated scene: {time.monotonic() - start:.0f} s")
     inferred, seconds = cpu_seconds(lambda: stokestui.invert(observation, model, threads=1), 3)
-    print(
-        f"Inference, with reading, features and χ²: {held_out.size / seconds:,.0f} pixels per CPU second"
-    )
+    print(f"Inference, from the file to χ²: {held_out.size / seconds:,.0f} pixels per CPU second")
     for name, row in stokestui.compare(inferred, only(held_out)).items():
         print(
             f"  {name:12} MAE {row['mae']:6.3f}   PPMCC {row['ppmcc']:.6f}   on the held-out blocks"
