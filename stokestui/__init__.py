@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from stokestui import residuals as residuals
     from stokestui.errors import InputError as InputError
     from stokestui.evaluation import compare as compare
     from stokestui.instruments import from_array as from_array
@@ -40,10 +41,12 @@ _HOMES = {
     "synthesize": "milne.synthesis",
     "train": "networks.training",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "residuals"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "residuals":
+        return import_module("stokestui.residuals")
     if name not in _HOMES:
         raise AttributeError(f"module 'stokestui' has no attribute {name!r}")
     return getattr(import_module(f"stokestui.{_HOMES[name]}"), name)

@@ -91,9 +91,10 @@ class Image:
             if (found := path.stat().st_size) < size:
                 raise InputError(f"{path}: is truncated: {found:,} of at least {size:,} bytes")
 
-    def read(self, axis: int = 0, span: slice = slice(None)) -> np.ndarray:
-        """A span along one axis, as float32 (float64 for a 1-D image), with NaN for BLANK."""
-        dtype = np.float32 if len(self.shape) > 1 else np.float64
+    def read(
+        self, axis: int = 0, span: slice = slice(None), dtype: type = np.float32
+    ) -> np.ndarray:
+        """A span along one axis, scaled, with NaN for BLANK."""
         if self._unpacked is not None:
             return self._unpacked[(slice(None),) * axis + (span,)].astype(dtype)
         start, stop, step = span.indices(self.shape[axis])

@@ -32,7 +32,7 @@ def _switched_off(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | int | float) else value
 
 
 def _for_each_stokes(value: Any) -> Any:
@@ -154,3 +154,40 @@ class CompareSettings(Model):
     agreement_degrees: Positive = 10
     outlier_gauss: Positive = 500
     outlier_degrees: Positive = 20
+
+
+class MixtureSettings(Model):
+    components: Annotated[int, Field(ge=1, le=12, strict=True)] | None = None  # default: by BIC
+    free_means: bool = False
+    windows: (
+        Annotated[tuple[Positive, ...], BeforeValidator(_listed), Field(max_length=16)] | None
+    ) = None
+    sensor_noise: Positive | None = None
+    seed: Seed = 0
+
+
+class SeriesSettings(Model):
+    """Which values of a table or of maps are the residuals."""
+
+    column: Names | None = None
+    minus: str | None = None
+    differences: bool = False
+    error: str | None = None
+    select: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    group: str | None = None
+    time: str | None = None
+    fill: Annotated[tuple[float, ...], BeforeValidator(_listed)] | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+class ResidualSettings(SeriesSettings, MixtureSettings):
+    pass
+
+
+class SatelliteSettings(Model):
+    """A simulated series of a satellite magnetometer."""
+
+    days: Annotated[float, Field(ge=0.1, le=2000)] = 120
+    sigma: Positive = 2.4  # nT, at night and at low latitude
+    s: Annotated[float, Field(ge=0, le=3)] = 0.33
+    seed: Seed = 0

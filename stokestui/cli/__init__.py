@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 import stokestui
-from stokestui.cli import files, workspaces
+from stokestui.cli import files, residuals, workspaces
 from stokestui.cli.output import Exit, complain, exit_code, set_up_streams
 from stokestui.errors import InputError
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(workspaces.app)
 app.add_typer(files.app)
+app.add_typer(residuals.app)
 
 
 @app.callback(invoke_without_command=True)

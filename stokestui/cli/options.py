@@ -11,6 +11,7 @@ from stokestui.errors import InputError
 Folder = Annotated[Path, Argument(metavar="[DIR]", help="The workspace.", show_default=False)]
 FolderOption = Annotated[Path, Option("--workspace", "-w", metavar="DIR", help="The workspace.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Figure = Annotated[Path | None, Option(metavar="FILE", help="Save the plots as PNG, PDF or SVG.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="Default: every usable core.")]
 
 Files = Annotated[list[str], Argument(metavar="FILES...", help="Files, globs or a folder.")]

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console, RenderableType
@@ -51,6 +52,13 @@ def show(*parts: RenderableType) -> None:
 
 def show_json(content: Any) -> None:
     print(json.dumps(content, indent=2))
+
+
+def save_figure(fits: dict[str, Any], path: Path) -> None:
+    from stokestui.plots.figures import residual_figure, save
+
+    save(residual_figure(fits), path)
+    tell(f"Wrote {path}.")
 
 
 def tell(message: str, style: str = "") -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from stokestui.cli import options
-from stokestui.cli.output import complain, exit_code, show, show_json, tell, watching
+from stokestui.cli.output import complain, exit_code, save_figure, show, show_json, tell, watching
 from stokestui.display.states import status_facts, status_table
 from stokestui.display.text import duration
 from stokestui.errors import InputError, describe
@@ -32,7 +32,9 @@ def init(
 
 @app.command()
 def add(
-    section: Annotated[str, Argument(help="observation, result, model, comparison or line.")],
+    section: Annotated[
+        str, Argument(help="observation, result, model, comparison, residuals or line.")
+    ],
     name: Annotated[str, Argument(help="A name of your choice.")],
     settings: Annotated[list[str] | None, Argument(metavar="[KEY=VALUE...]")] = None,
     folder: options.FolderOption = HERE,
@@ -96,7 +98,9 @@ def status(
 
 @app.command("show")
 def show_item(
-    words: Annotated[list[str], Argument(metavar="[DIR] NAME")], as_json: options.Json = False
+    words: Annotated[list[str], Argument(metavar="[DIR] NAME")],
+    figure: options.Figure = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show an item's state and what it holds."""
     from stokestui.display.outputs import output_json, output_summary
@@ -104,6 +108,8 @@ def show_item(
     if len(words) > 2:
         raise InputError("`show` takes one name, after the folder")
     workspace, name = Workspace(*words[:-1]), words[-1]
+    if figure:
+        save_figure(workspace.fits(name), figure)
     if as_json:
         show_json(output_json(workspace, name))
         return
@@ -130,12 +136,12 @@ def _report(workspace: Workspace, outcome: Outcome, quietly: bool) -> None:
         tell(f"{name}: {outcome.state}")
     else:
         tell(f"{name}: made in {duration(outcome.seconds)}")
-        if workspace.item(name).section == "comparisons" and not quietly:
+        if workspace.item(name).section in ("comparisons", "residuals") and not quietly:
             from stokestui.display.outputs import output_summary
 
             record = workspace.status(name)[name].record
             title = name + " (simulated data)" * bool(record and record.simulated)
-            show("", title, output_summary(workspace, name), "")
+            show("", title, output_summary(workspace, name, brief=True), "")
 
 
 def _outcome_json(outcome: Outcome) -> dict[str, Any]:

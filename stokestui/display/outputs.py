@@ -4,12 +4,12 @@ from typing import Any
 
 from rich.console import Group, RenderableType
 
-from stokestui.display import summaries
+from stokestui.display import residuals, summaries
 from stokestui.networks.description import read_description
 from stokestui.workspace import Workspace
 
 
-def output_summary(workspace: Workspace, name: str) -> RenderableType:
+def output_summary(workspace: Workspace, name: str, brief: bool = False) -> RenderableType:
     match workspace.item(name).section:
         case "observations":
             return summaries.observation_summary(output_json(workspace, name))
@@ -19,6 +19,8 @@ def output_summary(workspace: Workspace, name: str) -> RenderableType:
             folder = workspace.output(name)
             facts = summaries.model_facts(read_description(folder))
             return Group(facts, "", summaries.loss_chart(folder / "history.csv"))
+        case "residuals":
+            return (residuals.overview if brief else residuals.details)(workspace.fits(name))
         case _:
             return summaries.metrics_table(output_json(workspace, name))
 
@@ -31,5 +33,7 @@ def output_json(workspace: Workspace, name: str) -> dict[str, Any]:
             return workspace.maps(name).summary()
         case "models":
             return read_description(workspace.output(name)).model_dump(mode="json")
+        case "residuals":
+            return workspace.fits(name)
         case _:
             return workspace.metrics(name)

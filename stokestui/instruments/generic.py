@@ -39,7 +39,7 @@ def open_generic(image: Image, axes: Sequence[str] | None) -> Cube:
     unit = str(grid.cards.get("BUNIT", "")).strip().lower()
     if unit not in _ANGSTROMS:
         raise InputError(f"{image.path}: WAVELENGTH is in {unit!r}; use Angstrom or nm")
-    return cube_of(image, "generic", axes, grid.read() * _ANGSTROMS[unit])
+    return cube_of(image, "generic", axes, grid.read(dtype=np.float64) * _ANGSTROMS[unit])
 
 
 def axes_of(image: Image, given: Sequence[str] | None) -> Sequence[str]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-_EIGHTHS, _ASCII_EIGHTHS = " ▁▂▃▄▅▆▇█", "  ..::###"
+_EIGHTHS, _ASCII_EIGHTHS = " ▁▂▃▄▅▆▇█", " ....::::"
 _BRAILLE_BITS = np.array([[0x40, 0x80], [0x04, 0x20], [0x02, 0x10], [0x01, 0x08]])  # bottom up
 _MARGIN = 9  # columns for the y labels and the axis
 
@@ -113,7 +113,7 @@ class Chart:
         legend = Text(self.y_label)
         for series in self.series:
             if series.label:
-                usual = ("#*" if ascii_only else "█⠤")[series.kind != "bars"]
+                usual = (":*" if ascii_only else "█⠤")[series.kind != "bars"]
                 legend.append(f"  {series.mark or usual}", series.colour).append(f" {series.label}")
         return legend
 

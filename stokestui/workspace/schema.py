@@ -14,6 +14,8 @@ from stokestui.settings import (
     InvertSettings,
     Names,
     ReadSettings,
+    ResidualSettings,
+    SatelliteSettings,
     SimulateSettings,
     TrainSettings,
 )
@@ -85,8 +87,7 @@ class ResultItem(InvertSettings, Item):
         return self
 
     def needs(self) -> list[Need]:
-        keys = {"observation": self.observation, "model": self.model}
-        return [Need(key, name, (f"{key}s",)) for key, name in keys.items() if name is not None]
+        return _named_after_sections(observation=self.observation, model=self.model)
 
     def paths(self) -> tuple[str, ...]:
         return () if self.path is None else (self.path,)
@@ -112,7 +113,41 @@ class ComparisonItem(CompareSettings, Item):
         return [Need(key, name, ("results", "observations")) for key, name in keys.items()]
 
 
-KINDS: tuple[type[Item], ...] = (ObservationItem, ResultItem, ModelItem, ComparisonItem)
+class ResidualItem(ResidualSettings, Item):
+    section, noun = "residuals", "residuals"
+
+    path: Names | None = None
+    comparison: str | None = None
+    result: str | None = None
+    simulate: SatelliteSettings | None = None
+    normalise: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if [self.path, self.comparison, self.result, self.simulate].count(None) != 3:
+            raise ValueError("give one of `path`, `comparison`, `result` and `simulate`")
+        if self.normalise and not self.needs():
+            raise ValueError("`normalise` is for a comparison or a result; name an `error` column")
+        return self
+
+    def needs(self) -> list[Need]:
+        return _named_after_sections(comparison=self.comparison, result=self.result)
+
+    def paths(self) -> tuple[str, ...]:
+        return self.path or ()
+
+
+def _named_after_sections(**keys: str | None) -> list[Need]:
+    return [Need(key, name, (f"{key}s",)) for key, name in keys.items() if name is not None]
+
+
+KINDS: tuple[type[Item], ...] = (
+    ObservationItem,
+    ResultItem,
+    ModelItem,
+    ComparisonItem,
+    ResidualItem,
+)
 
 
 class Config(Model):
@@ -122,6 +157,7 @@ class Config(Model):
     results: dict[str, ResultItem] = Field(default_factory=dict)
     models: dict[str, ModelItem] = Field(default_factory=dict)
     comparisons: dict[str, ComparisonItem] = Field(default_factory=dict)
+    residuals: dict[str, ResidualItem] = Field(default_factory=dict)
 
     @field_validator("format")
     @classmethod
@@ -210,9 +246,9 @@ class Config(Model):
                 f"{need.name!r} is an observation, and only a simulated one has maps; name a result"
             )
         if (
-            isinstance(user, ModelItem)
+            isinstance(user, ModelItem | ResidualItem)
             and isinstance(target, ResultItem)
             and not target.observation
         ):
-            return f"{need.name!r} needs an `observation`, whose spectra its maps label"
+            return f"{need.name!r} needs an `observation`, to pair its maps with spectra"
         return None

@@ -11,8 +11,19 @@ from stokestui.evaluation.tables import write_metrics
 from stokestui.files import find_files, write_text
 from stokestui.instruments.generic import write_generic
 from stokestui.parallel import Progress
+from stokestui.series.files import open_table
+from stokestui.series.geomagnetic import simulate_satellite
+from stokestui.series.images import comparison_table, spectra_table
+from stokestui.series.table import Table
 from stokestui.settings import CompareSettings, InvertSettings, TrainSettings
-from stokestui.workspace.schema import ComparisonItem, Item, ModelItem, ObservationItem, ResultItem
+from stokestui.workspace.schema import (
+    ComparisonItem,
+    Item,
+    ModelItem,
+    ObservationItem,
+    ResidualItem,
+    ResultItem,
+)
 
 if TYPE_CHECKING:
     from stokestui.workspace.workspace import Workspace
@@ -82,3 +93,27 @@ def _compare(item: ComparisonItem, task: Task) -> bool:
     result, reference = map(task.workspace.maps, (item.result, item.reference))
     write_metrics(stokestui.compare(result, reference, **item.part(CompareSettings)), task.folder)
     return result.simulated or reference.simulated
+
+
+@make.register
+def _fit_residuals(item: ResidualItem, task: Task) -> bool:
+    from stokestui.residuals.sources import fit_table
+
+    fits = fit_table(_residual_table(item, task.workspace), item, task.progress)
+    write_text(task.folder / "fit.json", json.dumps(fits) + "\n")
+    return any(fit["simulated"] for fit in fits.values())
+
+
+def _residual_table(item: ResidualItem, workspace: "Workspace") -> Table:
+    if item.path:
+        return open_table(find_files(item.path, workspace.root), item)
+    if item.simulate:
+        return simulate_satellite(item.simulate)
+    if item.result:
+        return spectra_table(
+            workspace.observation(item.result), workspace.maps(item.result), item.normalise
+        )
+    result, reference = (
+        workspace.maps(need.name) for need in workspace.item(str(item.comparison)).needs()
+    )
+    return comparison_table(result, reference, item.normalise)

@@ -150,6 +150,12 @@ class Workspace:
         """The metrics of a comparison."""
         return self.read_json(name, "metrics.json")
 
+    def fits(self, name: str) -> dict[str, Any]:
+        """The fits of a residuals step, by series."""
+        if self.item(name).section != "residuals":
+            raise InputError(f"{name} is not in residuals")
+        return self.read_json(name, "fit.json")
+
     def read_json(self, name: str, file: str) -> dict[str, Any]:
         path = self.output(name) / file
         try:

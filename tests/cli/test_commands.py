@@ -130,3 +130,22 @@ def test_a_locale_without_utf8_gets_ascii(cube):
     assert printed.isascii()
     assert b"12 rows x 20 columns" in printed
     assert b"?" not in printed
+
+
+def test_residuals_of_a_file(command, tmp_path):
+    values = stokestui.residuals.LognormalMixture(2, 0.5).rvs(3000, seed=0)
+    np.savetxt("a.txt", np.c_[values, np.arange(3000) % 2], header="$F[/x] craft")
+    words = "residuals", "a.txt", "--column", "$F[/x]", "--group", "craft", "--sensor-noise", 0.3
+    printed = command(*words, "--figure", "a.png").out
+    for part in (
+        "$F[/x] (1)",
+        "Not Gaussian",
+        "Textbook p",
+        "99% within",
+        "outside effects",
+        "* lognormal",
+    ):
+        assert part in printed
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    fits = json.loads(command(*words, "--json").out)
+    assert fits["$F[/x] (0)"]["likelihood"] == stokestui.residuals.fit(values[::2])["likelihood"]

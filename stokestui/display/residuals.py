@@ -1,0 +1,161 @@
+"""The content of fit.json as tables and text histograms."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from stokestui.display.text import facts, figure, plain, table
+from stokestui.plots import residuals as plots
+from stokestui.verdict import LAW_NAMES, outcome
+
+Fit = Mapping[str, Any]
+_COLOURS = {"fits": "green", "rejected": "red", "no verdict": "yellow"}
+
+
+def overview(fits: Mapping[str, Fit]) -> Group:
+    """A histogram of each series, and then all their tests in one table."""
+    parts: list[RenderableType] = []
+    for name, fit in fits.items():
+        parts += [plain(name, "bold"), plots.histogram(fit, log=True, height=11), ""]
+    verdicts = facts((name, fit["verdict"]) for name, fit in fits.items())
+    return Group(*parts, ks_overview(fits), "", verdicts)
+
+
+def details(fits: Mapping[str, Fit]) -> Group:
+    parts: list[RenderableType] = []
+    for name, fit in fits.items():
+        parts += [plain(name, "bold underline"), plain(fit["verdict"], "bold"), sample_facts(fit)]
+        charts = plots.histogram(fit), plots.histogram(fit, log=True), plots.window_histogram(fit)
+        for part in (
+            ks_table(fit),
+            estimates_table(fit),
+            intervals_table(fit),
+            size_table(fit),
+            *charts,
+        ):
+            parts += ["", part] if part else []
+        parts.append("")
+    return Group(*parts, *[ks_overview(fits)] * (len(fits) > 1))
+
+
+def ks_overview(fits: Mapping[str, Fit]) -> Table:
+    def cell(test: Mapping[str, Any]) -> RenderableType:
+        mark = {"fits": "ok", "rejected": "no", "no verdict": " ?"}[outcome(test)]
+        return plain(f"{test['d']:.4f} {mark}", _COLOURS[outcome(test)])
+
+    rows = (
+        (
+            name,
+            _with_unit(fit["likelihood"]["sigma"], fit),
+            f"{fit['likelihood']['s']:.2f}",
+            *map(cell, fit["ks"].values()),
+        )
+        for name, fit in fits.items()
+    )
+    result = table(("Series", "sigma", "s", "Gaussian", "Laplace", "Lognormal", "Finite"), rows)
+    result.caption = "KS distance D. At 5%: ok fits, no is rejected, ? has no verdict."
+    return result
+
+
+def sample_facts(fit: Fit) -> Table:
+    return facts(_facts(fit))
+
+
+def _facts(fit: Fit) -> Iterator[tuple[str, str]]:
+    yield (
+        "Values",
+        f"{fit['n']:,}, and {fit['gaps']:,} gaps{'; simulated' * fit.get('simulated', False)}",
+    )
+    yield "Centre", f"{_with_unit(fit['centre'], fit)}, the median, is removed"
+    if fit["rounding"]:
+        yield (
+            "Rounding",
+            f"to steps of {fit['rounding']:.3g}, which the fits allow for",
+        )
+    if count := fit["wild"]["n"]:
+        listed = ", ".join(f"{value:g}" for value in fit["wild"]["values"][:5])
+        yield "Set aside", f"{count} that the mixture rules out: {listed}{', ...' * (count > 5)}"
+    if fit["likelihood"]["s"] == 0 or fit["moments"]["s"] == 0:
+        yield "Tails", "no heavier than a Gaussian's"
+    em = fit["em"]
+    parts = (
+        f"{weight:.1%} of sigma {figure(sigma)}{f' at {figure(mean)}' * bool(mean)}"
+        for weight, sigma, mean in zip(em["weights"], em["sigmas"], em["means"], strict=True)
+    )
+    yield "Finite mixture", ", ".join(parts)
+    if sensor := fit["sensor"]:
+        yield (
+            "Sensor",
+            (
+                f"sigma is {figure(sensor['ratio'])} times its {_with_unit(sensor['noise'], fit)}, which"
+                f" leaves {_with_unit(sensor['outside'], fit)} to outside effects. The sensor makes"
+                f" {sensor['variance_share']:.1%} of the variance."
+            ),
+        )
+        if sensor["time_below"] > 0.05:
+            yield (
+                "",
+                f"The scale is below it {sensor['time_below']:.0%} of the time: is it overstated?",
+            )
+
+
+def ks_table(fit: Fit) -> Table:
+    rows = (
+        (
+            LAW_NAMES[law],
+            f"{test['d']:.4f}",
+            _p(test["p"]),
+            _p(test["p_naive"]),
+            plain(outcome(test), _COLOURS[outcome(test)]),
+        )
+        for law, test in fit["ks"].items()
+    )
+    return table(("KS test", "D", "p", "Textbook p", "At 5%"), rows)
+
+
+def estimates_table(fit: Fit) -> Table:
+    estimates = {"likelihood": fit["likelihood"], "moments (paper)": fit["moments"]}
+    for windows in fit["windows"]:
+        size = f"{windows['count']} windows of {windows['size']:.3g} {windows['unit']}"
+        estimates |= {f"{size} ({form})": windows[form] for form in ("paper", "corrected")}
+    rows = (
+        (name, _with_unit(found["sigma"], fit), f"{found['s']:.3f}")
+        if found
+        else (name, "too few", "-")
+        for name, found in estimates.items()
+    )
+    return table(("Lognormal mixture by", "sigma", "s"), rows)
+
+
+def intervals_table(fit: Fit) -> Table:
+    rows = (
+        (f"{level}% within", *(_with_unit(w, fit) for w in widths.values()))
+        for level, widths in fit["intervals"].items()
+    )
+    return table(("Errors", "Mixture", "Gaussian", "Observed"), rows)
+
+
+def size_table(fit: Fit) -> Table:
+    laws = "gaussian", "lognormal_mixture"
+    rows = (
+        (
+            f"{row['n']:,}",
+            *(
+                cell
+                for law in laws
+                for cell in (f"{row['ks'][law]['d']:.4f}", outcome(row["ks"][law]))
+            ),
+        )
+        for row in fit["by_size"]
+    )
+    return table(("Sample size", "Gaussian D", "At 5%", "Mixture D", "At 5%"), rows, left=0)
+
+
+def _with_unit(value: float, fit: Fit) -> str:
+    return f"{figure(value)} {fit.get('unit', '')}".strip()
+
+
+def _p(value: float | None) -> str:
+    return "-" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"

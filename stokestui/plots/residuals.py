@@ -1,0 +1,88 @@
+"""Charts of a fit in fit.json. Each can be drawn in text or by matplotlib."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from stokestui.plots.chart import Chart, Series
+
+Fit = Mapping[str, Any]
+# The lognormal mixture comes last, so that it is drawn on top.
+_LAWS = {
+    "gaussian": ("Gaussian", "g", "red"),
+    "laplace": ("Laplace", "l", "magenta"),
+    "finite_mixture": ("finite", "+", "cyan"),
+    "lognormal_mixture": ("lognormal", "*", "green"),
+}
+
+
+def histogram(fit: Fit, log: bool = False, height: int = 14) -> Chart:
+    """With `log`, it reaches into the tails."""
+    found = fit["histograms"]["tails" if log else "core"]
+    edges, observed = np.array(found["edges"]), np.array(found["observed"])
+    x, top = (edges[1:] + edges[:-1]) / 2, max(observed.max(), *found["lognormal_mixture"])
+    series = [Series(x, observed, "data", "bars", colour="blue")]
+    series += [Series(x, found[law], label, "line", *look) for law, (label, *look) in _LAWS.items()]
+    limits = (observed[observed > 0].min() / 2, 1.5 * top) if log else (0, 1.05 * top)
+    return Chart(series, _unit(fit), "Density", height, log_y=log, y_range=limits)
+
+
+def window_histogram(fit: Fit, height: int = 12) -> Chart | None:
+    """The standard deviations of the most numerous windows, against a lognormal."""
+    windows = max(fit["windows"], key=lambda windows: windows["count"])
+    if not windows["paper"] or not (s := windows["paper"]["s"]):
+        return None
+    found = windows["histogram"]
+    edges = np.array(found["edges"])
+    x = np.linspace(0, edges[-1], 201)[1:]
+    density = np.exp(-((np.log(x / found["median"]) / s) ** 2) / 2) / (x * s * np.sqrt(2 * np.pi))
+    expected = density * windows["count"] * edges[1]
+    series = [
+        Series((edges[1:] + edges[:-1]) / 2, found["counts"], "data", "bars", colour="blue"),
+        Series(x, expected, "lognormal", "line", "*", "green"),
+    ]
+    title = f"Windows of {windows['size']:.3g} {windows['unit']}"
+    return Chart(
+        series, f"std {fit.get('unit', '')}", title, height, y_range=(0, 1.2 * max(found["counts"]))
+    )
+
+
+def quantiles(fit: Fit, height: int = 14) -> Chart:
+    """A Q-Q plot: a law that fits lies on the diagonal."""
+    observed = fit["quantiles"]["observed"]
+    series = [Series(observed, observed, "equal", colour="blue")]
+    series += [
+        Series(observed, fit["quantiles"][law], label, "points", *look)
+        for law, (label, *look) in _LAWS.items()
+    ]
+    return Chart(
+        series,
+        f"observed {fit.get('unit', '')}",
+        "Fitted quantile",
+        height,
+        y_range=(1.3 * observed[0], 1.3 * observed[-1]),
+    )
+
+
+def distances(fit: Fit, height: int = 14) -> Chart:
+    sizes = [row["n"] for row in fit["by_size"]]
+    series = [
+        Series(sizes, [row["ks"][law]["d"] for row in fit["by_size"]], label, "points", *look)
+        for law, (label, *look) in _LAWS.items()
+    ]
+    return Chart(series, "values", "KS distance D", height, log_x=True, log_y=True)
+
+
+def panels(fit: Fit) -> list[Chart | None]:
+    return [
+        histogram(fit),
+        histogram(fit, log=True),
+        quantiles(fit),
+        window_histogram(fit),
+        distances(fit),
+    ]
+
+
+def _unit(fit: Fit) -> str:
+    return fit.get("unit") or "residual"

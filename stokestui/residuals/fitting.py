@@ -1,0 +1,90 @@
+"""The four laws fitted to one sample, and tested against it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stokestui.errors import InputError
+from stokestui.residuals.cells import Cells, cells_of, median_of, rounding_step
+from stokestui.residuals.distributions import Gaussian, Laplace, Law, LognormalMixture
+from stokestui.residuals.estimators import by_em, by_likelihood
+from stokestui.residuals.ks import Tester
+from stokestui.settings import MixtureSettings
+
+MIN_VALUES = 30
+MIN_DISTINCT = 3
+IMPOSSIBLE = 1e-4  # the chance that the fitted law gives even one such value in the whole sample
+
+
+class Fitted(NamedTuple):
+    """All but `centre` and `unit` are in terms of (value − centre) / unit."""
+
+    centre: float
+    unit: float
+    step: float  # of rounding, or 0
+    ordered: np.ndarray  # without the wild values
+    wild: np.ndarray  # where those are
+    laws: dict[str, Any]
+    tests: dict[str, dict[str, Any]]
+
+
+def fit_and_test(values: np.ndarray, settings: MixtureSettings) -> Fitted:
+    """`values` is a series or a map, with NaN for gaps."""
+    everything = np.sort(values[np.isfinite(values)])
+    _check(everything, values.size)
+    step, kept = rounding_step(everything), everything
+    while True:
+        centre, unit, cells, mixture = _fit_mixture(kept, step)
+        ordered = (kept - centre) / unit
+        low, high = _plausible(mixture, ordered, step / unit)
+        if (low, high) == (0, len(kept)) or high - low < max(MIN_VALUES, 0.9 * len(everything)):
+            break
+        kept = kept[low:high]
+
+    wild = (values < kept[0]) | (values > kept[-1])
+    simple: dict[str, Law] = {
+        "gaussian": Gaussian(math.sqrt(np.mean(ordered**2))),
+        "laplace": Laplace(float(np.mean(abs(ordered)))),
+    }
+    if step:  # rounding biases those two formulae
+        simple = {name: by_likelihood(cells, law) for name, law in simple.items()}
+    finite = by_em(cells, settings.components, settings.free_means)
+    laws = {**simple, "lognormal_mixture": mixture, "finite_mixture": finite}
+    scaled = np.where(wild, np.nan, (values - centre) / unit)
+    tester = Tester(scaled, ordered, cells, step / unit, settings.seed)
+    tests = {name: tester.test(law) for name, law in laws.items()}
+    return Fitted(centre, unit, step / unit, ordered, wild, laws, tests)
+
+
+def _fit_mixture(ordered: np.ndarray, step: float) -> tuple[float, float, Cells, LognormalMixture]:
+    """The centre, a unit that makes the values about 1, and the cells and law in those terms."""
+    size = abs(ordered - ordered[len(ordered) // 2])
+    unit = float(np.median(size[size > step / 2])) if size.any() else 1
+    law = LognormalMixture(1.4, 0.5)
+    for _ in range(4 if step > 0.1 * unit else 1):  # coarse rounding ties the centre to the shape
+        centre = median_of(ordered, step, LognormalMixture(law.sigma * unit, law.s).cdf)
+        cells = cells_of((ordered - centre) / unit, step / unit)
+        if len(cells.counts) < MIN_DISTINCT:
+            raise InputError("the values are nearly constant: too few differ to show a shape")
+        law = by_likelihood(cells, LognormalMixture(law.sigma, max(law.s, 0.1)))
+    return centre, unit, cells, law
+
+
+def _check(ordered: np.ndarray, size: int) -> None:
+    if len(ordered) < MIN_VALUES:
+        gaps = f" and {size - len(ordered):,} gaps" * (size > len(ordered))
+        raise InputError(
+            f"too few values: there are {len(ordered)}{gaps}, and a fit needs {MIN_VALUES}"
+        )
+    if ordered[0] == ordered[-1]:
+        raise InputError(f"the values are constant: all are {ordered[0]:g}")
+
+
+def _plausible(law: Law, ordered: np.ndarray, step: float) -> tuple[int, int]:
+    """The span of the values that the law does not rule out."""
+    if 2 * len(ordered) * law.sf(abs(ordered[[0, -1]]).max() - step / 2) > IMPOSSIBLE:
+        return 0, len(ordered)
+    limit = step / 2 - law.ppf(IMPOSSIBLE / (2 * len(ordered)))
+    low, high = np.searchsorted(ordered, [-limit, limit]).tolist()
+    return low, high

@@ -1,0 +1,169 @@
+"""Kolmogorov-Smirnov tests whose p allows for fitted parameters and for correlated values.
+
+The textbook p assumes neither. Here the sampling scatter of the empirical distribution is measured
+from blocks of the data, the part that refitting would absorb is taken out, and what is left is
+resampled with random multipliers. To first order that is a block bootstrap with refitting, but it
+needs no refit.
+"""
+
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import kolmogorov
+
+from stokestui.residuals.cells import MAX_EDGES, Cells, spread_ranks
+from stokestui.residuals.distributions import FiniteMixture, Law
+from stokestui.verdict import LEVEL
+
+DRAWS = 1999
+BLOCKS = (160, 40)  # independent blocks, at the fine scale and at the coarse one
+SETTLED = 1.03  # the fine scale serves if the scatter grows by less than this to the coarse one
+UNSETTLED = 2.0  # past this, the correlation is longer than the coarse blocks too
+
+
+class Scale(NamedTuple):
+    """The deviations of overlapping blocks' counts. Their squares sum to the covariance."""
+
+    deviations: np.ndarray  # (block, cell)
+    length: float  # of a block's side, in values
+
+
+class Tester:
+    """Tests laws against one series or map of centred values, whose gaps are NaN."""
+
+    def __init__(
+        self, values: np.ndarray, ordered: np.ndarray, cells: Cells, step: float, seed: int
+    ) -> None:
+        self._ordered, self._cells, self._step, self._seed = ordered, cells, step, seed
+        self._scales = _scales(values, cells)
+
+    def test(self, law: Law) -> dict[str, Any]:
+        count, distance = len(self._ordered), self._distance(law)
+        remainder = self._remainder(law)
+        fine, coarse = (scale.deviations @ remainder for scale in self._scales)
+        growth = np.square(coarse).sum() / max(np.square(fine).sum(), 1e-30)
+        scatter, scale = (fine, self._scales[0]) if growth < SETTLED else (coarse, self._scales[1])
+        # On the cells' edges, as the resamples are.
+        observed = abs(
+            np.cumsum(self._cells.counts)[:-1] / count - law.cdf(self._cells.edges)
+        ).max()
+        resampled = _largest_deviations(scatter, self._seed)
+        if growth > UNSETTLED:  # as if it grew on at that rate, until the record is a few blocks
+            resampled *= growth
+        p = (1 + int(np.sum(resampled >= observed))) / (1 + DRAWS)
+        testable = (growth <= UNSETTLED or p <= LEVEL) and len(self._cells.edges) > len(
+            law.vector
+        ) + 1
+        return {
+            "d": distance,
+            "p": p if testable else None,
+            "p_naive": float(
+                kolmogorov(distance * (math.sqrt(count) + 0.12 + 0.11 / math.sqrt(count)))
+            ),
+            "block": round(scale.length),
+        }
+
+    def _distance(self, law: Law) -> float:
+        """D. A rounded value stands for its whole step."""
+        ordered, half = self._ordered, self._step / 2
+        knots = ordered[np.r_[0, spread_ranks(len(ordered), 1000)]]
+        knots = np.unique(np.r_[knots - half, knots + half])
+        table, ranks = law.cdf(knots), np.arange(len(ordered) + 1) / len(ordered)
+        lower = np.interp(ordered - half, knots, table)
+        upper = np.interp(ordered + half, knots, table) if half else lower
+        return float(max((ranks[1:] - upper).max(), (lower - ranks[:-1]).max()))
+
+    def _remainder(self, law: Law) -> np.ndarray:
+        """(cell, edge): what a change in the cells' shares leaves of Fₙ − F, once refitted."""
+        edges, counts = self._cells
+        cumulative = np.triu(np.ones((len(counts), len(edges))))
+        change = np.eye(len(counts))
+        if not (isinstance(law, FiniteMixture) and law.means is not None):
+            # The median moves until half the values are below it again.
+            at_zero = np.array([np.interp(0, edges, row) for row in cumulative])
+            shift = np.diff(np.r_[0, law.pdf(edges), 0]) / law.pdf(0)
+            change -= np.outer(at_zero, shift)
+        # To first order, maximum likelihood is least squares on the cells, weighted by 1 / count.
+        base, small = law.between(edges), 1e-5
+        slopes = (
+            np.array(
+                [
+                    law.moved(law.vector + small * unit).between(edges) - base
+                    for unit in np.eye(len(law.vector))
+                ]
+            )
+            / small
+        )
+        weight = 1 / np.sqrt(counts)
+        fitted = weight[:, None] * np.linalg.pinv(slopes * weight, rcond=1e-4)
+        return (change - change @ fitted @ slopes) @ cumulative
+
+
+def _largest_deviations(scatter: np.ndarray, seed: int) -> np.ndarray:
+    """The statistic of each resample. A square root of the covariance stands in for the blocks."""
+    covariance = scatter.T @ scatter
+    ridge = 1e-9 * covariance.max() + 1e-30
+    root = np.linalg.cholesky(covariance + ridge * np.eye(len(covariance))).astype(np.float32)
+    return abs(root @ _multipliers(seed)[: len(root)]).max(axis=0)
+
+
+@lru_cache(maxsize=1)
+def _multipliers(seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).standard_normal((MAX_EDGES, DRAWS), np.float32)
+
+
+def _scales(values: np.ndarray, cells: Cells) -> list[Scale]:
+    grid = _trimmed(values)
+    counts, sizes = _patch_counts(grid, cells)
+    totals, count = counts.sum(axis=2), cells.counts.sum()
+    excess = counts - totals[..., None] * cells.counts / count
+    scales = []
+    for blocks in BLOCKS:
+        sides = _block_sides(grid.shape, np.count_nonzero(totals) * math.prod(sizes) / blocks)
+        down, across = map(_tapers, totals.shape, np.divide(sides, sizes))
+        deviations = (across @ np.tensordot(down, excess, 1)).reshape(-1, len(cells.counts))
+        # What the squares would sum to for independent values, per unit of variance.
+        own = (down**2 @ totals @ across.T**2).sum() - np.square(
+            down @ totals @ across.T
+        ).sum() / count
+        scales.append(Scale(deviations / math.sqrt(own * count), max(sides)))
+    return scales
+
+
+def _trimmed(values: np.ndarray) -> np.ndarray:
+    """A map without its empty rows and columns, or a series as one row without its gaps."""
+    known = np.isfinite(values)
+    if values.ndim == 1:
+        return values[known][None]
+    return values[known.any(axis=1)][:, known.any(axis=0)]
+
+
+def _block_sides(shape: tuple[int, ...], area: float) -> tuple[float, float]:
+    """Square, unless the map is too narrow for that."""
+    short = min(math.sqrt(area), min(shape))
+    return (short, area / short) if shape[0] <= shape[1] else (area / short, short)
+
+
+def _patch_counts(grid: np.ndarray, cells: Cells) -> tuple[np.ndarray, list[int]]:
+    """Counts as (row, column, cell) in patches much smaller than a block, and their sides."""
+    known = np.isfinite(grid)
+    sizes = [max(1, int(side)) for side in _block_sides(grid.shape, grid.size / (16 * BLOCKS[0]))]
+    rows, columns = (np.arange(n) // size for n, size in zip(grid.shape, sizes, strict=True))
+    shape = rows[-1] + 1, columns[-1] + 1, len(cells.counts)
+    patch = (rows[:, None] * shape[1] + columns)[known]
+    place = patch * shape[2] + np.searchsorted(cells.edges, grid[known])
+    return np.bincount(place, minlength=math.prod(shape)).reshape(shape), sizes
+
+
+def _tapers(length: int, side: float) -> np.ndarray:
+    """(block, patch): overlapping Gaussians, which lose less correlation than sharp edges do."""
+    if side >= length:
+        return np.ones((1, length))
+    if side <= 1:
+        return np.eye(length)
+    width = side / math.sqrt(2 * math.pi)
+    centres = np.linspace(-0.5, length - 0.5, math.ceil(length / (1.6 * width)) + 1)
+    tapers = np.exp(-0.5 * ((np.arange(length) - centres[:, None]) / width) ** 2)
+    return tapers / np.sqrt(np.square(tapers).sum(axis=0))

@@ -1,0 +1,1 @@
+"""Where residuals come from: tables of many formats, maps, and fitted spectra."""

@@ -1,0 +1,58 @@
+"""A table from files of any supported format."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from stokestui.errors import InputError
+from stokestui.files import Paths, find_files
+from stokestui.series.geomagnetic import read_cdf, read_iaga
+from stokestui.series.table import USUAL_FILLS, Table, without_fills
+from stokestui.series.text import read_text_table
+from stokestui.settings import SeriesSettings
+
+
+def open_table(paths: Paths, settings: SeriesSettings) -> Table:
+    """Several files, such as an observatory's days, follow one another."""
+    first, *others = tables = [_open(path, settings) for path in find_files(paths)]
+    if not others:
+        return first
+
+    def read(kinds: Mapping[str, type]) -> dict[str, np.ndarray]:
+        for table in others:
+            for name in kinds:
+                if name not in table.columns:
+                    raise InputError(f"{table.name}: has no column {name!r}, as {first.name} has")
+        parts = [table.read(kinds) for table in tables]
+        if any(column.ndim > 1 for part in parts for column in part.values()):
+            raise InputError(f"{first.name}: maps are fitted one file at a time")
+        return {name: np.concatenate([part[name] for part in parts]) for name in kinds}
+
+    return replace(first, name=f"{first.name} and {len(others)} more", read=read)
+
+
+def _open(path: Path, settings: SeriesSettings) -> Table:
+    try:
+        with path.open("rb") as file:
+            start = file.read(80)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if start.startswith(b"SIMPLE  =") or path.name.lower().endswith((".fits.gz", ".fts.gz")):
+        from stokestui.series.images import read_images  # astropy is slow to import
+
+        table = read_images(path)
+    elif start[:2] in (b"\xcd\xf3", b"\xcd\xf2"):
+        table = read_cdf(path)
+    elif b"IAGA-2002" in start.upper():
+        table = read_iaga(path)
+    else:
+        table = read_text_table(path, settings.decimal, settings.column or ())
+    fills = USUAL_FILLS if settings.fill is None else settings.fill
+
+    def read(kinds: Mapping[str, type]) -> dict[str, np.ndarray]:
+        columns = table.read(kinds)
+        return {n: without_fills(c, fills) if kinds[n] is float else c for n, c in columns.items()}
+
+    return replace(table, read=read)

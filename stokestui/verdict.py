@@ -1,0 +1,37 @@
+"""What a set of tests comes to, in plain words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+LEVEL = 0.05
+LAW_NAMES = {
+    "gaussian": "Gaussian",
+    "laplace": "Laplace",
+    "lognormal_mixture": "lognormal mixture",
+    "finite_mixture": "finite mixture",
+}
+
+
+def outcome(test: Mapping[str, Any]) -> str:
+    if test["p"] is None:
+        return "no verdict"
+    return "rejected" if test["p"] <= LEVEL else "fits"
+
+
+def verdict(tests: Mapping[str, Mapping[str, Any]]) -> str:
+    def named(law: str) -> str:
+        return f"the {LAW_NAMES[law]} (D = {tests[law]['d']:.2g})"
+
+    outcomes = {law: outcome(test) for law, test in tests.items()}
+    if fitting := [law for law in tests if outcomes[law] == "fits"]:
+        opening = (
+            "Not Gaussian, but consistent" if outcomes["gaussian"] == "rejected" else "Consistent"
+        )
+        return f"{opening} with {named(fitting[0])}."  # the simplest that fits
+    if set(outcomes.values()) == {"rejected"}:
+        opening = "No law fits at this sample size"
+    elif outcomes["gaussian"] == "rejected":
+        opening = "Not Gaussian, and too few independent blocks for a full verdict"
+    else:
+        opening = "No verdict is possible, with too few independent blocks"
+    return f"{opening}; {named(min(tests, key=lambda law: tests[law]['d']))} is closest."
