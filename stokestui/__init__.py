@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from stokestui import jobs as jobs
     from stokestui import residuals as residuals
     from stokestui.errors import InputError as InputError
     from stokestui.evaluation import compare as compare
@@ -41,12 +42,12 @@ _HOMES = {
     "synthesize": "milne.synthesis",
     "train": "networks.training",
 }
-__all__ = [*_HOMES, "residuals"]
+__all__ = [*_HOMES, "jobs", "residuals"]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "residuals":
-        return import_module("stokestui.residuals")
+    if name in ("jobs", "residuals"):
+        return import_module(f"stokestui.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'stokestui' has no attribute {name!r}")
     return getattr(import_module(f"stokestui.{_HOMES[name]}"), name)

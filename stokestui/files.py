@@ -66,13 +66,17 @@ def replacing(path: PathLike) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def read_toml(path: Path, schema: type[Schema]) -> Schema:
+def read_text(path: Path) -> str:
     try:
-        return parse_toml(path.read_text(encoding="utf-8-sig"), schema, path)
+        return path.read_bytes().decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text; save it with that encoding") from None
+
+
+def read_toml(path: Path, schema: type[Schema]) -> Schema:
+    return parse_toml(read_text(path), schema, path)
 
 
 def parse_toml(text: str, schema: type[Schema], path: Path) -> Schema:

@@ -139,7 +139,8 @@ class Writer:
         self._images[name] = self._end + len(header), tuple(shape), dtype
         size = 0 if placeholder is None else placeholder.nbytes
         self._end += len(header) + math.ceil(size / BLOCK) * BLOCK
-        os.ftruncate(self._descriptor, self._end)
+        if os.fstat(self._descriptor).st_size < self._end:  # a resumed file is already laid out
+            os.ftruncate(self._descriptor, self._end)
 
     def write(self, name: str, values: np.ndarray, row: int = 0, column: int = 0) -> None:
         """Put `values` at a row and column of the image's last two axes."""

@@ -11,7 +11,8 @@ from stokestui import __version__
 from stokestui.errors import InputError
 from stokestui.files import PathLike
 from stokestui.instruments import read_maps
-from stokestui.maps import Box, Maps, Tile, collect_tiles, write_tiles
+from stokestui.mapfile import Box, Checkpoint, Tile, write_tiles
+from stokestui.maps import Maps, collect_tiles
 from stokestui.milne.fitting import Fitter, errors
 from stokestui.observation import Observation
 from stokestui.parallel import Progress, in_order, silent
@@ -28,6 +29,7 @@ def invert(
     model: "Model | PathLike | None" = None,
     *,
     output: PathLike | None = None,
+    checkpoint: PathLike | None = None,
     threads: int | None = None,
     progress: Progress = silent,
     **settings: Any,
@@ -36,6 +38,7 @@ def invert(
 
     The settings are the keys of a result in workspace.toml, such as `bounds` and `refine`. With
     `output`, the maps stream to that FITS file and memory does not grow with the observation.
+    With a `checkpoint` folder as well, the same call resumes an interrupted one.
     """
     checked = InvertSettings.parse(settings)
     if checked.refine and model is None:
@@ -57,8 +60,11 @@ def invert(
             maps |= errors(solution, maps)
         return box, {name: values.reshape(spectra.shape) for name, values in maps.items()}
 
+    saved = Checkpoint(checkpoint) if checkpoint and output else None
+    boxes = saved.lacking(observation.cube.boxes()) if saved else observation.cube.boxes()
+
     def tiles() -> Iterator[Tile]:
-        for (rows, columns), maps in in_order(invert_tile, observation.cube.boxes(), threads):
+        for (rows, columns), maps in in_order(invert_tile, boxes, threads):
             yield (rows, columns), maps
             progress(rows.stop * columns.stop, int(np.prod(observation.shape)))
 
@@ -66,7 +72,10 @@ def invert(
     cards = _cards(observation, method)
     if output is None:
         return collect_tiles(tiles(), observation.shape, cards)
-    write_tiles(output, tiles(), observation.shape, cards)
+    if saved:
+        saved.write(tiles(), observation.shape, cards, output)
+    else:
+        write_tiles(output, tiles(), observation.shape, cards)
     return read_maps(output)
 
 

@@ -1,23 +1,15 @@
 """Maps of the atmosphere: what an inversion makes, and what a comparison reads."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stokestui.coordinates import cropped_cards
-from stokestui.errors import InputError, suggestion
-from stokestui.files import PathLike, replacing
-from stokestui.fitsfile import Cards, Image, Writer
-from stokestui.quantities import FLAG_NAMES, unit_of
-
-STRIP = 64  # columns
-
-Box = tuple[slice, slice]  # rows, columns
-Tile = tuple[Box, Mapping[str, np.ndarray]]
-
-_FLAG_CARDS = {f"FLAG{flag.value}": meaning for flag, meaning in FLAG_NAMES.items()}
+from stokestui.errors import suggestion
+from stokestui.files import PathLike
+from stokestui.fitsfile import Cards, Image
+from stokestui.mapfile import Tile, write_tiles
 
 
 def components(b: np.ndarray, inclination: np.ndarray, azimuth: np.ndarray) -> dict[str, Any]:
@@ -63,6 +55,15 @@ class Maps(Mapping[str, np.ndarray]):
     def simulated(self) -> bool:
         return bool(self.cards.get("SIMULATE"))
 
+    def at(self, y: int, x: int) -> dict[str, float]:
+        """Every map's value at one pixel, without reading the maps whole."""
+        return {
+            name: float(
+                image.read(0, slice(y, y + 1))[0, x] if isinstance(image, Image) else image[y, x]
+            )
+            for name, image in self._images.items()
+        }
+
     def summary(self) -> dict[str, Any]:
         return {"shape": list(self.shape), "maps": list(self), "simulated": self.simulated}
 
@@ -83,32 +84,3 @@ def collect_tiles(tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards) -
         for name, values in tile.items():
             images[name][box] = values
     return Maps(images, cards)
-
-
-def write_tiles(
-    path: PathLike, tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards
-) -> None:
-    if Path(path).suffix == ".gz":
-        raise InputError(f"{path}: maps are written uncompressed; leave out .gz")
-    with replacing(path) as partial, partial.open("wb") as file:
-        writer = Writer(file)
-        for count, ((rows, columns), tile) in enumerate(_widened(tiles, shape[1])):
-            if count == 0:
-                writer.add("PRIMARY", (), np.uint8, {**cards, "NEXTEND": len(tile)})
-            for name, values in tile.items():
-                if count == 0:
-                    dtype, own = (np.int16, _FLAG_CARDS) if name == "FLAGS" else (np.float32, {})
-                    writer.add(name, shape, dtype, {"BUNIT": unit_of(name), **cards, **own})
-                writer.write(name, values, rows.start, columns.start)
-
-
-def _widened(tiles: Iterable[Tile], width: int) -> Iterator[Tile]:
-    """Join tiles of a few columns, since each row of a tile costs one write."""
-    held: list[Tile] = []
-    for tile in tiles:
-        held.append(tile)
-        (rows, first), (_, last) = held[0][0], tile[0]
-        if last.stop == width or last.stop - first.start >= STRIP:
-            joined = {name: np.hstack([part[name] for _, part in held]) for name in tile[1]}
-            yield (rows, slice(first.start, last.stop)), joined
-            held = []

@@ -11,7 +11,8 @@ from stokestui.coordinates import cropped_cards
 from stokestui.errors import InputError
 from stokestui.fitsfile import Cards
 from stokestui.lines import Line
-from stokestui.maps import Box, Maps
+from stokestui.mapfile import Box
+from stokestui.maps import Maps
 from stokestui.settings import Crop, ReadSettings
 
 TILE_VALUES = 2_000_000  # 8 MB: enough to hide Python's share, and still near the cache
@@ -84,6 +85,12 @@ class Spectra(NamedTuple):
     continuum: np.ndarray
     valid: np.ndarray
     shape: tuple[int, ...]  # rows, columns
+
+    def brightness_maps(self) -> dict[str, np.ndarray]:
+        with np.errstate(all="ignore"):
+            continuum = np.where(self.valid, self.continuum, np.nan)
+            polarised = np.einsum("swp,swp->wp", self.stokes[1:], self.stokes[1:]).max(axis=0)
+            return {"CONTINUUM": continuum, "POLARISATION": np.sqrt(polarised) / continuum}
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 
 import stokestui
-from stokestui.cli import files, residuals, workspaces
-from stokestui.cli.output import Exit, complain, exit_code, set_up_streams
-from stokestui.errors import InputError
+from stokestui.cli import editing, files, options, residuals, running, workspaces
+from stokestui.cli.output import Exit, set_up_streams, tell
+from stokestui.errors import InputError, describe
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(editing.app)
 app.add_typer(workspaces.app)
+app.add_typer(running.app)
 app.add_typer(files.app)
 app.add_typer(residuals.app)
 
@@ -20,7 +22,7 @@ app.add_typer(residuals.app)
 def start(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-    ascii_only: Annotated[bool, typer.Option("--ascii", help="Write only ASCII.")] = False,
+    ascii_only: options.Ascii = False,
 ) -> None:
     """Turn Stokes spectra into vector magnetic fields."""
     set_up_streams(ascii_only)
@@ -28,14 +30,27 @@ def start(
         print(f"stokestui {stokestui.__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        print(context.get_help())
+        open_application(options.HERE, ascii_only)
+
+
+@app.command("open")
+def open_application(
+    folder: options.Folder = options.HERE, ascii_only: options.Ascii = False
+) -> None:
+    """Open the terminal application. `stokestui` alone opens it here."""
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):  # Textual draws on stderr
+        raise InputError("the application needs a terminal; see `stokestui --help` for commands")
+    from stokestui.tui import open_workspace
+
+    set_up_streams(ascii_only)
+    open_workspace(folder, ascii_only=sys.stdout.encoding == "ascii")
 
 
 def main() -> None:
     try:
         app(prog_name="stokestui")
     except (InputError, OSError) as error:
-        complain(error)
-        sys.exit(exit_code(error))
+        tell(f"Error: {describe(error)}", "red")
+        sys.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED)
     except KeyboardInterrupt:
         sys.exit(Exit.INTERRUPTED)

@@ -8,7 +8,8 @@ from typer import Argument, Context, Option, Typer
 
 import stokestui
 from stokestui.cli import options
-from stokestui.cli.output import show, show_json, tell, watching
+from stokestui.cli.output import show, show_json, tell
+from stokestui.cli.progress import watching
 from stokestui.display.text import duration
 from stokestui.errors import InputError
 

@@ -1,5 +1,6 @@
 """Options that several commands share, and the parsing of their values."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,9 +8,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from stokestui.errors import InputError
+from stokestui.workspace import Workspace
 
+HERE = Path()
+Names = Annotated[list[str] | None, Argument(metavar="[NAME...]", help="Default: every item.")]
 Folder = Annotated[Path, Argument(metavar="[DIR]", help="The workspace.", show_default=False)]
 FolderOption = Annotated[Path, Option("--workspace", "-w", metavar="DIR", help="The workspace.")]
+Ascii = Annotated[bool, Option("--ascii", help="Write only ASCII.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Figure = Annotated[Path | None, Option(metavar="FILE", help="Save the plots as PNG, PDF or SVG.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="Default: every usable core.")]
@@ -25,6 +30,13 @@ Axes = Annotated[str | None, Option(metavar="A,B,C,D", help="Default: stokes,wav
 Crop = Annotated[str | None, Option(metavar="X0:X1,Y0:Y1", help="Pixels from 0, without the end.")]
 Stride = Annotated[int, Option(help="Take every n-th pixel.")]
 Exclude = Annotated[list[str] | None, Option(metavar="LOW:HIGH", help="Wavelengths to leave out.")]
+
+
+def open_workspace(folder: Path, command: str) -> Workspace:
+    if not folder.exists() and Path("workspace.toml").exists():
+        line = shlex.join(["stokestui", command, ".", str(folder)])
+        raise InputError(f"{folder}: no such folder; for an item, say `{line}`")
+    return Workspace(folder)
 
 
 def given(**settings: Any) -> dict[str, Any]:

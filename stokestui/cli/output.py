@@ -4,21 +4,16 @@ import codecs
 import io
 import json
 import sys
-import time
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console, RenderableType
 
-from stokestui.display.text import as_ascii, duration, locale_is_utf8, plain
-from stokestui.errors import InputError, describe
-from stokestui.parallel import Progress
-
-LOG_SECONDS = 10  # between lines of progress, where there is no terminal for a bar
+from stokestui.display.states import entry_table, reasons
+from stokestui.display.text import as_ascii, locale_is_utf8, plain
+from stokestui.jobs import Entry
 
 results = Console(markup=False, highlight=False, emoji=False)
 messages = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -54,6 +49,20 @@ def show_json(content: Any) -> None:
     print(json.dumps(content, indent=2))
 
 
+def show_entries(entries: Sequence[Entry], as_json: bool, if_none: str) -> None:
+    if as_json:
+        show_json(
+            {
+                e.name: {"section": e.section, "state": e.state, "reasons": reasons(e)}
+                for e in entries
+            }
+        )
+    elif entries:
+        show(entry_table(entries))
+    else:
+        tell(if_none)
+
+
 def save_figure(fits: dict[str, Any], path: Path) -> None:
     from stokestui.plots.figures import residual_figure, save
 
@@ -63,37 +72,3 @@ def save_figure(fits: dict[str, Any], path: Path) -> None:
 
 def tell(message: str, style: str = "") -> None:
     messages.print(plain(message, style), soft_wrap=True)
-
-
-def complain(error: Exception, step: str | None = None) -> None:
-    if not isinstance(error, InputError | OSError):  # our own fault, so the report needs its place
-        traceback.print_exception(error)
-    tell(f"Error{f' in {step}' if step else ''}: {describe(error)}", "red")
-
-
-def exit_code(error: Exception) -> Exit:
-    return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED
-
-
-@contextmanager
-def watching(label: str) -> Iterator[Progress]:
-    """A progress bar on a terminal, and an occasional line in a log."""
-    if messages.is_terminal:
-        from rich import progress as bars
-
-        columns = bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn()
-        name = bars.TextColumn("{task.description}", markup=False)
-        with bars.Progress(name, *columns, console=messages, transient=True) as bar:
-            task = bar.add_task(plain(label).plain, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
-        return
-
-    started = last = time.monotonic()
-
-    def log(done: int, total: int) -> None:
-        nonlocal last
-        if done and (now := time.monotonic()) - last > LOG_SECONDS:
-            last, left = now, (now - started) * (total - done) / done
-            tell(f"{label}: {done / total:.0%}, about {duration(left)} left")
-
-    yield log

@@ -6,7 +6,8 @@ from typer import Option, Typer
 
 import stokestui
 from stokestui.cli import options
-from stokestui.cli.output import save_figure, show, show_json, watching
+from stokestui.cli.output import save_figure, show, show_json
+from stokestui.cli.progress import watching
 
 app = Typer()
 
@@ -61,7 +62,7 @@ def residuals(
         sensor_noise=sensor_noise,
         seed=seed,
     )
-    with watching("Fitting") as progress:
+    with watching("Fitting", "series") as progress:
         fits = stokestui.residuals.fit_file(files, progress=progress, **settings)
     if figure:
         save_figure(fits, figure)

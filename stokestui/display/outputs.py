@@ -5,7 +5,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 
 from stokestui.display import residuals, summaries
-from stokestui.networks.description import read_description
+from stokestui.networks.description import read_description, read_history
 from stokestui.workspace import Workspace
 
 
@@ -18,7 +18,7 @@ def output_summary(workspace: Workspace, name: str, brief: bool = False) -> Rend
         case "models":
             folder = workspace.output(name)
             facts = summaries.model_facts(read_description(folder))
-            return Group(facts, "", summaries.loss_chart(folder / "history.csv"))
+            return Group(facts, "", summaries.loss_chart(read_history(folder)))
         case "residuals":
             return (residuals.overview if brief else residuals.details)(workspace.fits(name))
         case _:

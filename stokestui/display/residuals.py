@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from stokestui.display.text import facts, figure, plain, table
+from stokestui.display.text import Shown, facts, figure, fixed, plain, table
 from stokestui.plots import residuals as plots
 from stokestui.verdict import LAW_NAMES, outcome
 
@@ -19,8 +19,11 @@ def overview(fits: Mapping[str, Fit]) -> Group:
     parts: list[RenderableType] = []
     for name, fit in fits.items():
         parts += [plain(name, "bold"), plots.histogram(fit, log=True, height=11), ""]
-    verdicts = facts((name, fit["verdict"]) for name, fit in fits.items())
-    return Group(*parts, ks_overview(fits), "", verdicts)
+    return Group(*parts, verdicts(fits), "", ks_overview(fits))
+
+
+def verdicts(fits: Mapping[str, Fit]) -> Table:
+    return facts((name, fit["verdict"]) for name, fit in fits.items())
 
 
 def details(fits: Mapping[str, Fit]) -> Group:
@@ -48,13 +51,16 @@ def ks_overview(fits: Mapping[str, Fit]) -> Table:
     rows = (
         (
             name,
-            _with_unit(fit["likelihood"]["sigma"], fit),
-            f"{fit['likelihood']['s']:.2f}",
+            fit["unit"],
+            figure(fit["likelihood"]["sigma"]),
+            fixed(fit["likelihood"]["s"], 2),
             *map(cell, fit["ks"].values()),
         )
         for name, fit in fits.items()
     )
-    result = table(("Series", "sigma", "s", "Gaussian", "Laplace", "Lognormal", "Finite"), rows)
+    result = table(
+        ("Series", "Unit", "sigma", "s", "Gaussian", "Laplace", "Lognormal", "Finite"), rows, left=2
+    )
     result.caption = "KS distance D. At 5%: ok fits, no is rejected, ? has no verdict."
     return result
 
@@ -89,9 +95,9 @@ def _facts(fit: Fit) -> Iterator[tuple[str, str]]:
         yield (
             "Sensor",
             (
-                f"sigma is {figure(sensor['ratio'])} times its {_with_unit(sensor['noise'], fit)}, which"
-                f" leaves {_with_unit(sensor['outside'], fit)} to outside effects. The sensor makes"
-                f" {sensor['variance_share']:.1%} of the variance."
+                f"sigma is {figure(sensor['ratio'])} times its {_with_unit(sensor['noise'], fit)},"
+                f" which leaves {_with_unit(sensor['outside'], fit)} to outside effects."
+                f" The sensor makes {sensor['variance_share']:.1%} of the variance."
             ),
         )
         if sensor["time_below"] > 0.05:
@@ -105,7 +111,7 @@ def ks_table(fit: Fit) -> Table:
     rows = (
         (
             LAW_NAMES[law],
-            f"{test['d']:.4f}",
+            fixed(test["d"], 4),
             _p(test["p"]),
             _p(test["p_naive"]),
             plain(outcome(test), _COLOURS[outcome(test)]),
@@ -121,31 +127,29 @@ def estimates_table(fit: Fit) -> Table:
         size = f"{windows['count']} windows of {windows['size']:.3g} {windows['unit']}"
         estimates |= {f"{size} ({form})": windows[form] for form in ("paper", "corrected")}
     rows = (
-        (name, _with_unit(found["sigma"], fit), f"{found['s']:.3f}")
-        if found
-        else (name, "too few", "-")
+        (name, figure(found["sigma"]), fixed(found["s"], 3)) if found else (name, "too few", "-")
         for name, found in estimates.items()
     )
-    return table(("Lognormal mixture by", "sigma", "s"), rows)
+    return table(("Lognormal mixture by", f"sigma{_in_unit(fit)}", "s"), rows)
 
 
 def intervals_table(fit: Fit) -> Table:
     rows = (
-        (f"{level}% within", *(_with_unit(w, fit) for w in widths.values()))
+        (f"{level}% within", *map(figure, widths.values()))
         for level, widths in fit["intervals"].items()
     )
-    return table(("Errors", "Mixture", "Gaussian", "Observed"), rows)
+    return table((f"Errors{_in_unit(fit)}", "Mixture", "Gaussian", "Observed"), rows)
 
 
 def size_table(fit: Fit) -> Table:
     laws = "gaussian", "lognormal_mixture"
     rows = (
         (
-            f"{row['n']:,}",
+            fixed(row["n"], 0),
             *(
                 cell
                 for law in laws
-                for cell in (f"{row['ks'][law]['d']:.4f}", outcome(row["ks"][law]))
+                for cell in (fixed(row["ks"][law]["d"], 4), outcome(row["ks"][law]))
             ),
         )
         for row in fit["by_size"]
@@ -157,5 +161,9 @@ def _with_unit(value: float, fit: Fit) -> str:
     return f"{figure(value)} {fit.get('unit', '')}".strip()
 
 
-def _p(value: float | None) -> str:
-    return "-" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+def _in_unit(fit: Fit) -> str:
+    return f" ({fit['unit']})" if fit.get("unit") else ""
+
+
+def _p(value: float | None) -> Shown:
+    return Shown(value, "<0.001") if value is not None and value < 0.001 else fixed(value, 3)

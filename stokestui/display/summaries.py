@@ -1,21 +1,19 @@
 """What an observation, a result, a model or a comparison holds, in a few lines."""
 
-import csv
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from rich.console import Group, RenderableType
+from rich.console import Group
 from rich.table import Table
 
-from stokestui.display.text import facts, figure, plain, table
+from stokestui.display.text import facts, figure, fixed, plain, table
 from stokestui.plots.chart import Chart, Series
 from stokestui.quantities import FLAG_NAMES, Flag, shown_unit
 
 if TYPE_CHECKING:
     from stokestui.maps import Maps
-    from stokestui.networks.description import Description
+    from stokestui.networks.description import Description, History
 
 
 def observation_summary(summary: Mapping[str, Any]) -> Group:
@@ -74,21 +72,21 @@ def _sample(image: np.ndarray) -> np.ndarray:
 
 
 def metrics_table(metrics: Mapping[str, Mapping[str, Any]]) -> Table:
-    def fraction(value: float | None) -> str:
-        return "-" if value is None else f"{value:.5f}"
-
     rows = (
         (
             name,
-            f"{figure(m['mae'])} {shown_unit(name):3}",
-            f"{m['pa']:.2f}",
-            fraction(m["r2"]),
-            fraction(m["ppmcc"]),
+            shown_unit(name),
+            figure(m["mae"]),
+            fixed(m["pa"], 2),
+            fixed(m["r2"], 5),
+            fixed(m["ppmcc"], 5),
             m["outlier_difference"],
         )
         for name, m in metrics.items()
     )
-    return table(("Quantity", "MAE", "PA (%)", "R²", "PPMCC", "Outlier diff."), rows)
+    return table(
+        ("Quantity", "Unit", "MAE", "PA (%)", "R²", "PPMCC", "Outlier diff."), rows, left=2
+    )
 
 
 def model_facts(description: "Description") -> Table:
@@ -109,11 +107,9 @@ def model_facts(description: "Description") -> Table:
     )
 
 
-def loss_chart(history: Path, height: int = 12) -> RenderableType:
-    with history.open(newline="") as file:
-        rows = list(csv.DictReader(file))
+def loss_chart(history: "History", height: int = 12) -> Chart:
     epoch, loss, validation = (
-        [float(row[key]) for row in rows] for key in ("epoch", "loss", "validation_loss")
+        [row[key] for row in history] for key in ("epoch", "loss", "validation_loss")
     )
     series = [
         Series(epoch, loss, "training", colour="cyan"),

@@ -4,6 +4,7 @@ import locale
 import math
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 from rich import box
 from rich.table import Table
@@ -12,7 +13,7 @@ from rich.text import Text
 _LOOKALIKES = {
     "×": "x",
     "±": "~",
-    "°": "d",
+    "°": " ",
     "…": "~",
     "−": "-",
     "–": "-",
@@ -54,13 +55,42 @@ def as_ascii(character: str) -> str:
     return base if base.isascii() else "?"
 
 
-def figure(value: float | None, digits: int = 3) -> str:
+class Shown(str):
+    """A number's text, which remembers the number for an export."""
+
+    value: float | None
+
+    def __new__(cls, value: float | None, text: str) -> Self:
+        shown = super().__new__(cls, text)
+        shown.value = value
+        return shown
+
+
+class Sheet(Table):
+    """A table that keeps its headings and unrounded values."""
+
+    values: list[list[object]]
+
+
+def figure(value: float | None, digits: int = 3) -> Shown:
     """A number with about that many significant digits, and no exponent at everyday sizes."""
     if value is None or math.isnan(value):
-        return "-"
+        return Shown(None, "-")
     if value == 0 or not 1e-3 <= abs(value) < 1e7:
-        return f"{value:.{digits}g}"
-    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+        return Shown(value, f"{value:.{digits}g}")
+    return Shown(value, f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}")
+
+
+def fixed(value: float | None, decimals: int) -> Shown:
+    return Shown(value, "-" if value is None else f"{value:,.{decimals}f}")
+
+
+def with_error(value: float, error: float | None) -> str:
+    """Both to the error's first digit, or its second if that is a 1 or a 2."""
+    if not error or not math.isfinite(value + error):
+        return figure(value, 4)
+    decimals = min(max(0, -math.floor(math.log10(error / 3))), 4)
+    return f"{value:.{decimals}f}±{error:.{decimals}f}"
 
 
 def duration(seconds: float) -> str:
@@ -69,14 +99,18 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> Table:
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> Sheet:
     """The first `left` columns are names, and the others numbers."""
-    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    result = Sheet(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
         result.add_column(
             plain(heading), justify="left" if index < left else "right", overflow="fold"
         )
+    result.values = [list(headings)]
     for row in rows:
+        result.values.append(
+            [getattr(cell, "value", cell.plain if isinstance(cell, Text) else cell) for cell in row]
+        )
         result.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
     return result
 

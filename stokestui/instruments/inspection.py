@@ -3,12 +3,15 @@
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from stokestui.errors import InputError
 from stokestui.files import Paths, find_files
 from stokestui.instruments.products import read_maps
 from stokestui.instruments.reading import covered_lines, observe, open_cube
 from stokestui.lines import CATALOGUE, LineChoice
-from stokestui.maps import Maps
+from stokestui.mapfile import Box, Tile
+from stokestui.maps import Maps, collect_tiles
 from stokestui.observation import Observation
 from stokestui.settings import ReadSettings
 
@@ -23,3 +26,22 @@ def look_at(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Ob
     if lines is None and cube.instrument == "generic" and not cube.lines:
         lines = covered_lines(CATALOGUE, cube.wavelength) or None
     return observe(cube, lines, checked)
+
+
+def quick_look(observation: Observation) -> Maps:
+    """Maps that need no fit. CIRCULAR is the blue lobe of V less the red one."""
+    wavelength = observation.wavelength
+    offsets = np.array([wavelength - line.wavelength for line in observation.lines.values()])
+    offset = np.take_along_axis(offsets, abs(offsets).argmin(axis=0)[None], 0)[0]
+    lobes = -np.sign(offset) * np.exp(-np.square(offset / wavelength / 5e-5))
+    lobes = (lobes / abs(lobes).sum()).astype(np.float32)
+
+    def look(box: Box) -> Tile:
+        spectra = observation.spectra(box)
+        maps = spectra.brightness_maps()
+        maps["CIRCULAR"] = np.einsum("w,wp->p", lobes, spectra.stokes[3]) / maps["CONTINUUM"]
+        return box, {name: values.reshape(spectra.shape) for name, values in maps.items()}
+
+    return collect_tiles(
+        map(look, observation.cube.boxes()), observation.shape, observation.cube.cards
+    )

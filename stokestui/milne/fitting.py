@@ -93,17 +93,13 @@ class Fitter:
             + (solution[solver.AZIMUTH_CURVATURE] < 4 * MIN_LINEAR_SIGNAL**2)
             * Flag.WEAK_AZIMUTH.value
         )
-        with np.errstate(all="ignore"):
-            polarised = np.einsum("swp,swp->wp", spectra.stokes[1:], spectra.stokes[1:]).max(axis=0)
-            polarisation = np.sqrt(polarised) / spectra.continuum
         return (
             field
             | components(*field.values())
             | parameters
             | {
                 "CHI2": solution[solver.CHI2],
-                "CONTINUUM": np.where(spectra.valid, spectra.continuum, np.nan),
-                "POLARISATION": np.where(spectra.valid, polarisation, np.nan),
+                **spectra.brightness_maps(),
                 "FLAGS": np.where(spectra.valid, flags, Flag.NO_DATA.value).astype(np.int16),
             }
         )

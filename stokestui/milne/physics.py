@@ -224,7 +224,7 @@ def turned(p: Profile) -> Profile:
 
 @inline
 def emergent_stokes(
-    atmosphere: Atmosphere, spectrum: Spectrum, index: int, gain: Stokes
+    atmosphere: Atmosphere, spectrum: Spectrum, index: int | slice, gain: Stokes
 ) -> tuple[Stokes, tuple[Stokes, ...]]:
     """S = S0·e + S1·(1 + K)⁻¹·e at one wavelength, times `gain`, and its nine derivatives.
 

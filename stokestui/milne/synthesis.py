@@ -1,6 +1,7 @@
 """Spectra of given atmospheres, and the change of units between maps and kernels."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,6 +47,17 @@ def synthesize_rows(rows: np.ndarray, wavelength: np.ndarray, lines: Sequence[Li
     stokes = np.empty((4, len(wavelength), rows.shape[1]), np.float32)
     _synthesize(rows, spectrum_of(wavelength, lines, np.float32), stokes)
     return stokes
+
+
+def synthesize_one(
+    atmosphere: Mapping[str, Any], wavelength: np.ndarray, lines: Sequence[Line]
+) -> np.ndarray:
+    """(4, wavelength) of one pixel, in NumPy, which is quicker than loading the kernel."""
+    at, spectrum = (
+        Atmosphere(*to_rows(atmosphere).astype(float)),
+        spectrum_of(wavelength, lines, float),
+    )
+    return np.array(emergent_stokes(at, spectrum, slice(None), Stokes(ONE, ONE, ONE, ONE))[0])
 
 
 @kernel

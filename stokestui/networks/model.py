@@ -1,6 +1,5 @@
 """A trained network, and its folder on disk."""
 
-import csv
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,14 +10,20 @@ from safetensors.torch import load_file, save
 from stokestui.errors import InputError
 from stokestui.files import PathLike, replacing, write_toml
 from stokestui.networks.architecture import Cnn
-from stokestui.networks.description import Description, read_description
+from stokestui.networks.description import (
+    Description,
+    History,
+    read_description,
+    read_history,
+    write_history,
+)
 
 
 @dataclass(frozen=True)
 class Model:
     network: Cnn = field(repr=False)
     description: Description
-    history: list[dict[str, float]] = field(default_factory=list, repr=False)  # one row an epoch
+    history: History = field(default_factory=list, repr=False)
 
     def save(self, folder: PathLike) -> None:
         """Write model.safetensors, model.toml and history.csv."""
@@ -28,13 +33,7 @@ class Model:
             partial.write_bytes(save(self.network.state_dict()))
         write_toml(folder / "model.toml", self.description)
         if self.history:
-            with (
-                replacing(folder / "history.csv") as partial,
-                partial.open("w", newline="") as file,
-            ):
-                writer = csv.DictWriter(file, self.history[0])
-                writer.writeheader()
-                writer.writerows(self.history)
+            write_history(folder, self.history)
 
 
 def load_model(folder: PathLike) -> Model:
@@ -46,4 +45,4 @@ def load_model(folder: PathLike) -> Model:
         network.load_state_dict(load_file(path), assign=True)
     except (OSError, SafetensorError, RuntimeError) as error:
         raise InputError(f"{path}: is missing or damaged, or does not match model.toml") from error
-    return Model(network, description)
+    return Model(network, description, read_history(folder))

@@ -1,15 +1,16 @@
 """Training a network on the results of inversions."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from stokestui.errors import InputError
+from stokestui.files import PathLike
 from stokestui.milne.fitting import Fitter
 from stokestui.milne.solver import CHI2
 from stokestui.networks.architecture import Cnn
@@ -18,55 +19,49 @@ from stokestui.networks.examples import Choice, Examples, Source, choose_pixels,
 from stokestui.networks.features import TARGETS, Encoder, to_targets
 from stokestui.networks.inference import Predictor
 from stokestui.networks.model import Model
-from stokestui.networks.muon import Muon
+from stokestui.networks.optimising import Table, optimise
 from stokestui.observation import Observation, Spectra
-from stokestui.parallel import Progress, silent, usable_cores
+from stokestui.parallel import Progress, silent
 from stokestui.quantities import FIELD, PARAMETERS
 from stokestui.settings import Bounds, TrainSettings
 
-BATCH = 1024
 DEFAULT_PASSES = 5_000_000  # pixels shown in all, where no number of epochs is given
 MAX_DEFAULT_EPOCHS = 60
-ADAM_RATE, MUON_RATE, WARM_UP = 3e-3, 1e-2, 0.03
-# The error that counts as 1 in the loss: in B (G), γ (rad), and cos and sin 2φ. For the other
-# targets it is this many of their own spreads.
-FIELD_UNITS, OTHER_UNITS = (100, 0.2, 1, 1), 20
-
-
-class Table(NamedTuple):
-    features: Tensor
-    targets: Tensor
 
 
 def train(
     sources: Source | Sequence[Source],
     *,
-    threads: int | None = None,
+    checkpoint: PathLike | None = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> Model:
     """Train a network on pairs of an observation and its maps.
 
     The settings are the keys of a model in workspace.toml. The model takes the lines and the
-    wavelengths of the first observation.
+    wavelengths of the first observation. With a `checkpoint` folder, the same call resumes an
+    interrupted one from its last epoch.
     """
     checked = TrainSettings.parse(settings)
     pairs: Any = [sources] if sources and isinstance(sources[0], Observation) else sources
     random = np.random.default_rng(checked.seed)
     choices = choose_pixels(pairs, checked, random)
     grid = grid_of(pairs[0][0])
-    training, validation, held_out = _tables(pairs, choices, grid, random)
+    training, validation, held_out = _tables(pairs, choices, grid, random, progress)
     epochs = checked.epochs or min(
         math.ceil(DEFAULT_PASSES / len(training.targets)), MAX_DEFAULT_EPOCHS
     )
 
     threads_before = torch.get_num_threads()
     try:
-        torch.set_num_threads(threads or min(usable_cores(), 8))  # more only wait on each other
+        # A second thread gains a fifth on a network this small, loses far more when the cores are
+        # shared, and would make the weights depend on the thread count.
+        torch.set_num_threads(1)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(checked.seed)
             network = _network_for(training, grid)
-            history = list(_optimise(network, training, validation, epochs, progress))
+        folder = Path(checkpoint) if checkpoint else None
+        history = optimise(network, training, validation, epochs, checked.seed, folder, progress)
         summary = Training(
             pixels=sum(int(choice.training.sum()) for choice in choices),
             variants=sum(int(choice.variants.sum()) for choice in choices),
@@ -84,7 +79,11 @@ def train(
 
 
 def _tables(
-    sources: Sequence[Source], choices: Sequence[Choice], grid: Grid, random: np.random.Generator
+    sources: Sequence[Source],
+    choices: Sequence[Choice],
+    grid: Grid,
+    random: np.random.Generator,
+    progress: Progress,
 ) -> tuple[Table, Table, list[tuple[Observation, Examples]]]:
     encoders = [Encoder(grid, observation) for observation, _ in sources]
     size = sum(int(choice.training.sum() + choice.variants.sum()) for choice in choices)
@@ -99,6 +98,7 @@ def _tables(
                 filled = end
             validation.append(_encoded(held, encoder))
             held_out.append((source[0], held))
+            progress(0, 0)  # nothing is learnt yet, but a caller may want to stop
     if not filled or not any(len(part.targets) for part in validation):
         raise InputError("too few pixels have both spectra and a result to train and validate on")
     joined = Table(*(torch.cat(parts) for parts in zip(*validation, strict=True)))
@@ -120,47 +120,6 @@ def _network_for(training: Table, grid: Grid) -> Cnn:
     network.target_spread[:] = (targets - network.target_centre).abs().mean(0) + 1e-3
     network.target_spread[2:4] = 1  # the azimuth's cosine and sine
     return network
-
-
-def _optimise(
-    network: Cnn, training: Table, validation: Table, epochs: int, progress: Progress
-) -> Iterator[dict[str, float]]:
-    """Train in place, and yield the losses of each epoch."""
-    units = torch.cat([torch.tensor(FIELD_UNITS), OTHER_UNITS * network.target_spread[4:]])
-    muon = Muon(p for p in network.parameters() if p.ndim == 2 and p is not network.head.weight)
-    adam = torch.optim.AdamW(
-        [p for p in network.parameters() if p not in muon.momenta], betas=(0.9, 0.99), fused=True
-    )
-    count = len(training.targets)
-    batches = math.ceil(count / BATCH)
-    for epoch in range(epochs):
-        total = 0.0
-        for step, batch in enumerate(torch.randperm(count).tensor_split(batches), epoch * batches):
-            predicted = network(training.features.index_select(0, batch))
-            loss = ((predicted - training.targets[batch]).abs().mean(0) / units).sum()
-            network.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1, foreach=True)
-            pace = min((step + 1) / (epochs * batches) / WARM_UP, 1 - step / (epochs * batches))
-            adam.param_groups[0]["lr"] = pace * ADAM_RATE
-            adam.step()
-            muon.step(pace * MUON_RATE)
-            total += loss.item()
-            progress(step + 1, epochs * batches)
-        yield {"epoch": epoch + 1, "loss": total / batches, **_validate(network, validation, units)}
-
-
-@torch.no_grad()
-def _validate(network: Cnn, validation: Table, units: Tensor) -> dict[str, float]:
-    predicted, true = network(validation.features), validation.targets
-    error = (predicted - true).abs().mean(0)
-    turn = torch.complex(predicted[:, 2], predicted[:, 3]) * torch.complex(true[:, 2], -true[:, 3])
-    return {
-        "validation_loss": (error / units).sum().item(),
-        "mae_b": error[0].item(),
-        "mae_inclination": math.degrees(error[1]),
-        "mae_azimuth": math.degrees(turn.angle().abs().mean() / 2),
-    }
 
 
 def _label_ranges(sources: Sequence[Source], choices: Sequence[Choice]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from rich.text import Text
 
 _EIGHTHS, _ASCII_EIGHTHS = " ▁▂▃▄▅▆▇█", " ....::::"
 _BRAILLE_BITS = np.array([[0x40, 0x80], [0x04, 0x20], [0x02, 0x10], [0x01, 0x08]])  # bottom up
-_MARGIN = 9  # columns for the y labels and the axis
+_MARGIN = 8  # columns for the y labels and the axis
 
 
 class Series(NamedTuple):
@@ -37,7 +37,7 @@ class Scale(NamedTuple):
         values = np.log10(values[values > 0]) if log else values
         values = values[np.isfinite(values)]
         low, high = (float(values.min()), float(values.max())) if values.size else (0, 1)
-        margin = (abs(low) / 10 or 1) * (low == high)
+        margin = (abs(low) / 10 or 1) * (high - low <= 1e-12 * abs(low))
         return cls(low - margin, high + margin, log)
 
     def position(self, values: ArrayLike) -> np.ndarray:
@@ -47,11 +47,20 @@ class Scale(NamedTuple):
         return (linear - self.low) / (self.high - self.low)
 
     def ticks(self, most: int) -> list[tuple[float, str]]:
-        """Round values, as their positions and labels."""
-        rough = (self.high - self.low) / max(most, 1.5)
-        if self.log and self.high - self.low < 1.5:
-            inner = Scale(10**self.low, 10**self.high, False)
-            return [(float(self.position(float(text))), text) for _, text in inner.ticks(most)]
+        """At least two round values, as their positions and labels."""
+        while len(values := self._round_values(most)) < 2:
+            most += 1
+        labels = (f"{value:.7g}".replace("e-0", "e-").replace("e+0", "e") for value in values)
+        return list(zip(self.position(values).tolist(), labels, strict=True))
+
+    def _round_values(self, most: int) -> list[float]:
+        rough = (self.high - self.low) / max(most, 1)
+        if self.log and self.high - self.low < 0.8:
+            return Scale(10**self.low, 10**self.high, False)._round_values(most)
+        if self.log and rough < 0.5:
+            decades = range(math.floor(self.low), math.ceil(self.high))
+            values = [m * 10.0**decade for decade in decades for m in (1, 2, 5)]
+            return [value for value in values if self.low <= math.log10(value) <= self.high]
         power = 10.0 ** math.floor(math.log10(rough))
         step = (
             math.ceil(rough)
@@ -59,11 +68,7 @@ class Scale(NamedTuple):
             else next(m * power for m in (1, 2, 5, 10) if m * power >= rough)
         )
         counts = range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
-        values = [10.0 ** (n * step) if self.log else n * step for n in counts]
-        return [
-            (float(self.position(v)), f"{v:.7g}".replace("e-0", "e-").replace("e+0", "e"))
-            for v in values
-        ]
+        return [10.0 ** (n * step) if self.log else n * step for n in counts]
 
 
 @dataclass
@@ -76,10 +81,20 @@ class Chart:
     log_y: bool = False
     y_range: tuple[float, float] | None = None
     markers: Sequence[tuple[float, str]] = ()  # named places along x
+    # Charts that are stacked can share these.
+    legend: bool = True
+    x_axis: bool = True
+    least_size: tuple[int, int] = (50, 9)  # columns, rows
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        legend = self._legend(options.ascii_only).wrap(console, options.max_width)
-        rows = max(self.height - len(legend) - 2, 2)
+        legend: Sequence[Text] = (
+            list(self._legend(options.ascii_only).wrap(console, options.max_width))
+            if self.legend
+            else []
+        )
+        if not legend and (options.height or 0) > 7:
+            legend = [Text()]  # parts it from the chart above
+        rows = max((options.height or self.height) - len(legend) - 2 * self.x_axis, 2)
         columns = max(options.max_width - _MARGIN, 4)
         xs, ys = (
             np.concatenate([np.ravel(s[i]) for s in self.series]).astype(float) for i in (0, 1)
@@ -93,12 +108,17 @@ class Chart:
             canvas.draw(series, x.position(series.x), y.position(series.y))
 
         side, tick, corner, base, notch = "|++-+" if options.ascii_only else "│┤└─┬"
-        labels = {int(_cell(place, rows)): text for place, text in y.ticks(rows // 2)}
+        labels = {int(_cell(place, rows)): text for place, text in y.ticks(max(rows // 2, 3))}
         yield from legend
         for row in reversed(range(rows)):
             label = labels.get(row, "")[: _MARGIN - 1]
             axis = (label + (tick if label else side)).rjust(_MARGIN)
-            yield Text.assemble((axis, "dim"), canvas.line(row), no_wrap=True)
+            name = self.y_label[:1] * (not self.legend and row == rows - 1)
+            yield Text.assemble(
+                (name, "bold"), (axis[len(name) :], "dim"), canvas.line(row), no_wrap=True
+            )
+        if not self.x_axis:
+            return
         room = columns - len(self.x_label) - 1
         line, numbers = [base] * columns, ""
         for place, text in x.ticks(columns // 10):
@@ -124,6 +144,7 @@ class _Canvas:
     def __init__(self, rows: int, columns: int, ascii_only: bool) -> None:
         self._ascii = ascii_only
         self._characters = np.full((rows, columns), " ")
+        self._lined = np.zeros((rows, columns), bool)
         self._styles = np.full((rows, columns), "", object)
 
     def marker(self, x: float, name: str) -> None:
@@ -156,6 +177,9 @@ class _Canvas:
         row, column = _cell(y[seen], 4 * rows), _cell(x[seen], 2 * columns)
         dots = np.zeros((rows, columns), int)
         np.bitwise_or.at(dots, (row // 4, column // 2), _BRAILLE_BITS[row % 4, column % 2])
+        if series.kind == "points" and len(x) > columns / 1.5:  # they would hide a line beneath
+            dots[:, 1::2] *= ~self._lined[:, 1::2]
+        self._lined |= (dots > 0) & (series.kind == "line")
         self._put(dots > 0, mark or (0x2800 + dots).astype(np.uint32).view("U1"), series.colour)
 
     def line(self, row: int) -> Text:

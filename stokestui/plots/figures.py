@@ -8,45 +8,68 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from stokestui.errors import InputError
 from stokestui.files import PathLike, replacing
 from stokestui.plots.chart import Chart
+from stokestui.plots.colours import colours
+from stokestui.plots.image import Density, Image
 from stokestui.plots.residuals import panels
 
+_COLOURS = {"magenta": "purple", "yellow": "orange", "": "gray"}
 _MARKERS = {"g": "o", "l": "s", "+": "+", "*": "x"}
 
 
 def residual_figure(fits: Mapping[str, Mapping[str, Any]]) -> Figure:
     """For each series: both histograms, a Q-Q plot, the windows, and D against sample size."""
-    return figure_of(
-        {
-            name + " (simulated)" * fit.get("simulated", False): panels(fit)
-            for name, fit in fits.items()
-        }
-    )
+    titles = [name + " (simulated)" * fit.get("simulated", False) for name, fit in fits.items()]
+    return figure_of([panels(fit) for fit in fits.values()], titles)
 
 
-def figure_of(rows: Mapping[str, Sequence[Chart | None]]) -> Figure:
-    columns = max(map(len, rows.values()))
-    figure = Figure((4 * columns, 3.2 * len(rows)), layout="constrained")
-    for (title, charts), row in zip(
-        rows.items(), figure.subplots(len(rows), columns, squeeze=False), strict=True
-    ):
-        row[0].set_title(title, loc="left", parse_math=False)
-        for axes, chart in zip(row, charts, strict=False):
-            if chart:
-                draw(axes, chart)
-            else:
+def figure_of(rows: Sequence[Sequence[Any]], titles: Sequence[str]) -> Figure:
+    """A grid of charts and images, with a title over each of the first rows."""
+    columns = max(map(len, rows))
+    figure = Figure((max(4.2 * columns, 7), max(3.2 * len(rows), 4.5)), layout="constrained")
+    for index, strip in enumerate(figure.subfigures(len(rows), squeeze=False)[:, 0]):
+        if index < len(titles):
+            strip.suptitle(titles[index], parse_math=False)
+        for axes, plot in zip(
+            strip.subplots(1, columns, squeeze=False)[0],
+            [*rows[index], *[None] * columns],
+            strict=False,
+        ):
+            if plot is None:
                 axes.set_axis_off()
+            elif isinstance(plot, Chart):
+                draw(axes, plot)
+            else:
+                draw_image(axes, plot.image(160) if isinstance(plot, Density) else plot)
     return figure
+
+
+def draw_image(axes: Axes, image: Image) -> None:
+    (rows, columns), (low, high) = image.values.shape, image.limits
+    shown = axes.imshow(
+        image.values,
+        LinearSegmentedColormap.from_list(image.palette, colours(image.palette)),
+        aspect="equal" if 0.1 < rows / columns < 10 else "auto",
+        vmin=low,
+        vmax=high,
+        origin="lower",
+        extent=image.extent and (*image.extent, *image.extent),
+        interpolation="nearest",
+    )
+    axes.figure.colorbar(shown, label=image.unit)
+    axes.set_title(image.title, parse_math=False)
+    axes.set(xlabel=image.axes[0], ylabel=image.axes[1])
 
 
 def draw(axes: Axes, chart: Chart) -> None:
     for x, y, label, kind, mark, colour in chart.series:
         look: dict[str, Any] = {
-            "color": f"tab:{colour.replace('magenta', 'purple') or 'gray'}",
+            "color": f"tab:{_COLOURS.get(colour, colour)}",
             "label": label,
         }
         if kind == "bars":

@@ -1,6 +1,7 @@
-"""Changes to workspace.toml that keep its comments and order."""
+"""Changes to workspace.toml. Each touches only its item, and only if the result is valid."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,8 @@ import tomli
 import tomlkit
 
 from stokestui.errors import InputError, suggestion
-from stokestui.files import parse_toml, write_text
-from stokestui.workspace.schema import KINDS, Config
+from stokestui.files import parse_toml, read_text, write_text
+from stokestui.workspace.schema import SECTIONS, Config
 
 TEMPLATES = files("stokestui.workspace") / "templates"
 
@@ -26,53 +27,96 @@ def create(path: Path, example: str | None) -> None:
     write_text(path, (templates[example] if example else empty).read_text(encoding="utf-8"))
 
 
+def written_settings(path: Path, section: str, name: str) -> dict[str, Any]:
+    """The keys that the file gives, without defaults."""
+    with _edited(path) as (_, content):
+        return dict(_existing(path, content, section, name))
+
+
 def add(path: Path, section: str, name: str, settings: Mapping[str, Any]) -> None:
-    """Append an item. The file changes only if it is valid afterwards."""
-    section = section_named(section)
-    text = path.read_text(encoding="utf-8-sig")
-    if name in tomli.loads(text).get(section, {}):
-        raise InputError(f"{path}: {section}.{name} already exists")
-    table = {key: _as_toml(value) for key, value in settings.items() if value is not None}
-    text = f"{text.rstrip()}\n\n{tomlkit.dumps({section: {name: table}})}"
-    parse_toml(text, Config, path)
-    write_text(path, text)
+    with _edited(path) as (lines, content):
+        if name in content.setdefault(section, {}):
+            raise InputError(f"{path}: {section}.{name}: the name is already taken")
+        given = {key: _as_toml(value) for key, value in settings.items() if value is not None}
+        block = tomlkit.dumps({section: {name: given}})
+        lines[:] = f"{''.join(lines).rstrip()}\n\n{block}".splitlines(keepends=True)
+        content[section][name] = tomli.loads(block)[section][name]
+
+
+def change(path: Path, section: str, name: str, settings: Mapping[str, Any]) -> None:
+    """None removes a key, which gives it its default."""
+    with _edited(path) as (lines, content):
+        _existing(path, content, section, name)
+        span = _span(path, lines, section, name)
+        document: Any = tomlkit.parse("".join(lines[span]).rstrip() + "\n")
+        for table in document[section][name], content[section][name]:
+            for key, value in settings.items():
+                if value is None:
+                    table.pop(key, None)
+                else:
+                    table[key] = _as_toml(value)
+        lines[span] = [document.as_string()]
+
+
+def remove(path: Path, section: str, name: str) -> None:
+    with _edited(path) as (lines, content):
+        _existing(path, content, section, name)
+        span = _span(path, lines, section, name)
+        blank = span.stop < len(lines) and not lines[span.stop].strip()
+        del lines[span.start : span.stop + blank], content[section][name]
 
 
 def section_named(word: str) -> str:
     """A section, from its name or that of one of its items."""
-    sections = {"line": "lines"} | {kind.noun: kind.section for kind in KINDS}
-    if word not in sections and word not in sections.values():
-        raise InputError(f"there is no section {word!r}; {suggestion(word, sections)}")
-    return sections.get(word, word)
+    for section in SECTIONS:
+        if word in (section, section.removesuffix("s")):
+            return section
+    raise InputError(f"there is no section {word!r}; {suggestion(word, SECTIONS)}")
 
 
-def parse_settings(typed: Mapping[str, str]) -> dict[str, Any]:
-    """Settings from typed values, whose dotted keys stand for nested tables."""
-    settings: dict[str, Any] = {}
-    for key, text in typed.items():
-        *outer, last = key.split(".")
-        table = settings
-        for part in outer:
-            if not isinstance(table := table.setdefault(part, {}), dict):
-                raise InputError(f"{key}: {part} already has a value")
-        table[last] = parse_value(text)
-    return settings
+@contextmanager
+def _edited(path: Path) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    """The file's lines and their meaning. The block changes both, and they must still agree."""
+    before = read_text(path)
+    parse_toml(before, Config, path)
+    plain = before.replace("\r\n", "\n")
+    lines, content = (
+        [f"{line}\n" for line in plain.removesuffix("\n").split("\n")],
+        tomli.loads(plain),
+    )
+    unchanged = list(lines)
+    yield lines, content
+    if lines != unchanged:
+        text = "".join(lines)
+        if parse_toml(text, Config, path) != Config.parse(content):
+            raise InputError(f"{path}: is laid out in a way that only an editor can change safely")
+        write_text(path, text.replace("\n", "\r\n") if "\r\n" in before else text)
 
 
-def parse_value(text: str) -> Any:
-    """A value as someone types it: TOML, or else a string without its quotes."""
-    try:
-        return tomli.loads(f"value = {text}")["value"]
-    except tomli.TOMLDecodeError:
-        if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:
-            return [parse_value(part.strip()) for part in text[1:-1].split(",")]
-        return text
+def _existing(path: Path, content: dict[str, Any], section: str, name: str) -> dict[str, Any]:
+    if name not in content.get(section, {}):
+        raise InputError(f"{path}: has no {section}.{name}")
+    return dict(content[section][name])
+
+
+def _span(path: Path, lines: list[str], section: str, name: str) -> slice:
+    """From the item's header to its last key. The comments after that belong to the next item."""
+    own, inside = [], False
+    for number, line in enumerate(lines):
+        if line.lstrip().startswith("["):
+            with suppress(tomli.TOMLDecodeError):  # a row of a long array, and not a header
+                inside = name in tomli.loads(line).get(section, {})
+        if inside and line.strip() and not line.lstrip().startswith("#"):
+            own.append(number)
+    if not own:
+        raise InputError(f"{path}: {name} has no [{section}.{name}] line; change it in an editor")
+    return slice(own[0], own[-1] + 1)
 
 
 def _as_toml(value: Any) -> Any:
     if isinstance(value, Mapping):
         table = tomlkit.inline_table()
-        table.update({key: _as_toml(inner) for key, inner in value.items()})
+        table.update({key: _as_toml(inner) for key, inner in value.items() if inner is not None})
         return table
     if isinstance(value, list | tuple):
         return [_as_toml(inner) for inner in value]

@@ -41,5 +41,8 @@ class Record(Model):
     @property
     def identity(self) -> str:
         """The same for two runs that made the same thing from the same things."""
-        content = self.model_dump(mode="json", include={"recipe", "outputs"})
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+        return digest_of(self.model_dump(mode="json", include={"recipe", "outputs"}))
+
+
+def digest_of(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

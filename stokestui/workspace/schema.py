@@ -37,7 +37,7 @@ class Item(Model):
     """One step of a workspace."""
 
     section: ClassVar[str]
-    noun: ClassVar[str]
+    unit: ClassVar[str] = "pixels"  # of its progress
     # Raise it when the same settings come to give another result, and old outputs go stale.
     algorithm: ClassVar[int] = 1
 
@@ -49,7 +49,7 @@ class Item(Model):
 
 
 class ObservationItem(ReadSettings, Item):
-    section, noun = "observations", "observation"
+    section = "observations"
 
     path: Names | None = None
     simulate: SimulateSettings | None = None
@@ -68,7 +68,7 @@ class ObservationItem(ReadSettings, Item):
 
 
 class ResultItem(InvertSettings, Item):
-    section, noun = "results", "result"
+    section = "results"
 
     observation: str | None = None
     model: str | None = None
@@ -94,7 +94,7 @@ class ResultItem(InvertSettings, Item):
 
 
 class ModelItem(TrainSettings, Item):
-    section, noun = "models", "model"
+    section = "models"
 
     train: Names
 
@@ -103,7 +103,7 @@ class ModelItem(TrainSettings, Item):
 
 
 class ComparisonItem(CompareSettings, Item):
-    section, noun = "comparisons", "comparison"
+    section = "comparisons"
 
     result: str
     reference: str
@@ -114,7 +114,8 @@ class ComparisonItem(CompareSettings, Item):
 
 
 class ResidualItem(ResidualSettings, Item):
-    section, noun = "residuals", "residuals"
+    section = "residuals"
+    unit = "series"
 
     path: Names | None = None
     comparison: str | None = None
@@ -148,6 +149,7 @@ KINDS: tuple[type[Item], ...] = (
     ComparisonItem,
     ResidualItem,
 )
+SECTIONS: dict[str, type[Model]] = {kind.section: kind for kind in KINDS} | {"lines": Line}
 
 
 class Config(Model):

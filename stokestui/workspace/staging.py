@@ -2,33 +2,58 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+@contextmanager
+def locked(path: Path, waiting: Callable[[], None]) -> Iterator[None]:
+    """Hold a lock, which ends with its process. `waiting` may raise to give up."""
+    from filelock import FileLock, Timeout  # slow to import, and only runs need it
+
+    lock = FileLock(path)
+    while not lock.is_locked:
+        waiting()
+        with suppress(Timeout):
+            lock.acquire(timeout=0.2, poll_interval=0.02)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class Stage:
     """The staging folder of one item."""
 
     def __init__(self, outputs: Path, name: str) -> None:
-        self.folder, self.published = outputs / ".staging" / name, outputs / name
-        self.new, self._old = self.folder / "new", self.folder / "old"
+        self._folder, self.published = outputs / ".staging" / name, outputs / name
+        self.new, self._old = self._folder / "new", self._folder / "old"
+        self.checkpoint = self._folder / "checkpoint"  # outlives a failure, to be resumed
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Wait until no other process works on the item. A dead process's claim ends with it."""
-        from filelock import FileLock  # slow to import, and only runs need it
-
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / "lock"):
-            if self._old.exists() and not self.published.exists():  # killed between the renames
-                self._old.rename(self.published)
-            self._clear()
+    def claimed(self, waiting: Callable[[], None]) -> Iterator[None]:
+        """Wait until no other process works on the item."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with locked(self._folder / "lock", waiting):
+            self._tidy()
             try:
                 self.new.mkdir()
                 yield
             finally:
-                self._clear()
+                self._tidy()
+
+    def prepare(self, recipe: str) -> None:
+        """Keep the checkpoint only if it is of this very recipe."""
+        label = self.checkpoint / "recipe"
+        if not label.is_file() or label.read_bytes() != recipe.encode():
+            self.discard_checkpoint()
+            self.checkpoint.mkdir()
+            label.write_text(recipe)
+
+    def discard_checkpoint(self) -> None:
+        (self.checkpoint / "recipe").unlink(missing_ok=True)
+        _remove(self.checkpoint)
 
     def publish(self) -> None:
         for file in self.new.iterdir():
@@ -37,10 +62,17 @@ class Stage:
         if self.published.exists():
             self.published.rename(self._old)
         self.new.rename(self.published)
+        self.discard_checkpoint()
 
-    def _clear(self) -> None:
-        for path in self.new, *([self._old] if self.published.exists() else []):
-            if path.is_symlink() or path.is_file():
-                path.unlink()
-            elif path.exists():
-                shutil.rmtree(path)
+    def _tidy(self) -> None:
+        if self._old.exists() and not self.published.exists():  # stopped between the renames
+            self._old.rename(self.published)
+        _remove(self.new)
+        _remove(self._old)
+
+
+def _remove(path: Path) -> None:
+    if path.is_symlink() or path.is_file():
+        path.unlink()
+    elif path.exists():
+        shutil.rmtree(path)

@@ -33,11 +33,12 @@ class Task(NamedTuple):
     workspace: "Workspace"
     name: str
     folder: Path  # where its files go
+    checkpoint: Path  # where it keeps what a second attempt can resume
     threads: int | None
     progress: Progress
 
     def options(self) -> dict[str, Any]:
-        return {"threads": self.threads, "progress": self.progress}
+        return {"checkpoint": self.checkpoint, "progress": self.progress}
 
 
 @singledispatch
@@ -51,7 +52,7 @@ def _observe(item: ObservationItem, task: Task) -> bool:
     if item.simulate:
         lines = task.workspace.config.lines_of(item)
         simulated, truth = stokestui.simulate(lines=lines, **item.simulate.model_dump())
-        write_generic(simulated.cube, task.folder / "spectra.fits", **task.options())
+        write_generic(simulated.cube, task.folder / "spectra.fits", task.threads, task.progress)
         observation = task.workspace.observation(task.name, task.folder)
         observation.aligned(truth, task.name).write(task.folder / "maps.fits")
     else:
@@ -68,7 +69,9 @@ def _invert(item: ResultItem, task: Task) -> bool:
         model = workspace.output(item.model) if item.model else None
         options = item.part(InvertSettings) | task.options()
         observation = workspace.observation(item.observation)
-        return stokestui.invert(observation, model, output=output, **options).simulated
+        return stokestui.invert(
+            observation, model, output=output, threads=task.threads, **options
+        ).simulated
     files = find_files(item.path, workspace.root)
     if len(files) > 1:
         raise InputError(f"{item.path}: is {len(files)} files, and maps are one")

@@ -1,23 +1,18 @@
 """A workspace as a Python object."""
 
 import json
-import socket
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import stokestui
 from stokestui.errors import InputError, suggestion
-from stokestui.files import PathLike, find_files, read_toml, write_toml
+from stokestui.files import PathLike, find_files, read_toml
 from stokestui.parallel import Progress, silent
 from stokestui.settings import ReadSettings
 from stokestui.workspace.fingerprints import Fingerprints
 from stokestui.workspace.plan import State, Status, Survey, with_needs
-from stokestui.workspace.records import RECORD, Record
+from stokestui.workspace.records import Record
 from stokestui.workspace.schema import Config, Item, ObservationItem, ResultItem
-from stokestui.workspace.staging import Stage
 
 if TYPE_CHECKING:
     from stokestui.maps import Maps
@@ -26,24 +21,22 @@ if TYPE_CHECKING:
 FILE = "workspace.toml"
 
 
-class Outcome(NamedTuple):
-    name: str
-    state: Literal["made", "up to date", "failed", "skipped"]
-    seconds: float = 0
-    error: Exception | None = None
-
-
 class Workspace:
     """A folder with a workspace.toml."""
 
     def __init__(self, folder: PathLike = ".") -> None:
-        path = Path(folder).expanduser().absolute()
-        self.root = path.parent if path.name == FILE else path
+        self.root = self.folder_of(folder)
         self.file, self.outputs = self.root / FILE, self.root / "outputs"
         if not self.file.exists():
             raise InputError(f"{self.root}: has no {FILE}; `stokestui init` makes one")
         self.config = read_toml(self.file, Config)
-        self._fingerprints = Fingerprints(self.root)
+        self.fingerprints = Fingerprints(self.root)
+
+    @staticmethod
+    def folder_of(path: PathLike) -> Path:
+        """People name a workspace by its folder or by its file."""
+        path = Path(path).expanduser().absolute()
+        return path.parent if path.name == FILE else path
 
     @classmethod
     def create(cls, folder: PathLike = ".", example: str | None = None) -> Self:
@@ -55,9 +48,25 @@ class Workspace:
 
     def add(self, section: str, name: str, /, **settings: Any) -> None:
         """Append an item to workspace.toml, as in `add("results", "me", observation="spot")`."""
-        from stokestui.workspace import editing
+        self._edit("add", section, name, settings)
 
-        editing.add(self.file, section, name, settings)
+    def change(self, section: str, name: str, /, **settings: Any) -> None:
+        """Replace keys of an item. None restores a key's default."""
+        self._edit("change", section, name, settings)
+
+    def remove(self, section: str, name: str) -> None:
+        """Take an item out of workspace.toml. Its outputs stay on disk."""
+        needed = [
+            n for n, item in self.config.items.items() if any(name == k.name for k in item.needs())
+        ]
+        if needed and not section.startswith("line"):
+            raise InputError(f"{name} is needed by {', '.join(needed)}")
+        self._edit("remove", section, name)
+
+    def _edit(self, action: str, section: str, name: str, *settings: dict[str, Any]) -> None:
+        from stokestui.workspace import editing  # tomlkit is slow to import
+
+        getattr(editing, action)(self.file, editing.section_named(section), name, *settings)
         self.config = read_toml(self.file, Config)
 
     def item(self, name: str) -> Item:
@@ -67,9 +76,9 @@ class Workspace:
 
     def status(self, *names: str) -> dict[str, Status]:
         """The state of the named items, or of all, with the reasons why any is stale."""
-        survey = self._survey()
+        survey = self.survey()
         statuses = {name: survey.status(name) for name in self._chosen(names)}
-        self._fingerprints.save()
+        self.fingerprints.save()
         return statuses
 
     def plan(self, *names: str, force: bool = False) -> list[Status]:
@@ -86,39 +95,21 @@ class Workspace:
 
         `force` remakes those items even if they are done, but not what they need.
         """
-        made = []
-        for outcome in self.outcomes(*names, force=force, threads=threads):
-            if outcome.error:
-                raise outcome.error
-            made += [outcome.name] * (outcome.state == "made")
-        return made
+        forced = set(self._chosen(names) if force else ())
+        plan = self.plan(*names, force=force)
+        return [name for name, *_ in plan if self.make(name, name in forced, threads)]
 
-    def outcomes(
+    def make(
         self,
-        *names: str,
+        name: str,
         force: bool = False,
         threads: int | None = None,
-        watch: Callable[[str], AbstractContextManager[Progress]] = lambda _: nullcontext(silent),
-    ) -> Iterator[Outcome]:
-        """`run`, one step for each value taken. Past a failure, it skips what depends on that."""
-        forced, lost = set(self._chosen(names) if force else ()), set()
-        for name, *_ in self.plan(*names, force=force):
-            if any(need.name in lost for need in self.item(name).needs()):
-                outcome = Outcome(name, "skipped")
-            else:
-                try:
-                    with watch(name) as progress:
-                        record = self._make(name, name in forced, threads, progress)
-                    outcome = (
-                        Outcome(name, "made", record.seconds)
-                        if record
-                        else Outcome(name, "up to date")
-                    )
-                except Exception as error:
-                    outcome = Outcome(name, "failed", error=error)
-            if outcome.state in ("failed", "skipped"):
-                lost.add(name)
-            yield outcome
+        progress: Progress = silent,
+    ) -> Record | None:
+        """Make one item whose needs are done, resuming earlier work. None if it is done already."""
+        from stokestui.workspace.making import make_item  # all the science is behind it
+
+        return make_item(self, name, force, threads, progress)
 
     def output(self, name: str) -> Path:
         """The folder of an item that has been made."""
@@ -168,44 +159,5 @@ class Workspace:
             self.item(name)
         return list(names or self.config.items)
 
-    def _survey(self) -> Survey:
-        return Survey(self.root, self.config, self._fingerprints)
-
-    def _make(
-        self, name: str, force: bool, threads: int | None, progress: Progress
-    ) -> Record | None:
-        from stokestui.workspace.steps import Task, make
-
-        stage = Stage(self.outputs, name)
-        with stage.claimed():
-            survey = self._survey()  # anew: another run may have made it while this one waited
-            if survey.status(name).state == State.DONE and not force:
-                return None
-            recipe, started = survey.recipe(name), datetime.now(UTC)
-            for source in recipe.inputs:
-                if (self.root / source).resolve().is_relative_to(stage.published.resolve()):
-                    raise InputError(
-                        f"{source}: is an input, inside the folder that {name} replaces"
-                    )
-            simulated = make(self.item(name), Task(self, name, stage.new, threads, progress))
-            after = self._survey()
-            if after.recipe(name) != recipe or any(after.status(n).reasons for n in recipe.needs):
-                raise InputError(
-                    f"an input of {name} changed while it was being made; run it again"
-                )
-            files = sorted(stage.new.iterdir())
-            record = Record(
-                program=f"stokestui {stokestui.__version__}",
-                host=socket.gethostname(),
-                started=started,
-                finished=datetime.now(UTC),
-                simulated=simulated,
-                recipe=recipe,
-                outputs={file.name: self._fingerprints.of(file) for file in files},
-            )
-            write_toml(stage.new / RECORD, record)
-            stage.publish()
-            for file in files:
-                self._fingerprints.moved(file, stage.published / file.name)
-            self._fingerprints.save()
-        return record
+    def survey(self) -> Survey:
+        return Survey(self.root, self.config, self.fingerprints)

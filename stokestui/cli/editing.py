@@ -1,0 +1,77 @@
+"""Commands that change workspace.toml."""
+
+import os
+import shlex
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from stokestui.cli import options
+from stokestui.cli.output import tell
+from stokestui.workspace import Workspace
+from stokestui.workspace.typed import parse_typed
+
+app = Typer()
+Section = Annotated[
+    str, Argument(help="observation, result, model, comparison, residuals or line.")
+]
+Settings = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE...]")]
+
+
+@app.command()
+def init(
+    folder: options.Folder = options.HERE,
+    example: Annotated[str | None, Option(help="Start from demo or geomagnetic.")] = None,
+) -> None:
+    """Start a workspace."""
+    workspace = Workspace.create(folder, example)
+    then = f"stokestui run {shlex.quote(str(folder))}" if example else "stokestui add --help"
+    tell(f"Made {workspace.file}. Next: {then}")
+
+
+@app.command()
+def add(
+    section: Section,
+    name: str,
+    settings: Settings = None,
+    folder: options.FolderOption = options.HERE,
+) -> None:
+    """Add an item to workspace.toml. Values are TOML, and strings need no quotes.
+
+    \b
+    stokestui add observation spot 'path=data/SP3D*.fits'
+    stokestui add observation ar1 simulate.instrument=niris simulate.seed=1
+    stokestui add result spot_me observation=spot bounds.eta0=1,50
+    stokestui add model net train=spot_me
+    """
+    workspace = Workspace(folder)
+    workspace.add(section, name, **_values(workspace, settings))
+    tell(f"Added {name} to {workspace.file}.")
+
+
+@app.command()
+def change(
+    section: Section,
+    name: str,
+    settings: Settings = None,
+    folder: options.FolderOption = options.HERE,
+) -> None:
+    """Replace keys of an item. KEY= with no value restores its default."""
+    workspace = Workspace(folder)
+    workspace.change(section, name, **_values(workspace, settings))
+    tell(f"Changed {name} in {workspace.file}.")
+
+
+@app.command()
+def remove(section: Section, name: str, folder: options.FolderOption = options.HERE) -> None:
+    """Take an item out of workspace.toml. Its outputs stay on disk."""
+    workspace = Workspace(folder)
+    workspace.remove(section, name)
+    tell(f"Removed {name} from {workspace.file}.")
+
+
+def _values(workspace: Workspace, settings: list[str] | None) -> dict[str, Any]:
+    values = parse_typed(options.assignments(settings, "settings"))
+    if isinstance(path := values.get("path"), str) and not path.startswith(("/", "~")):
+        values["path"] = os.path.relpath(path, workspace.root.resolve())  # it was typed from here
+    return values

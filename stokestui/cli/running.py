@@ -1,0 +1,134 @@
+"""Commands that start, list and stop jobs."""
+
+import shlex
+import signal
+from typing import Annotated
+
+import typer
+from typer import Option, Typer
+
+from stokestui.cli import options
+from stokestui.cli.output import Exit, show, show_entries, show_json, tell
+from stokestui.cli.progress import showing_steps
+from stokestui.display.states import job_table
+from stokestui.display.text import duration
+from stokestui.jobs import Board, Job, Step, entries, follow, start
+from stokestui.jobs.reports import ACTIVE
+from stokestui.workspace import Workspace
+
+app = Typer()
+
+
+@app.command()
+def run(
+    folder: options.Folder = options.HERE,
+    names: options.Names = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would run.")] = False,
+    force: Annotated[bool, Option("--force", help="Remake these items even if done.")] = False,
+    keep_going: Annotated[bool, Option("--keep-going", help="Go on past a failure.")] = False,
+    detach: Annotated[
+        bool, Option("--detach", help="Return at once, and leave it running.")
+    ] = False,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make what is missing or stale. Ctrl+C cancels it, and a closed terminal does not."""
+    workspace, chosen = options.open_workspace(folder, "run"), names or []
+    nothing = "Everything is up to date." if workspace.config.items else "The workspace is empty."
+    if dry_run:
+        plan = {status.name: status for status in workspace.plan(*chosen, force=force)}
+        current = entries(workspace, plan, [])
+        show_entries([current[name] for name in plan], as_json, nothing)
+        return
+    job = start(workspace, *chosen, force=force, threads=threads, keep_going=keep_going)
+    if job is None:
+        tell(nothing)
+    elif detach:
+        tell(f"Started. Follow it with: stokestui jobs {shlex.quote(str(folder))}")
+    else:
+        job = _wait(workspace, job, as_json)
+    steps = job.steps if job else {}
+    if as_json:
+        show_json(
+            {n: step.model_dump(include={"state", "seconds", "error"}) for n, step in steps.items()}
+        )
+    if faults := [step for step in steps.values() if step.state in ("failed", "lost")]:
+        raise typer.Exit(Exit.BAD_INPUT if all(step.bad_input for step in faults) else Exit.FAILED)
+    if any(step.state == "cancelled" for step in steps.values()):
+        raise typer.Exit(Exit.INTERRUPTED)
+
+
+@app.command()
+def jobs(
+    folder: options.Folder = options.HERE,
+    everything: Annotated[
+        bool, Option("--all", help="Also those that ended before the last.")
+    ] = False,
+    log: Annotated[bool, Option("--log", help="Print the last job's log.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show what is running or queued, and how the last job ended."""
+    board = Board(Workspace(folder))
+    found = board.jobs()
+    shown = [job for job in found if everything or job.active or job is found[-1]]
+    if log:
+        show(board.log().rstrip())
+    elif as_json:
+        show_json([job.model_dump() for job in shown])
+    elif shown:
+        show(job_table(shown))
+    else:
+        tell("There are no jobs.")
+
+
+@app.command()
+def cancel(folder: options.Folder = options.HERE, names: options.Names = None) -> None:
+    """Stop running or queued steps. Running them again resumes them."""
+    workspace = options.open_workspace(folder, "cancel")
+    for name in names or ():
+        workspace.item(name)
+    cancelled = Board(workspace).cancel(*names or [])
+    tell(f"Cancelling {', '.join(cancelled)}." if cancelled else "Nothing to cancel.")
+
+
+def _wait(workspace: Workspace, job: Job, quietly: bool) -> Job:
+    mark, unreported = Board(workspace).folder(job).cancel_mark(None), list(job.steps)
+
+    def interrupt(*_: object) -> None:
+        if mark.exists():  # a second time: do not wait for it to stop
+            raise KeyboardInterrupt
+        mark.touch()
+
+    before = {
+        number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        reports = follow(workspace, job)
+        while unreported:
+            name = unreported.pop(0)
+            with showing_steps() as update:
+                while job.steps[name].state in ACTIVE:
+                    update(name, job.steps[name])
+                    job = next(reports)
+            _report(workspace, name, job.steps[name], quietly)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    return job
+
+
+def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
+    if step.error:
+        tell(f"Error in {name}: {step.error}", "red")
+    elif step.state == "lost":
+        tell(f"{name}: lost, because its process died; running again resumes it", "red")
+    elif step.state != "made":
+        tell(f"{name}: {step.state}")
+    else:
+        tell(f"{name}: made in {duration(step.seconds)}")
+        if workspace.item(name).section in ("comparisons", "residuals") and not quietly:
+            from stokestui.display.outputs import output_summary
+
+            record = workspace.status(name)[name].record
+            title = name + " (simulated data)" * bool(record and record.simulated)
+            show("", title, output_summary(workspace, name, brief=True), "")

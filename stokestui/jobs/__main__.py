@@ -1,0 +1,7 @@
+import os
+import sys
+
+from stokestui.jobs.runner import Runner
+
+os.nice(5)  # observatory machines are shared
+Runner(*sys.argv[1:]).run()

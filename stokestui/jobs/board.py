@@ -1,0 +1,95 @@
+"""All the jobs of a workspace, and what they mean for each item."""
+
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from stokestui.jobs.reports import ACTIVE, Job, JobFolder, Step
+from stokestui.workspace import State, Status, Workspace
+
+KEPT = 30  # finished jobs, with their logs
+LOG_BYTES = 200_000
+
+
+class Entry(NamedTuple):
+    """An item's state, with any job that is working on it or failed to."""
+
+    name: str
+    section: str
+    state: str
+    status: Status | None
+    step: Step | None = None
+
+
+class Board:
+    def __init__(self, workspace: Workspace) -> None:
+        self.path = workspace.outputs / ".jobs"
+        self._ended: dict[str, Job] = {}
+
+    def folder(self, job: Job) -> JobFolder:
+        return JobFolder(self.path / job.id)
+
+    def jobs(self) -> list[Job]:
+        """Oldest first."""
+        found = []
+        for path in sorted(self.path.glob("[0-9]*")):
+            with suppress(OSError, ValueError):  # just being made or removed, or damaged
+                job = self._ended.get(path.name) or JobFolder(path).read()
+                if job.id == path.name:
+                    found.append(job)
+                # A job on another host may yet be heard from.
+                if not any(step.state in (*ACTIVE, "lost") for step in job.steps.values()):
+                    self._ended[path.name] = job
+        return found
+
+    def cancel(self, *names: str) -> list[str]:
+        """Stop the named steps, or all. Returns those that were queued or running."""
+        cancelled = []
+        for job in self.jobs():
+            active = [name for name, step in job.steps.items() if step.state in ACTIVE]
+            chosen = [name for name in active if name in names or not names]
+            for name in chosen if names else [None] * bool(chosen):
+                self.folder(job).cancel_mark(name).touch()
+            cancelled += chosen
+        return list(dict.fromkeys(cancelled))
+
+    def log(self, name: str | None = None) -> str:
+        """The end of the log of the last job that had this step, or of the last job."""
+        for job in reversed(self.jobs()):
+            if name is None or name in job.steps:
+                with suppress(OSError):
+                    return self.folder(job).log.read_bytes()[-LOG_BYTES:].decode(errors="replace")
+        return ""
+
+    def prune(self) -> None:
+        for job in [job for job in self.jobs() if not job.active][:-KEPT]:
+            shutil.rmtree(self.folder(job).path, ignore_errors=True)
+
+
+def entries(
+    workspace: Workspace, statuses: Mapping[str, Status], jobs: Sequence[Job]
+) -> dict[str, Entry]:
+    """Every item. One with no status yet has the state ""."""
+    steps, found = _latest_steps(jobs), {}
+    for name, item in workspace.config.items.items():
+        status, step = statuses.get(name), steps.get(name)
+        state: str = status.state if status else ""
+        if step and (
+            step.state in ACTIVE or (step.state in ("failed", "lost") and state != State.DONE)
+        ):
+            found[name] = Entry(name, item.section, step.state, status, step)
+        else:
+            found[name] = Entry(name, item.section, state, status)
+    return found
+
+
+def _latest_steps(jobs: Iterable[Job]) -> dict[str, Step]:
+    """Running outranks queued, and both outrank whatever happened last."""
+    rank = {"running": 2, "queued": 1}
+    latest: dict[str, Step] = {}
+    for job in jobs:
+        for name, step in job.steps.items():
+            if name not in latest or rank.get(step.state, 0) >= rank.get(latest[name].state, 0):
+                latest[name] = step
+    return latest

@@ -1,0 +1,116 @@
+"""The process of a job: it makes its steps one after another, and reports on them."""
+
+import os
+import signal
+import threading
+import time
+import traceback
+from contextlib import suppress
+from datetime import datetime
+
+from stokestui.errors import InputError, describe
+from stokestui.jobs.board import Board
+from stokestui.jobs.reports import ACTIVE, HEARTBEAT, JobFolder, Step, StepState
+from stokestui.workspace import Workspace
+from stokestui.workspace.staging import locked
+
+TICK = 0.2  # seconds between looks for a cancellation, and between reports of progress
+
+
+class Cancelled(BaseException):
+    """Not an Exception, so that no library's handler swallows it."""
+
+
+class Runner:
+    def __init__(self, root: str, job_id: str) -> None:
+        self._workspace = Workspace(root)
+        self._folder = JobFolder(Board(self._workspace).path / job_id)
+        self._job = self._folder.read()
+        self._job.pid = os.getpid()
+        self._lock, self._ended = threading.RLock(), threading.Event()
+        self._cancelled: set[str] = set()
+
+    def run(self) -> None:
+        for number in signal.SIGTERM, signal.SIGINT:
+            signal.signal(number, lambda *_: self._cancelled.update(self._job.steps))
+        watcher = threading.Thread(target=self._watch, daemon=True)
+        watcher.start()
+        for name, step in self._job.steps.items():
+            if step.state == "queued":
+                self._attempt(name, step)
+        self._ended.set()
+        watcher.join()
+
+    def _attempt(self, name: str, step: Step) -> None:
+        def check() -> None:
+            if name in self._cancelled:
+                raise Cancelled
+
+        def progress(done: int, total: int) -> None:
+            check()
+            step.advance(done, total)
+
+        try:
+            # A step uses every core, so the jobs of a host take turns.
+            with locked(self._folder.path.parent / f"turn-{self._job.host}", check):
+                with suppress(InputError):  # edits made while it waited count, unless they broke it
+                    self._workspace = Workspace(self._workspace.root)
+                if self._is_pointless(name):
+                    self._settle(name, "skipped")
+                    return
+                self._settle(name, "running")
+                record = self._workspace.make(name, step.force, self._job.threads, progress)
+            step.seconds = record.seconds if record else 0
+            self._settle(name, "made" if record else "up to date")
+        except Cancelled:
+            self._settle(name, "cancelled")
+        except Exception as error:
+            step.error, step.bad_input = describe(error), isinstance(error, InputError)
+            if not isinstance(error, InputError | OSError):
+                traceback.print_exception(error)
+                step.error += f" (the traceback is in {self._folder.log})"
+            self._settle(name, "failed")
+
+    def _is_pointless(self, name: str) -> bool:
+        states = {other: step.state for other, step in self._job.steps.items()}
+        if name not in self._workspace.config.items:
+            return True
+        needs = self._workspace.item(name).needs()
+        return ("failed" in states.values() and not self._job.keep_going) or any(
+            states.get(need.name) in ("failed", "skipped", "cancelled") for need in needs
+        )
+
+    def _settle(self, name: str, state: StepState) -> None:
+        step = self._job.steps[name]
+        with self._lock:
+            if step.state not in ACTIVE:  # the watcher has cancelled it
+                return
+            step.state = state
+            detail = (
+                f" in {step.seconds:.1f} s"
+                if state == "made"
+                else f": {step.error}" * bool(step.error)
+            )
+            with suppress(OSError):
+                print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {name} {state}{detail}", flush=True)
+            self._report()
+
+    def _report(self) -> None:
+        with self._lock, suppress(OSError):  # on a full disk, the step's own error says so
+            self._job.heartbeat = time.time()
+            self._folder.write(self._job)
+
+    def _watch(self) -> None:
+        while not self._ended.wait(TICK):
+            marks = set(self._folder.path.glob("cancel-*"))
+            for name, step in self._job.steps.items() if marks else ():
+                if marks & {self._folder.cancel_mark(name), self._folder.cancel_mark(None)}:
+                    self._cancelled.add(name)
+                    with self._lock:
+                        if step.state == "queued":
+                            self._settle(name, "cancelled")
+            if not self._folder.alive.exists():  # the workspace was deleted or moved
+                self._cancelled.update(self._job.steps)
+            running = any(step.state == "running" for step in self._job.steps.values())
+            if running or time.time() - self._job.heartbeat > HEARTBEAT:
+                self._report()

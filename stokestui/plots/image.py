@@ -1,0 +1,222 @@
+"""Maps in text, with axes and a colour bar. Row 0 is at the bottom."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+
+import numpy as np
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+
+from stokestui.plots.colours import LEVELS, PALETTES, colours
+
+NO_DATA = -1
+_CURSOR = Segment("X", Style(bold=True, reverse=True))
+
+
+class Viewport:
+    """The part of a map that is shown, and a cursor in it. Pairs are (y, x)."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape, self.zoom = np.array(shape), 1.0
+        self.centre, self.cursor = self.shape / 2, self.shape // 2
+        self._span, self._cell = self.shape.astype(float), np.ones(2)
+
+    def sample(self, rows: int, columns: int) -> list[np.ndarray]:
+        """The pixels to show along y and x, on a grid of square dots no larger than this."""
+        room = np.array([rows, columns])
+        # A narrow map, such as a few slits, is stretched until it can be seen.
+        scale = np.minimum((self.shape / room).max(), 3 * self.shape / room) / self.zoom
+        self._span, self._cell = np.minimum(self.shape, scale * room), scale * (2, 1)
+        self._keep_inside()
+        dots = np.maximum(np.round(self._span / scale), 1).astype(int)
+        first = self.centre - self._span / 2
+        return [
+            (start + (np.arange(count) + 0.5) * span / count).astype(int)
+            for start, span, count in zip(first, self._span, dots, strict=True)
+        ]
+
+    def corners(self) -> list[list[int]]:
+        """The first and last pixel in view."""
+        low, high = self.centre - self._span / 2 + 1e-6, self.centre + self._span / 2 - 1e-6
+        return [corner.astype(int).tolist() for corner in (low, high)]
+
+    def move(self, down_up: int, left_right: int) -> None:
+        """By that many cells. The view follows the cursor."""
+        step = np.maximum(np.round(self._cell), 1).astype(int) * (down_up, left_right)
+        self.cursor = np.clip(self.cursor + step, 0, self.shape - 1)
+        reach = np.maximum(self._span / 2 - 0.5, 0)
+        self.centre = np.clip(self.centre, self.cursor + 0.5 - reach, self.cursor + 0.5 + reach)
+
+    def pan(self, down_up: int, left_right: int) -> None:
+        """By a quarter of the view, with the cursor."""
+        shift = np.ceil(self._span / 4).astype(int) * (down_up, left_right)
+        self.centre, self.cursor = (
+            self.centre + shift,
+            np.clip(self.cursor + shift, 0, self.shape - 1),
+        )
+        self._keep_inside()
+
+    def magnify(self, factor: float) -> None:
+        self.zoom = float(np.clip(self.zoom * factor, 1, max(self.shape.max() / 4, 1)))
+        self.centre = self.cursor + 0.5
+
+    def _keep_inside(self) -> None:
+        self.centre = np.clip(self.centre, self._span / 2, self.shape - self._span / 2)
+
+
+@dataclass
+class Image:
+    values: np.ndarray
+    title: str
+    unit: str
+    palette: str
+    limits: tuple[float, float]
+    viewport: Viewport | None = None  # with one, the cursor is shown
+    extent: tuple[float, float] | None = None  # of both axes, if they are not pixels
+    axes: tuple[str, str] = ("x", "y")
+    least_size: tuple[int, int] = (24, 8)  # columns, rows
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        view, rows = (
+            self.viewport or Viewport(self.values.shape),
+            max((options.height or 20) - 3, 1),
+        )
+        ends = [self._label(index, 0) for index in (0, len(self.values) - 1)]
+        margin = 1 + max(map(len, [*ends, self.axes[1]]))
+        ys, xs = view.sample(2 * rows, max(options.max_width - margin, 1))
+        lower, upper = ys[::2], np.r_[ys[1::2], ys[-1:]][: len(ys[::2])]
+        levels = self._levels(upper, xs), self._levels(lower, xs)
+        shaded = console.no_color or console.color_system not in ("256", "truecolor")
+        look = self.palette, shaded, options.ascii_only
+        at_y, at_x = (_nearest(line, at) for line, at in zip((ys, xs), view.cursor, strict=True))
+
+        yield Text(self.title, "bold", no_wrap=True, overflow="ellipsis")
+        labels = {len(lower) // 2: self.axes[1]}
+        (bottom, first_x), (top, last_x) = view.corners()
+        labels |= {len(lower) - 1: self._label(top, 0), 0: self._label(bottom, 0)}
+        for row in reversed(range(len(lower))):
+            pairs = zip(levels[0][row].tolist(), levels[1][row].tolist(), strict=True)
+            cells = [_cell(*pair, *look) for pair in pairs]
+            if self.viewport and row == at_y // 2:
+                cells[at_x] = _CURSOR
+            yield Segment(labels.get(row, "").rjust(margin - 1) + " ", Style(dim=True))
+            for _, run in groupby(cells, id):
+                first, *rest = run
+                yield Segment(first.text * (1 + len(rest)), first.style) if rest else first
+            yield Segment.line()
+        left, right = self._label(first_x, 1), self._label(last_x, 1)
+        middle = f" {self.axes[0]} ".center(len(xs) - len(left) - len(right))
+        yield Text(" " * margin + left + middle + right, "dim", no_wrap=True)
+        yield from self._colour_bar(min(options.max_width, max(margin + len(xs), 30)), look)
+
+    def nearest_data(self, y: int, x: int) -> tuple[int, int]:
+        """This pixel, or if it is empty the nearest one in its row that is not."""
+        known = np.flatnonzero(np.isfinite(self.values[y]))
+        return y, int(known[abs(known - x).argmin()]) if known.size else x
+
+    def _levels(self, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
+        low, high = self.limits
+        share = (self.values[np.ix_(ys, xs)] - low) / (high - low)
+        return np.where(np.isnan(share), NO_DATA, np.clip(share * LEVELS, 0, LEVELS - 1)).astype(
+            int
+        )
+
+    def _label(self, index: int, axis: int) -> str:
+        if self.extent is None:
+            return str(index)
+        return _short(np.interp(index, (0, self.values.shape[axis] - 1), self.extent))
+
+    def _colour_bar(self, width: int, look: tuple[str, bool, bool]) -> RenderResult:
+        low, high = f"{_short(self.limits[0])} ", f" {_short(self.limits[1])} {self.unit}".rstrip()
+        yield Segment(low)
+        for level in np.linspace(0, LEVELS - 1, max(width - len(low) - len(high), 2)).round():
+            yield _cell(int(level), int(level), *look)
+        yield Segment(high + "\n")
+
+
+@cache
+def _cell(upper: int, lower: int, palette: str, shaded: bool, ascii_only: bool) -> Segment:
+    if upper == lower == NO_DATA:
+        return Segment(" ")
+    level = upper if lower == NO_DATA else lower
+    if shaded:
+        _, ramp, inks = PALETTES[palette]
+        ink = inks[level * len(inks) // LEVELS]
+        return Segment(ramp[level * len(ramp) // LEVELS], Style(color=ink or None))
+    scale = colours(palette)
+    if ascii_only or upper == lower:
+        return Segment(" ", Style(bgcolor=scale[level]))
+    if NO_DATA in (upper, lower):
+        return Segment("▀" if lower == NO_DATA else "▄", Style(color=scale[level]))
+    return Segment("▀", Style(color=scale[upper], bgcolor=scale[lower]))
+
+
+def _nearest(pixels: np.ndarray, pixel: int) -> int:
+    """The middle one of the dots that are closest to it."""
+    distance = abs(pixels - pixel)
+    return int(np.median(np.flatnonzero(distance == distance.min())))
+
+
+def _short(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}"
+
+
+def map_image(name: str, values: np.ndarray, title: str, unit: str, signed: bool = False) -> Image:
+    """A map on the scale that suits its quantity. `signed` centres any of them on zero."""
+    sample = values.ravel()[:: 1 + values.size // 50_000]
+    sample = sample[np.isfinite(sample)]
+    low, high = np.percentile(sample, [0.2, 99.8]).tolist() if sample.size else (0, 1)
+    if signed or name in ("BX", "BZ", "VLOS", "CIRCULAR"):
+        reach = max(-low, high) or 1
+        return Image(values, title, unit, "diverging", (-reach, reach))
+    if name in ("AZIMUTH", "INCLINATION"):
+        return Image(values, title, unit, "cyclic" if name == "AZIMUTH" else "diverging", (0, 180))
+    if name == "FLAGS":
+        low, high = 0, int(sample.max(initial=1))
+    palette = "grey" if name == "CONTINUUM" else "sequential"
+    return Image(values, title, unit, palette, (low, high if high > low else low + 1))
+
+
+class Density:
+    """A scatter plot of many points, with the same range on both axes."""
+
+    BINS = 480
+    least_size = (24, 8)
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, title: str) -> None:
+        x, y = x[np.isfinite(x)], y[np.isfinite(x)]
+        low, high = float(min(x.min(), y.min())), float(max(x.max(), y.max()))
+        self._title, self._extent = title, (low, high if high > low else low + 1)
+        row, column = (
+            ((v - low) * (self.BINS / np.ptp(self._extent))).astype(int).clip(0, self.BINS - 1)
+            for v in (y, x)
+        )
+        self._counts = np.bincount(row * self.BINS + column, minlength=self.BINS**2).reshape(
+            self.BINS, -1
+        )
+
+    def image(self, side: int) -> Image:
+        """Summed into so many bins a side, so that no outlier falls between the dots."""
+        starts = np.arange(side) * self.BINS // side
+        counts = np.add.reduceat(np.add.reduceat(self._counts, starts, 0), starts, 1)
+        density, top = (
+            np.log10(np.where(counts > 0, counts, np.nan)),
+            np.log10(max(counts.max(), 10)),
+        )
+        return Image(
+            density,
+            self._title,
+            "log10 pixels",
+            "density",
+            (0, top),
+            None,
+            self._extent,
+            ("reference", "result"),
+        )
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        side = min(2 * ((options.height or 20) - 3), options.max_width - 9, self.BINS)
+        yield from self.image(max(side, 2)).__rich_console__(console, options)

@@ -1,0 +1,161 @@
+"""The pages of one item."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Static
+
+from stokestui.display.states import state_text
+from stokestui.display.text import plain
+from stokestui.jobs import Entry
+from stokestui.tui.screens.base import BACK, EXPORT, Failure, Frame
+from stokestui.tui.screens.dialogs import Choose
+from stokestui.tui.widgets.picture import Picture
+from stokestui.views.page import Page
+from stokestui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from stokestui.views.items import View
+
+
+class DetailScreen(Frame):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        BACK,
+        Binding("tab", "turn(1)", "Page", priority=True, tooltip="Show the next page"),
+        Binding(
+            "shift+tab", "turn(-1)", show=False, priority=True, tooltip="Show the previous page"
+        ),
+        Binding("m", "step(1)", "Next", tooltip="Show the next map or series"),
+        Binding("M", "step(-1)", show=False, tooltip="Show the previous map or series"),
+        Binding("slash", "choose", "Choose", key_display="/", tooltip="Choose a map or series"),
+        EXPORT,
+    ]
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.item, self.choice = name, ""
+        self.view: View | None = None
+        self.pages: dict[str, Page] = {}
+        self._page, self._version = 0, object()
+
+    @property
+    def entry(self) -> Entry | None:
+        return self.app.entries.get(self.item)
+
+    @property
+    def title_of_page(self) -> str:
+        return list(self.pages)[self._page % len(self.pages)] if self.pages else ""
+
+    def body(self) -> ComposeResult:
+        yield Static(id="tabs")
+        yield Picture([[plain("Loading...")]], id="page")
+
+    def on_mount(self) -> None:
+        self.follow()
+        self.say(self.app.command("show", ".", self.item))
+
+    def follow(self) -> None:
+        super().follow()
+        entry, workspace = self.entry, self.app.snapshot.workspace
+        record = entry and entry.status and entry.status.record
+        live = bool(entry and entry.state == "running" and entry.section in ("results", "models"))
+        settings = workspace.config.items.get(self.item) if workspace else None
+        version = (
+            settings,
+            record and record.finished,
+            live and entry and entry.step and entry.step.done,
+            live,
+        )
+        self.show_tabs()
+        if version == self._version:
+            return
+        before, self._version = self._version, version
+        if not entry or not workspace:
+            self.loaded(Failure(f"{self.item} is no longer in the workspace."))
+        elif not (
+            record or live or (getattr(settings, "path", None) and entry.section == "observations")
+        ):
+            self.loaded(
+                Failure(
+                    f"{self.item} has not been made yet."
+                    + " Press r to run it." * (not entry.step or entry.state in ("failed", "lost"))
+                )
+            )
+        else:
+            same = isinstance(before, tuple) and before[0] == settings and before[-1] and live
+            self.load(
+                "view",
+                lambda: self._open(workspace, live, self.view if same else None),
+                self.loaded,
+            )
+
+    def _open(
+        self, workspace: Workspace, live: bool, earlier: "View | None"
+    ) -> tuple["View", str, dict[str, Page]]:
+        from stokestui.views.opening import view_of  # NumPy and astropy are behind it
+
+        view = view_of(workspace, self.item, live, earlier)
+        choice = self.choice if self.choice in view.choices else view.choices[0]
+        return view, choice, view.pages(choice)
+
+    def loaded(self, result: "tuple[View, str, dict[str, Page]] | Failure") -> None:
+        if isinstance(result, Failure):
+            self.view, self.pages = None, {"": result}
+        else:
+            self.view, choice, self.pages = result
+            self.choice = self.choice if self.choice in self.view.choices else choice
+        self.refresh_bindings()
+        self.draw()
+
+    def draw(self) -> None:
+        self.show_tabs()
+        self.query_one("#page", Picture).show(self.pages.get(self.title_of_page, []))
+
+    def show_tabs(self) -> None:
+        line = plain(self.item, "bold").append(" ") + state_text(
+            self.entry.state if self.entry else ""
+        )
+        for title in self.pages if self.view else ():
+            line += (
+                Text.assemble(" ", (f"[{title}]", "reverse"))
+                if title == self.title_of_page
+                else Text(f"  {title} ")
+            )
+        self.put("tabs", line + plain(f"  | {self.choice}" * bool(self.choice), "bold"))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in ("step", "choose") or bool(self.view and len(self.view.choices) > 1)
+
+    def exported(self) -> tuple[Page, str, tuple[object, ...]]:
+        words = "export", ".", self.item, *["--of", self.choice] * bool(self.choice)
+        return (
+            self.pages.get(self.title_of_page, []),
+            f"{self.item} {self.choice} {self.title_of_page}",
+            words,
+        )
+
+    def action_turn(self, by: int) -> None:
+        self._page += by
+        self.draw()
+        self.query_one("#page", Picture).scroll_home(animate=False)
+
+    def action_step(self, by: int) -> None:
+        if self.view:
+            self._select((list(self.view.choices).index(self.choice) + by) % len(self.view.choices))
+
+    def action_choose(self) -> None:
+        if self.view:
+            choices = list(self.view.choices)
+            self.app.push_screen(Choose("Show", choices, choices.index(self.choice)), self._select)
+
+    def _select(self, index: int | None) -> None:
+        if (view := self.view) and index is not None and index < len(view.choices):
+            self.choice = choice = view.choices[index]
+            self.show_tabs()
+            self.load(
+                "pages",
+                lambda: (view, choice, view.pages(choice)),
+                lambda result: self.loaded(result) if self.view is view else None,
+            )

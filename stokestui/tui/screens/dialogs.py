@@ -1,0 +1,92 @@
+"""Small windows over a screen."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import ActiveBinding, Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import OptionList, Static
+
+from stokestui.display.text import facts, plain
+from stokestui.tui.widgets.picture import Picture
+from stokestui.views.page import Page
+
+
+def window(title: str, keys: str) -> Vertical:
+    box = Vertical(classes="window")
+    box.border_title, box.border_subtitle = Content(plain(title).plain), Content(keys)
+    return box
+
+
+class Reader(ModalScreen[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,enter", "dismiss(False)")]
+    KEYS = "Esc closes"
+
+    def __init__(
+        self, title: str, page: Callable[[], Page], command: Text | None = None, live: bool = False
+    ) -> None:
+        super().__init__()
+        self._title, self._page, self._command, self._live = title, page, command, live
+
+    def compose(self) -> ComposeResult:
+        with window(self._title, self.KEYS):
+            yield Picture(self._page())
+            if self._command:
+                yield Static(self._command, classes="command")
+
+    def on_mount(self) -> None:
+        self.query_one(Picture).anchor(self._live)
+
+    def follow(self) -> None:
+        if self._live:
+            self.query_one(Picture).show(self._page())
+
+
+class Confirm(Reader):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,y", "dismiss(True)"),
+        Binding("n", "dismiss(False)"),
+    ]
+    KEYS = "Enter confirms, Esc cancels"
+
+    def __init__(self, question: str, page: Page, command: Text) -> None:
+        super().__init__("Confirm", lambda: [[plain(question, "bold")], *page], command)
+
+
+class Choose(ModalScreen[int | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "dismiss(None)"),
+        Binding("j", "step(1)"),
+        Binding("k", "step(-1)"),
+    ]
+
+    def __init__(self, title: str, choices: Sequence[str], first: int = 0) -> None:
+        super().__init__()
+        self._title, self._choices, self._first = title, choices, first
+
+    def compose(self) -> ComposeResult:
+        with window(self._title, "Enter chooses, Esc cancels"):
+            options = OptionList(
+                *(Content(plain(choice).plain) for choice in self._choices), compact=True
+            )
+            options.highlighted = self._first
+            yield options
+
+    def action_step(self, by: int) -> None:
+        options = self.query_one(OptionList)
+        options.highlighted = ((options.highlighted or 0) + by) % options.option_count
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(event.option_index)
+
+
+def help_page(bindings: Iterable[ActiveBinding], display: Callable[[Binding], str]) -> Page:
+    keys: dict[str, list[str]] = {}
+    for _, binding, _, _ in bindings:
+        if binding.tooltip:
+            keys.setdefault(binding.tooltip, []).append(display(binding))
+    return [[facts((" ".join(shown), meaning) for meaning, shown in keys.items())]]

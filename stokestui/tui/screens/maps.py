@@ -1,0 +1,111 @@
+"""A map with a cursor, and the spectra and parameters of the pixel under it."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Static
+
+from stokestui.display.text import plain
+from stokestui.tui.screens.base import Failure
+from stokestui.tui.screens.detail import DetailScreen
+from stokestui.tui.widgets.picture import Picture
+from stokestui.views.page import Page
+
+if TYPE_CHECKING:
+    from stokestui.plots.image import Image, Viewport
+    from stokestui.views.maps import MapView
+
+_WAYS = {"up": (1, 0), "down": (-1, 0), "left": (0, -1), "right": (0, 1)}
+
+
+class MapScreen(DetailScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(
+            Binding(key, f"move{way}", show=False, priority=True, tooltip="Move the cursor")
+            for key, way in (_WAYS | {"k": (1, 0), "j": (-1, 0)}).items()
+        ),
+        *(
+            Binding(f"shift+{key}", f"pan{way}", show=False, priority=True, tooltip="Pan")
+            for key, way in _WAYS.items()
+        ),
+        Binding("plus,equals_sign", "zoom(2)", "Zoom", tooltip="Zoom in"),
+        Binding("minus", "zoom(0.5)", show=False, tooltip="Zoom out"),
+        Binding("0", "zoom(0)", show=False, tooltip="Show the whole map"),
+    ]
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.viewport: Viewport | None = None
+        self._pixel: tuple[Page, Page] = [], []
+
+    def body(self) -> ComposeResult:
+        yield Static(id="tabs")
+        with Horizontal(id="body"):
+            with Vertical(id="left"):
+                yield Picture([[plain("Loading...")]], id="page")
+                yield Picture(id="values")
+            yield Picture(id="pixel")
+
+    @property
+    def _image(self) -> "Image | None":
+        return cast("Image", self.pages["Map"][0][0]) if self.title_of_page == "Map" else None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("move", "pan", "zoom"):
+            return bool(self._image)
+        return super().check_action(action, parameters)
+
+    def draw(self) -> None:
+        self.query("#pixel, #values").set(display=bool(image := self._image))
+        self.refresh_bindings()
+        if not image:
+            super().draw()
+            return
+        from stokestui.plots.image import Viewport
+
+        if not self.viewport or tuple(self.viewport.shape) != image.values.shape:
+            self.viewport = Viewport(image.values.shape)
+            self.viewport.cursor[:] = image.nearest_data(*self.viewport.cursor)
+        self.show_tabs()
+        self._show_map()
+
+    def _show_map(self) -> None:
+        if (image := self._image) and self.viewport:
+            view, (y, x) = cast("MapView", self.view), self.viewport.cursor.tolist()
+            self.query_one("#page", Picture).show([[replace(image, viewport=self.viewport)]])
+            self.load("pixel", partial(view.pixel, y, x, self.choice), self._show_pixel)
+
+    def _show_pixel(self, result: Any) -> None:
+        self._pixel = values, spectra = (result, []) if isinstance(result, Failure) else result
+        self.query_one("#values", Picture).show(values)
+        self.query_one("#pixel", Picture).show(spectra)
+
+    def exported(self) -> tuple[Page, str, tuple[object, ...]]:
+        page, title, words = super().exported()
+        if not (self._image and self.viewport):
+            return page, title, words
+        y, x = self.viewport.cursor
+        return (
+            [*page, *self._pixel[0], *self._pixel[1]],
+            f"{title} {x} {y}",
+            (*words, "--pixel", f"{x},{y}"),
+        )
+
+    def action_move(self, down_up: int, left_right: int) -> None:
+        if self.viewport:
+            self.viewport.move(down_up, left_right)
+            self._show_map()
+
+    def action_pan(self, down_up: int, left_right: int) -> None:
+        if self.viewport:
+            self.viewport.pan(down_up, left_right)
+            self._show_map()
+
+    def action_zoom(self, factor: float) -> None:
+        if self.viewport:
+            self.viewport.magnify(factor)
+            self._show_map()

@@ -1,0 +1,105 @@
+"""The pages of a model, a comparison and a set of residuals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from stokestui.display import residuals, summaries
+from stokestui.display.settings import settings_facts
+from stokestui.display.text import figure, plain, table
+from stokestui.networks.description import read_description, read_history
+from stokestui.plots import residuals as plots
+from stokestui.plots.image import Density, map_image
+from stokestui.quantities import shown_unit
+from stokestui.views.page import Page
+from stokestui.workspace import Workspace
+from stokestui.workspace.staging import Stage
+
+
+class View(Protocol):
+    """Making one reads the item's files, which may take a while."""
+
+    choices: Sequence[str]  # such as the quantities, of which a page shows one at a time
+
+    def pages(self, choice: str) -> dict[str, Page]: ...
+
+
+class ModelView:
+    choices: Sequence[str] = [""]
+
+    def __init__(self, workspace: Workspace, name: str, live: bool = False) -> None:
+        folder = Stage(workspace.outputs, name).checkpoint if live else workspace.output(name)
+        self._item, self._history = workspace.item(name), read_history(folder)
+        self._description = None if live else read_description(folder)
+
+    def pages(self, choice: str) -> dict[str, Page]:
+        history, settings = self._history, [[settings_facts(self._item, defaults=True)]]
+        if not history:
+            return {
+                "Losses": [[plain("The first epoch has not finished yet.")]],
+                "Settings": settings,
+            }
+        about = (
+            summaries.model_facts(self._description)
+            if self._description
+            else plain(f"Epoch {len(history)}")
+        )
+        rows = (
+            [figure(value, 4) if key != "epoch" else int(value) for key, value in row.items()]
+            for row in history
+        )
+        headings = "Epoch", "Loss", "Validation", "B (G)", "Inclination (deg)", "Azimuth (deg)"
+        return {
+            "Losses": [[about], [summaries.loss_chart(history)]],
+            "Epochs": [
+                [plain("Losses, and the MAE on the held-out blocks")],
+                [table(headings, rows, left=0)],
+            ],
+            "Settings": settings,
+        }
+
+
+class ComparisonView:
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        from stokestui.evaluation import paired
+
+        item = workspace.item(name)
+        self._names, self._metrics = [need.name for need in item.needs()], workspace.metrics(name)
+        circular = getattr(item, "azimuth", "") == "circular"
+        result, reference = map(workspace.maps, self._names)
+        self._pairs = paired(result, reference, circular)
+        self.choices: Sequence[str] = list(self._pairs)
+
+    def pages(self, choice: str) -> dict[str, Page]:
+        (result, reference), pair, unit = self._names, self._pairs[choice], shown_unit(choice)
+        theirs = map_image(choice, pair.reference, f"Reference: {reference}", unit)
+        ours = replace(theirs, values=pair.result, title=f"Result: {result}")
+        difference = map_image(choice, -pair.error, "Result − reference", unit, signed=True)
+        scatter = Density(
+            pair.reference, pair.result, f"{choice} ({unit}), result against reference"
+        )
+        return {
+            "Metrics": [[summaries.metrics_table(self._metrics)], [theirs, ours, difference]],
+            "Maps": [[theirs, ours, difference]],
+            "Scatter": [[scatter]],
+        }
+
+
+class ResidualView:
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self._fits = workspace.fits(name)
+        self.choices: Sequence[str] = list(self._fits)
+
+    def pages(self, choice: str) -> dict[str, Page]:
+        fit = self._fits[choice]
+        verdict, windows = plain(f"{choice}: {fit['verdict']}", "bold"), plots.window_histogram(fit)
+        return {
+            "KS tests": [[residuals.ks_overview(self._fits)], [verdict], [residuals.ks_table(fit)]],
+            "Histograms": [[plots.histogram(fit), plots.histogram(fit, log=True)]],
+            "Fits": [
+                [residuals.sample_facts(fit)],
+                [residuals.estimates_table(fit), residuals.intervals_table(fit)],
+            ],
+            "Q-Q": [[plots.quantiles(fit), *filter(None, [windows])]],
+            "Sample size": [[residuals.size_table(fit)], [plots.distances(fit)]],
+        }

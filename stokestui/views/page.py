@@ -1,0 +1,61 @@
+"""A page, and how it is fitted to the room that there is."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
+
+Row = Sequence[RenderableType]  # side by side, if they fit
+Page = Sequence[Row]
+Lines = list[list[Segment]]
+GAP = 2
+
+
+def is_plot(part: Any) -> bool:
+    """Plots take whatever height is left, and say how little they can do with."""
+    return hasattr(part, "least_size")
+
+
+def laid_out(page: Page, console: Console, options: ConsoleOptions, height: int) -> Lines:
+    rows = [part for row in page for part in _wrapped(row, options.max_width)]
+    plots = [row for row in rows if any(map(is_plot, row))]
+    fixed = {
+        id(row): _beside(row, console, options, None) for row in rows if not any(map(is_plot, row))
+    }
+    # A blank line follows each table, unless the page would fit only without them.
+    least = sum(map(len, fixed.values())) + sum(map(_least_height, plots))
+    gap = int(least + len(fixed) - (not plots) <= height or least > height)
+    room = (height - sum(len(lines) + gap for lines in fixed.values())) // max(len(plots), 1)
+    lines: Lines = []
+    for row in rows:
+        if id(row) in fixed:
+            lines += fixed[id(row)] + [[]] * gap
+        else:
+            lines += _beside(row, console, options, max(room, _least_height(row)))
+    while lines and not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def _least_height(row: Row) -> int:
+    return max(getattr(part, "least_size", (0, 0))[1] for part in row)
+
+
+def _wrapped(row: Row, width: int) -> Iterator[Row]:
+    widest = max((getattr(part, "least_size", (60, 0))[0] for part in row), default=1)
+    count = max((width + GAP) // (widest + GAP), 1)
+    for start in range(0, len(row), count):
+        yield list(row[start : start + count])
+
+
+def _beside(row: Row, console: Console, options: ConsoleOptions, height: int | None) -> Lines:
+    width = (options.max_width + GAP) // len(row) - GAP
+    own = options.update(width=width, height=height)
+    columns = [console.render_lines(part, own) for part in row]
+    blank, gap = [Segment(" " * width)], Segment(" " * GAP)
+    return [
+        [segment for line in lines for segment in (*(line or blank), gap)][:-1]
+        for lines in zip_longest(*columns)
+    ]
