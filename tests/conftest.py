@@ -1,7 +1,29 @@
 import pytest
 
 import stokestui
+from stokestui import Workspace
+from stokestui.jobs import Board
 from tests import samples
+
+TEXT = """\
+# A comment that edits must keep.
+[observations.spot]
+path = "cube.fits"
+lines = ["FeI-15648"]
+
+[observations.fake]
+simulate = { size = [12, 20], seed = 1 }
+
+[results.spot_me]
+observation = "spot"
+
+[results.fake_me]
+observation = "fake"
+
+[comparisons.score]
+result = "fake_me"
+reference = "fake"
+"""
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +59,21 @@ def maps(spectra):
 @pytest.fixture
 def small_tiles(monkeypatch):
     monkeypatch.setattr("stokestui.observation.TILE_VALUES", 10_000)
+
+
+@pytest.fixture
+def workspace(tmp_path, cube):
+    (tmp_path / "workspace.toml").write_text(TEXT)
+    yield (made := Workspace(tmp_path))
+    Board(made).cancel()  # so that a failing test leaves no job running
+
+
+@pytest.fixture
+def edit(workspace):
+    def replace(old, new):
+        text = workspace.file.read_text()
+        assert old in text
+        workspace.file.write_text(text.replace(old, new))
+        return Workspace(workspace.root)
+
+    return replace

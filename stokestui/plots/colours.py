@@ -22,8 +22,8 @@ PALETTES = {
     "density": Palette(("5a5ad2", "2a9d8f", "8ac926", "ffca3a"), _INK),
     "diverging": Palette(
         ("12306b", "3a83c0", "a6cde3", "f5f5f5", "f6b595", "cf5246", "73001f"),
-        "@=-...+*#",
-        ("blue",) * 3 + ("",) * 3 + ("red",) * 3,
+        "@%=-.:+*#",
+        ("blue",) * 4 + ("",) + ("red",) * 4,
     ),
     # The characters lie along the azimuth that they stand for.
     "cyclic": Palette(("e2d9e2", "6287bd", "32143c", "b45a4e", "e2d9e2"), "-//||\\\\-"),

@@ -1,5 +1,6 @@
 """The terminal application. It only reads the workspace and launches jobs."""
 
+import gc
 import os
 import signal
 import sys
@@ -12,4 +13,5 @@ def open_workspace(folder: Path, ascii_only: bool = False) -> None:
 
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # if it is ignored, Textual spins on a dead tty
     sys.setswitchinterval(0.001)  # so that a worker's Python cannot hold up a key
+    gc.set_threshold(20_000, 20, 200)  # nor a full collection, which takes a tenth of a second
     Application(folder, ascii_only).run()

@@ -52,6 +52,7 @@ class Application(App[None]):
     def __init__(self, folder: Path, ascii_only: bool = False) -> None:
         few_colours = has_few_colours()  # before Textual takes NO_COLOR out of the environment
         super().__init__(ansi_color=few_colours or None)
+        self.console.no_color = self.no_color  # maps then draw in characters
         self.root = Workspace.folder_of(folder)
         self.ascii_only, self._ascii_filter = ascii_only, AsciiFilter()
         self._themes = [

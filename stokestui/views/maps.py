@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
@@ -69,12 +70,16 @@ class MapView:
         return map_image(choice, values, title, shown_unit(choice))
 
     def pages(self, choice: str) -> dict[str, Page]:
+        return {"Map": [[self.image(choice)]]} | (
+            {} if self._filled else {"Summary": self._summary}
+        )
+
+    @cached_property
+    def _summary(self) -> Page:
         if self._is_result:
-            about: Page = [[part] for part in maps_summary(self.maps).renderables if part]
-        else:
-            summary = self.observation.summary()
-            about = [[observation_facts(summary)], [profile_chart(summary)]]
-        return {"Map": [[self.image(choice)]], "Summary": about}
+            return [[part] for part in maps_summary(self.maps).renderables if part]
+        summary = self.observation.summary()
+        return [[observation_facts(summary)], [profile_chart(summary)]]
 
     def pixel(self, y: int, x: int, choice: str) -> tuple[Page, Page]:
         """The values of a pixel, and its spectra with the fitted ones over them."""
@@ -131,7 +136,7 @@ def _values_table(values: dict[str, float], choice: str) -> Sheet:
     for name in names if len(names) > 1 else values:
         value, error, unit = values[name], values.get(f"{name}_ERR"), shown_unit(name)
         sheet.values.append([name, value, error, unit])
-        text = f"{with_error(value, error)}{'°' if unit == 'deg' else f' {unit}'}"
+        text = f"{with_error(value, error)} {unit}"
         cells.append((plain(_SHORT.get(name, name), "dim"), plain(text)))
     half = (len(cells) + 1) // 2
     for left, right in zip_longest(cells[:half], cells[half:], fillvalue=()):

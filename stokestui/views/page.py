@@ -27,13 +27,15 @@ def laid_out(page: Page, console: Console, options: ConsoleOptions, height: int)
     # A blank line follows each table, unless the page would fit only without them.
     least = sum(map(len, fixed.values())) + sum(map(_least_height, plots))
     gap = int(least + len(fixed) - (not plots) <= height or least > height)
-    room = (height - sum(len(lines) + gap for lines in fixed.values())) // max(len(plots), 1)
+    room, sharing = height - sum(len(lines) + gap for lines in fixed.values()), len(plots)
     lines: Lines = []
     for row in rows:
         if id(row) in fixed:
             lines += fixed[id(row)] + [[]] * gap
         else:
-            lines += _beside(row, console, options, max(room, _least_height(row)))
+            own = max(room // sharing, _least_height(row))
+            lines += _beside(row, console, options, own)
+            room, sharing = room - own, sharing - 1
     while lines and not lines[-1]:
         lines.pop()
     return lines

@@ -50,6 +50,11 @@ def test_from_an_empty_folder_to_a_metric_table(command, cube):
     for name, words in expected.items():
         assert words in command("show", "work", name).out
         assert json.loads(command("show", "work", name, "--json").out)
+    assert "net" in command("models", "work").out
+    assert "made" in command("jobs", "work").out
+    assert "score made in" in command("jobs", "work", "--log").out
+    for words in ["score", "--of", "BZ"], ["B [G]", "--pixel", "3,4"], ["net"], ["spot"]:
+        assert all(map(os.path.getsize, command("export", "work", *words).out.splitlines()))
     metrics = json.loads(
         command("compare", "work/outputs/inferred", "work/outputs/B [G]", "--json").out
     )
@@ -87,6 +92,7 @@ def test_inspect(command, cube, maps):
     ("words", "message"),
     [
         ("run", "has no workspace.toml"),
+        ("open", "needs a terminal"),
         ("init --example dem", "did you mean 'demo'"),
         ("invert [/data]", "[/data]: no such file"),
         ("invert cube.fits", "needs `lines`"),
@@ -105,10 +111,14 @@ def test_a_step_that_finds_bad_input(command):
     command("init")
     command("add", "observation", "lost", "path=absent.fits")
     command("add", "observation", "fake", "simulate.size=[4, 4]")
-    assert list(json.loads(command("run", "--json", code=2).out)) == ["lost"]
+    assert json.loads(command("run", "--json", code=2).out)["fake"]["state"] == "skipped"
     printed = command("run", "--keep-going", "--json", code=2)
     assert [step["state"] for step in json.loads(printed.out).values()] == ["failed", "made"]
     assert "Error in lost" in printed.err
+    assert json.loads(command("status", "--json").out)["lost"]["state"] == "failed"
+    command("remove", "observation", "lost")
+    command("change", "observation", "fake", "stride=2")
+    assert "stride changed from 1 to 2" in command("status").out
     assert "stokestui run . fake" in command("run", "fake", code=2).err
 
 
@@ -120,7 +130,11 @@ def test_light_commands_import_nothing_heavy(tmp_path, cube):
     workspace = stokestui.Workspace.create(tmp_path)
     workspace.add("observations", "spot", path="cube.fits", lines="FeI-15648")
     workspace.add("results", "me", observation="spot")
-    assert imported("run", tmp_path) & {"numba", "torch"} == {"numba"}
+    workspace.run()
+    assert imported("invert", cube, "--lines", "FeI-15648", "-o", tmp_path / "a.fits") & {
+        "numba",
+        "torch",
+    } == {"numba"}
     for words in ["--help"], ["status", tmp_path], ["run", tmp_path]:
         assert not imported(*words) & {"torch", "numba", "scipy", "astropy", "numpy"}
 
@@ -142,7 +156,7 @@ def test_residuals_of_a_file(command, tmp_path):
         "Not Gaussian",
         "Textbook p",
         "99% within",
-        "outside effects",
+        "times its 0.300",
         "* lognormal",
     ):
         assert part in printed

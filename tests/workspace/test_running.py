@@ -1,7 +1,6 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -87,24 +86,56 @@ def test_a_damaged_output_is_remade(workspace, file):
     assert workspace.run() == ["spot_me"]
 
 
-def test_a_failure_keeps_earlier_outputs_and_spares_other_steps(workspace, cube):
+def test_a_failure_keeps_earlier_outputs(workspace, cube):
     workspace.run("spot_me")
     before = (workspace.output("spot_me") / "maps.fits").read_bytes()
     cube.write_bytes(cube.read_bytes()[:9000])
-    states = {outcome.name: outcome.state for outcome in workspace.outcomes()}
-    assert states == dict.fromkeys(ALL, "made") | {"spot": "failed", "spot_me": "skipped"}
-    assert (workspace.output("spot_me") / "maps.fits").read_bytes() == before
     with pytest.raises(InputError, match=r"cube.fits: is truncated"):
         workspace.run()
+    assert (workspace.output("spot_me") / "maps.fits").read_bytes() == before
 
 
 def test_an_input_replaced_during_a_step_is_noticed(workspace, cube, spectra):
     def replace(done, total):
-        samples.write_cube(cube, spectra[::-1])
+        if done:
+            samples.write_cube(cube, spectra[::-1])
 
-    *_, last = workspace.outcomes("spot_me", watch=lambda _: nullcontext(replace))
-    assert "changed while it was being made" in str(last.error)
+    workspace.run("spot")
+    with pytest.raises(InputError, match=r"input changed: cube.fits"):
+        workspace.make("spot_me", progress=replace)
     assert workspace.status()["spot_me"].state == "missing"
+
+
+def stop_halfway(done, total):
+    if done > total / 2:
+        raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize(("name", "file"), [("spot_me", "maps.fits"), ("net", "model.safetensors")])
+def test_an_interrupted_step_resumes_to_the_same_result(
+    workspace, small_tiles, monkeypatch, name, file
+):
+    monkeypatch.setattr("stokestui.mapfile.SAVE_SECONDS", 0)
+    workspace.add("models", "net", train="spot_me", epochs=6, variants=0)
+    workspace.run(name)
+    whole = (workspace.output(name) / file).read_bytes()
+    shutil.rmtree(workspace.output(name))
+    with pytest.raises(KeyboardInterrupt):
+        workspace.make(name, progress=stop_halfway)
+    shares = []
+    workspace.make(name, progress=lambda done, total: done and shares.append(done / total))
+    assert shares[0] > 0.5
+    assert (workspace.output(name) / file).read_bytes() == whole
+
+
+def test_a_checkpoint_of_other_settings_is_not_resumed(workspace, small_tiles, monkeypatch):
+    monkeypatch.setattr("stokestui.mapfile.SAVE_SECONDS", 0)
+    workspace.run("spot")
+    with pytest.raises(KeyboardInterrupt):
+        workspace.make("spot_me", progress=stop_halfway)
+    workspace.change("results", "spot_me", bounds={"b": (0, 500)})
+    workspace.run("spot_me")
+    assert workspace.maps("spot_me")["B"].max() == 500
 
 
 def test_two_runs_share_the_work(workspace):

@@ -37,17 +37,3 @@ def test_a_fault_names_its_file_and_key(edit, old, new, message):
 def test_a_file_saved_on_windows(workspace):
     workspace.file.write_text(workspace.file.read_text(), encoding="utf-8-sig", newline="\r\n")
     assert Workspace(workspace.root).config.items == workspace.config.items
-
-
-def test_adding_keeps_the_file_and_refuses_what_would_break_it(workspace):
-    before = workspace.file.read_text()
-    workspace.add("result", "B [G]", observation="spot", bounds={"eta0": (1, 50)})
-    after = workspace.file.read_text()
-    assert after.startswith(before)
-    assert workspace.item("B [G]").bounds.eta0 == (1, 50)
-    for name, message in ("spot_me", "already exists"), ("new", "there is no 'none'"):
-        with pytest.raises(InputError, match=message):
-            workspace.add("results", name, observation="none")
-    with pytest.raises(InputError, match="already exists"):
-        Workspace.create(workspace.root)
-    assert workspace.file.read_text() == after

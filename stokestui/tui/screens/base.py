@@ -118,7 +118,7 @@ class Frame(Screen[None]):
             from stokestui.views.export import export
 
             paths = export(page, self.app.root / "exports", title)
-            saved = f"Saved {', '.join(f'exports/{path.name}' for path in paths)}  "
+            saved = f"Saved {', '.join(f'exports/{path.name}' for path in paths)}\n"
             return (
                 plain(saved) + self.app.command(*words) if paths else plain("Nothing to save here.")
             )

@@ -8,8 +8,9 @@ from textual.app import ComposeResult
 from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Region
 from textual.screen import ModalScreen
-from textual.widgets import OptionList, Static
+from textual.widgets import Static
 
 from stokestui.display.text import facts, plain
 from stokestui.tui.widgets.picture import Picture
@@ -58,30 +59,39 @@ class Confirm(Reader):
 
 
 class Choose(ModalScreen[int | None]):
+    """A menu. Its cursor is a character too, since Textual's own is only a colour."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "dismiss(None)"),
-        Binding("j", "step(1)"),
-        Binding("k", "step(-1)"),
+        Binding("enter", "choose"),
+        Binding("down,j", "step(1)", priority=True),
+        Binding("up,k", "step(-1)", priority=True),
     ]
 
     def __init__(self, title: str, choices: Sequence[str], first: int = 0) -> None:
         super().__init__()
-        self._title, self._choices, self._first = title, choices, first
+        self._title, self._choices, self._cursor = title, choices, first
 
     def compose(self) -> ComposeResult:
         with window(self._title, "Enter chooses, Esc cancels"):
-            options = OptionList(
-                *(Content(plain(choice).plain) for choice in self._choices), compact=True
-            )
-            options.highlighted = self._first
-            yield options
+            yield Picture()
+
+    def on_mount(self) -> None:
+        self.action_step(0)
+        self.call_after_refresh(self.action_step, 0)  # once it has a size to scroll in
 
     def action_step(self, by: int) -> None:
-        options = self.query_one(OptionList)
-        options.highlighted = ((options.highlighted or 0) + by) % options.option_count
+        self._cursor = (self._cursor + by) % len(self._choices)
+        lines = (
+            plain(f"> {choice} ", "reverse") if index == self._cursor else plain(f"  {choice}")
+            for index, choice in enumerate(self._choices)
+        )
+        picture = self.query_one(Picture)
+        picture.show([[Text("\n", no_wrap=True, overflow="ellipsis").join(lines)]])
+        picture.scroll_to_region(Region(0, self._cursor, 1, 1), animate=False)
 
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(event.option_index)
+    def action_choose(self) -> None:
+        self.dismiss(self._cursor)
 
 
 def help_page(bindings: Iterable[ActiveBinding], display: Callable[[Binding], str]) -> Page:

@@ -140,7 +140,7 @@ class Form(ModalScreen[Saved | None]):
                 try:
                     find_files(settings["path"], root)
                 except InputError as error:
-                    return f"path: {error}"
+                    return f"path: {error}".replace(f"{root}/", "")
             workspace = Workspace(root) if (root / FILE).exists() else Workspace.create(root)
             getattr(workspace, action)(self._section, name, **settings)
         except (InputError, OSError) as error:
