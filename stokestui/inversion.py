@@ -14,7 +14,7 @@ from stokestui.instruments import read_maps
 from stokestui.mapfile import Box, Checkpoint, Tile, write_tiles
 from stokestui.maps import Maps, collect_tiles
 from stokestui.milne.fitting import Fitter, errors
-from stokestui.observation import Observation
+from stokestui.observation import Observation, Spectra
 from stokestui.parallel import Progress, in_order, silent
 from stokestui.quantities import Flag
 from stokestui.settings import InvertSettings
@@ -45,19 +45,33 @@ def invert(
         raise InputError("`refine` polishes a network's answer, so it needs a `model`")
     if output is not None:
         _protect(Path(output))
-    predictor = None if model is None else _predictor(model, observation)
     fitter = Fitter(observation, checked.bounds)
+    predictor = None if model is None else _predictor(model, observation, fitter)
+
+    def fitted(spectra: Spectra, start: np.ndarray) -> dict[str, np.ndarray]:
+        solution = fitter.fit(spectra, start)
+        maps = fitter.maps(spectra, solution)
+        return maps | errors(solution, maps)
+
+    def inferred(spectra: Spectra, predictor: "Predictor") -> dict[str, np.ndarray]:
+        solution = fitter.evaluate(spectra, predictor.predict(spectra))
+        maps, doubted = fitter.maps(spectra, solution), predictor.distrusts(solution)
+        maps |= predictor.errors(solution, maps, 4 * len(observation.wavelength))
+        maps["FLAGS"][doubted] |= Flag.NOT_TRUSTED.value
+        if checked.refine and doubted.any():
+            # Not from the network's answer, which is what is in doubt.
+            again = fitted(spectra._replace(valid=doubted), fitter.guess(spectra))
+            maps = {name: np.where(doubted, again[name], maps[name]) for name in maps}
+        return maps
 
     def invert_tile(box: Box) -> Tile:
         spectra = observation.spectra(box)
-        start = predictor.predict(spectra) if predictor else fitter.guess(spectra)
-        if predictor and not checked.refine:
-            maps = fitter.maps(spectra, fitter.evaluate(spectra, start))
-            maps["FLAGS"][predictor.distrusts(maps["CHI2"])] |= Flag.NOT_TRUSTED.value
+        if predictor and checked.refine is not True:
+            maps = inferred(spectra, predictor)
         else:
-            solution = fitter.fit(spectra, start)
-            maps = fitter.maps(spectra, solution)
-            maps |= errors(solution, maps)
+            maps = fitted(
+                spectra, predictor.predict(spectra) if predictor else fitter.guess(spectra)
+            )
         return box, {name: values.reshape(spectra.shape) for name, values in maps.items()}
 
     saved = Checkpoint(checkpoint) if checkpoint and output else None
@@ -68,7 +82,7 @@ def invert(
             yield (rows, columns), maps
             progress(rows.stop * columns.stop, int(np.prod(observation.shape)))
 
-    method = "network" if predictor and not checked.refine else "Milne-Eddington"
+    method = "network" if predictor and checked.refine is not True else "Milne-Eddington"
     cards = _cards(observation, method)
     if output is None:
         return collect_tiles(tiles(), observation.shape, cards)
@@ -88,12 +102,12 @@ def _protect(output: Path) -> None:
         raise InputError(f"{output}: exists and is not a result of stokestui, so it is left alone")
 
 
-def _predictor(model: "Model | PathLike", observation: Observation) -> "Predictor":
+def _predictor(model: "Model | PathLike", observation: Observation, fitter: Fitter) -> "Predictor":
     # Imported here because torch takes longer to load than most fits take.
     from stokestui.networks.inference import Predictor
     from stokestui.networks.model import Model, load_model
 
-    return Predictor(model if isinstance(model, Model) else load_model(model), observation)
+    return Predictor(model if isinstance(model, Model) else load_model(model), observation, fitter)
 
 
 def _cards(observation: Observation, method: str) -> dict[str, Any]:

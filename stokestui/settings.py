@@ -46,6 +46,9 @@ Instrument = Annotated[str, AfterValidator(_known_instrument)]
 Off = Annotated[bool, BeforeValidator(_switched_off)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
 Noise = Annotated[tuple[Positive, Positive, Positive, Positive], BeforeValidator(_for_each_stokes)]
+Kind = Literal["cnn", "paper-cnn", "mlp", "svr"]
+Epochs = Annotated[int, Field(ge=1, le=100_000, strict=True)]
+Samples = Annotated[int, Field(ge=100, le=20_000_000, strict=True)]
 Seed = Annotated[int, Field(ge=0, lt=2**63, strict=True)]
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE, strict=True)]
 
@@ -136,13 +139,13 @@ class Bounds(Model):
 class InvertSettings(Model):
     bounds: Bounds = Bounds()
     stray_light: Off = False
-    refine: bool = False
+    refine: Literal[False, True, "flagged"] = False
 
 
 class TrainSettings(Model):
-    kind: Literal["cnn"] = "cnn"
-    samples: Annotated[int, Field(ge=100, le=20_000_000, strict=True)] = 1_000_000
-    epochs: Annotated[int, Field(ge=1, le=100_000, strict=True)] | None = None
+    kind: Kind = "cnn"
+    samples: Samples = 1_000_000
+    epochs: Epochs | None = None
     seed: Seed = 0
     variants: Annotated[float, Field(ge=0, le=10)] = 0.15  # synthetic pixels for each real one
     validation: Annotated[float, Field(gt=0, le=0.5)] = 0.1  # the share of blocks held out

@@ -50,6 +50,9 @@ def invert(
     output: Annotated[Path | None, Option("--output", "-o", help="Default: maps.fits.")] = None,
     model: Annotated[Path | None, Option(metavar="DIR", help="Infer with this network.")] = None,
     refine: Annotated[bool, Option("--refine", help="Start the fit from the network.")] = False,
+    refine_flagged: Annotated[
+        bool, Option("--refine-flagged", help="Fit only where it is not trusted.")
+    ] = False,
     bounds: Annotated[
         list[str] | None, Option(metavar="NAME=LOW:HIGH", help="As eta0=1:50.")
     ] = None,
@@ -79,7 +82,7 @@ def invert(
             output=output,
             threads=threads,
             progress=progress,
-            refine=refine,
+            refine=refine or ("flagged" if refine_flagged else False),
             bounds=limits,
         )
     show(maps_summary(maps))

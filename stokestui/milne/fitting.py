@@ -1,5 +1,7 @@
 """The fit of one tile: its start, second tries, flags and errors."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from stokestui.maps import components
@@ -47,6 +49,13 @@ class Fitter:
         solution[solver.CONVERGED] = 1
         return solution
 
+    def fit_around(self, spectra: Spectra, field: np.ndarray) -> np.ndarray:
+        """The fields of an Atmosphere, of which the first four are given and the others fitted."""
+        start = np.vstack([field, self.guess(spectra)[len(field) :]])
+        return self._solve(spectra, spectra.valid, start, MAX_EVALUATIONS, holds_field=True)[
+            :FIELDS
+        ]
+
     def fit(self, spectra: Spectra, start: np.ndarray) -> np.ndarray:
         solution = self._solve(spectra, spectra.valid, start, MAX_EVALUATIONS)
         # Real profiles never fit to the noise, so a high χ² alone does not call for another try.
@@ -68,13 +77,25 @@ class Fitter:
         return solution
 
     def _solve(
-        self, spectra: Spectra, chosen: np.ndarray, start: np.ndarray, limit: int
+        self,
+        spectra: Spectra,
+        chosen: np.ndarray,
+        start: np.ndarray,
+        limit: int,
+        holds_field: bool = False,
     ) -> np.ndarray:
         start = np.array(start, np.float32, order="C")
         start[0], start[1] = np.maximum(start[0], MIN_FIELD), start[1].clip(-MAX_COS, MAX_COS)
         solution = np.full((solver.ROWS, len(chosen)), np.nan, np.float32)
         pixels, start = np.flatnonzero(chosen), start.clip(self._low, self._high)
-        solver.solve(self._problem, spectra.stokes, pixels, start, limit, solution)
+        solver.solve(
+            self._problem._replace(holds_field=holds_field),
+            spectra.stokes,
+            pixels,
+            start,
+            limit,
+            solution,
+        )
         return solution
 
     def _at_bound(self, solution: np.ndarray) -> np.ndarray:
@@ -105,8 +126,14 @@ class Fitter:
         )
 
 
-def errors(solution: np.ndarray, maps: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """One standard deviation of each parameter, widened by √χ² where the fit is above the noise."""
+def errors(
+    solution: np.ndarray,
+    maps: dict[str, np.ndarray],
+    widening: Mapping[str, np.ndarray] | None = None,
+) -> dict[str, np.ndarray]:
+    """One standard deviation of each map. Variances are widened by χ² above 1, or as given."""
+    names, usual = PARAMETERS + COMPONENTS, np.maximum(maps["CHI2"], 1)
+    factors = np.array([(widening or {}).get(name, usual) for name in names])
     variance = list(solution[solver.VARIANCES :])
     b, cos = solution[B], solution[COS_GAMMA]
     sin_squared = np.maximum((1 - cos) * (1 + cos), 1e-6)
@@ -124,10 +151,10 @@ def errors(solution: np.ndarray, maps: dict[str, np.ndarray]) -> dict[str, np.nd
             propagated(cos, b, 0),
         ]
         variance[COS_GAMMA] = variance[COS_GAMMA] / sin_squared
-        sigma = np.sqrt(abs(np.array(variance + of_components)) * np.maximum(maps["CHI2"], 1))
+        sigma = np.sqrt(abs(np.array(variance + of_components)) * factors)
     # Past a quarter turn, an angle is simply unknown.
     sigma[[COS_GAMMA, PHI]] = np.minimum(np.degrees(sigma[[COS_GAMMA, PHI]]), 90)
-    return {f"{name}_ERR": row for name, row in zip(PARAMETERS + COMPONENTS, sigma, strict=True)}
+    return {f"{name}_ERR": row for name, row in zip(names, sigma, strict=True)}
 
 
 def _kernel_bounds(bounds: Bounds) -> np.ndarray:

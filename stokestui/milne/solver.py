@@ -30,7 +30,9 @@ from stokestui.milne.stepping import advance, step_box
 from stokestui.milne.zeeman import Spectrum
 
 # The rows of a solution. It starts with the fields of an Atmosphere.
-CHI2, EVALUATIONS, CONVERGED, AZIMUTH_CURVATURE, B_COS, B_PHI, COS_PHI, VARIANCES = range(10, 18)
+CHI2, EVALUATIONS, CONVERGED, GAIN, AZIMUTH_CURVATURE, B_COS, B_PHI, COS_PHI, VARIANCES = range(
+    10, 19
+)
 ROWS = VARIANCES + N
 
 TOLERANCE = 2e-4  # of χ²: with 240 values, a fit ends within about 0.2σ of its minimum
@@ -44,6 +46,7 @@ class Problem(NamedTuple):
     gain: Stokes  # 1 / noise
     bounds: np.ndarray  # (2, 9): lowest and highest
     splitting: np.float32  # Å per G, of the most sensitive line
+    holds_field: bool = False
 
 
 @inline
@@ -135,6 +138,8 @@ def solve(
 
         best = atmosphere_in(state)
         step_box(best, problem.bounds, problem.splitting, problem.spectrum.doppler[0], low, high)
+        for i in range(PHI + 1 if problem.holds_field else 0):
+            low[i] = high[i] = full(0)
         bounded_step(best_normal, caution, low, high, step)
         gain = predicted_gain(best_normal, step)
         moved = advance(best, step, problem.bounds, problem.splitting)
@@ -144,6 +149,7 @@ def solve(
         # A cautious step gains little even far from the minimum, so it needs a second witness.
         negligible = TOLERANCE * best_normal[N, N] + 1e-3
         converged = (abs(gain) < negligible) & ((caution < 1e-3) | (fall < negligible))
+        state[GAIN] = gain
         state[CONVERGED] = where(converged, 1, 0)
         finished = converged | (state[EVALUATIONS] >= max_evaluations)
         summarise(best_normal, problem.bounds, 4 * wavelengths, state)

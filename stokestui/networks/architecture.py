@@ -1,5 +1,8 @@
 """The default network: a light convolutional stem on a residual dense body."""
 
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
@@ -8,11 +11,32 @@ from stokestui.networks.description import Architecture
 from stokestui.networks.features import TARGETS
 
 FIELD_SCALE = 60  # G; the field's outputs are linear below it and logarithmic above
+# The error that counts as 1 in the loss: in B (G), γ (rad), and cos and sin 2φ. For the other
+# targets it is this many of their own spreads.
+FIELD_UNITS, OTHER_UNITS = (100, 0.2, 1, 1), 20
 
 
-class Cnn(nn.Module):
-    """From features (pixel, wavelength, 4) to targets (pixel, 10); see `features`."""
+class Schedule(NamedTuple):
+    batch: int
+    rate: float  # of Adam
+    decays: bool  # or stays constant
+    muon_rate: float = 0  # for the hidden matrices; 0 leaves them to Adam
 
+
+class Network(nn.Module, ABC):
+    """From features (pixel, wavelength, channel) to the first few targets; see `features`."""
+
+    schedule: ClassVar[Schedule]
+
+    def adapt(self, features: Tensor, targets: Tensor) -> None:
+        """Take what is not learnt by descent from a sample of the training pixels."""
+
+    @abstractmethod
+    def loss(self, features: Tensor, targets: Tensor) -> Tensor: ...
+
+
+class Cnn(Network):
+    schedule = Schedule(batch=1024, rate=3e-3, decays=True, muon_rate=1e-2)
     feature_centre: Tensor
     feature_spread: Tensor
     target_centre: Tensor
@@ -32,6 +56,17 @@ class Cnn(nn.Module):
         self.register_buffer("feature_spread", torch.ones(4))
         self.register_buffer("target_centre", torch.zeros(TARGETS))
         self.register_buffer("target_spread", torch.ones(TARGETS))
+
+    def adapt(self, features: Tensor, targets: Tensor) -> None:
+        self.feature_centre[:] = features.mean(0)
+        self.feature_spread[:] = (features - self.feature_centre).std((0, 1)) + 1e-6
+        self.target_centre[:] = targets.median(0).values
+        self.target_spread[:] = (targets - self.target_centre).abs().mean(0) + 1e-3
+        self.target_spread[2:4] = 1  # the azimuth's cosine and sine
+
+    def loss(self, features: Tensor, targets: Tensor) -> Tensor:
+        units = torch.cat([targets.new_tensor(FIELD_UNITS), OTHER_UNITS * self.target_spread[4:]])
+        return ((self(features) - targets).abs().mean(0) / units).sum()
 
     def forward(self, features: Tensor) -> Tensor:
         x = ((features - self.feature_centre) / self.feature_spread).flatten(1)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from stokestui.files import read_toml, write_text
 from stokestui.lines import Line
-from stokestui.settings import Index, Range
+from stokestui.settings import Index, Kind, Range
 from stokestui.validation import Count, Model, Positive
 
 History = list[dict[str, float]]  # the losses of each epoch
@@ -48,9 +48,10 @@ class Training(Model):
 
 class Description(Model):
     format: Literal[1] = 1
-    kind: Literal["cnn"] = "cnn"
+    kind: Kind = "cnn"
     trusted_chi2: float = 0  # a pixel that the answer fits worse than this is flagged
-    architecture: Architecture
+    error_factors: dict[str, float] = Field(default_factory=dict)
+    architecture: Architecture | None = None  # of the cnn; the other kinds have one shape
     grid: Grid
     training: Training
 

@@ -60,7 +60,10 @@ def grid_of(observation: Observation) -> Grid:
 
 
 def choose_pixels(
-    sources: Sequence[Source], settings: TrainSettings, random: np.random.Generator
+    sources: Sequence[Source],
+    settings: TrainSettings,
+    random: np.random.Generator,
+    without_fold: tuple[int, int] | None = None,
 ) -> list[Choice]:
     """Hold out whole blocks, since a neighbour of a training pixel is nearly the same pixel."""
     labelled = [_labelled(*source) for source in sources]
@@ -70,13 +73,17 @@ def choose_pixels(
     usable = [mask & ~held for mask, held in zip(labelled, held_out, strict=True)]
     training = _thinned(usable, settings.samples, random)
     validation = _thinned(held_out, MAX_VALIDATION, random)
+    if without_fold:
+        fold, folds = without_fold
+        for mask in training:
+            mask[mask] = random.permutation(np.count_nonzero(mask)) % folds != fold
 
     # Strong fields are the rarest, so they are copied most. Variants need all nine parameters.
     weights = [
         np.where(mask, abs(maps["B"]) + 100.0, 0) * all(name in maps for name in PARAMETERS)
         for mask, (_, maps) in zip(training, sources, strict=True)
     ]
-    wanted = settings.variants * sum(map(np.count_nonzero, training))
+    wanted = (settings.kind == "cnn") * settings.variants * sum(map(np.count_nonzero, training))
     rate = max(wanted, MIN_VARIANTS) / max(sum(w.sum() for w in weights), 1) if wanted else 0
     variants = [random.poisson(rate * weight).astype(np.int32) for weight in weights]
     return [Choice(*parts) for parts in zip(training, validation, variants, strict=True)]

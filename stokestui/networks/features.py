@@ -15,8 +15,10 @@ from stokestui.milne.guess import guess_atmosphere, window_of
 from stokestui.milne.physics import Atmosphere
 from stokestui.networks.description import Grid
 from stokestui.observation import Observation, continuum_of, describe_range
+from stokestui.settings import Kind
 
 TARGETS = 10
+PAPER_GAIN = 10  # brings the strongest signals to about 1
 SAME_LINE = 0.05  # Å; line lists differ by less
 
 
@@ -42,18 +44,23 @@ class Frame(NamedTuple):
 class Encoder:
     """Makes a network's input from the spectra of one observation."""
 
-    def __init__(self, grid: Grid, observation: Observation) -> None:
+    def __init__(self, grid: Grid, observation: Observation, kind: Kind) -> None:
         _check_lines(grid, observation)
+        self.channels = 4 if kind == "cnn" else 3
         self._grid, wavelength = grid, np.array(grid.wavelength)
         self._window = window_of(wavelength, list(grid.lines.values()))
         self._resampling = _resampling(grid, observation)
 
     def encode(self, stokes: np.ndarray) -> tuple[np.ndarray, Frame]:
-        """Features (pixel, wavelength, 4) of whole spectra (4, wavelength, pixel)."""
+        """Features (pixel, wavelength, channel) of whole spectra (4, wavelength, pixel)."""
         if self._resampling is not None:
             stokes = np.einsum("vw,swp->svp", self._resampling, stokes)
         stokes = np.ascontiguousarray(stokes)
         continuum = continuum_of(stokes, np.array(self._grid.continuum_points))
+        if self.channels == 3:  # the published methods take Q, U and V as they are
+            return PAPER_GAIN * stokes[1:].T, Frame(
+                continuum, *np.array([[1], [0], [1]], np.float32)
+            )
         guess = Atmosphere(*guess_atmosphere(stokes, continuum, self._window))
         frame = Frame(continuum, guess.cos_2phi, guess.sin_2phi, np.copysign(1, guess.cos_gamma))
         features = np.empty_like(stokes)

@@ -1,5 +1,6 @@
 """A trained network, and its folder on disk."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,19 +10,23 @@ from safetensors.torch import load_file, save
 
 from stokestui.errors import InputError
 from stokestui.files import PathLike, replacing, write_toml
-from stokestui.networks.architecture import Cnn
+from stokestui.networks.architecture import Cnn, Network
+from stokestui.networks.baselines import Mlp, PaperCnn, Svr
 from stokestui.networks.description import (
+    Architecture,
     Description,
+    Grid,
     History,
     read_description,
     read_history,
     write_history,
 )
+from stokestui.settings import Kind
 
 
 @dataclass(frozen=True)
 class Model:
-    network: Cnn = field(repr=False)
+    network: Network = field(repr=False)
     description: Description
     history: History = field(default_factory=list, repr=False)
 
@@ -36,11 +41,22 @@ class Model:
             write_history(folder, self.history)
 
 
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def new_network(kind: Kind, grid: Grid, architecture: Architecture | None = None) -> Network:
+    if kind == "cnn":
+        return Cnn(architecture or Architecture(), len(grid.wavelength))
+    baselines: dict[str, Callable[[int], Network]] = {"paper-cnn": PaperCnn, "mlp": Mlp, "svr": Svr}
+    return baselines[kind](len(grid.wavelength))
+
+
 def load_model(folder: PathLike) -> Model:
     folder = Path(folder).expanduser()
     description, path = read_description(folder), folder / "model.safetensors"
     with torch.device("meta"):  # allocates nothing, whatever sizes the description claims
-        network = Cnn(description.architecture, len(description.grid.wavelength))
+        network = new_network(description.kind, description.grid, description.architecture)
     try:
         network.load_state_dict(load_file(path), assign=True)
     except (OSError, SafetensorError, RuntimeError) as error:

@@ -8,17 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stokestui.networks.architecture import Cnn
+from stokestui.networks.architecture import Network
 from stokestui.networks.checkpoint import restore_state, save_state
 from stokestui.networks.description import History
 from stokestui.networks.muon import Muon
 from stokestui.parallel import Progress
 
-BATCH = 1024
-ADAM_RATE, MUON_RATE, WARM_UP = 3e-3, 1e-2, 0.03
-# The error that counts as 1 in the loss: in B (G), γ (rad), and cos and sin 2φ. For the other
-# targets it is this many of their own spreads.
-FIELD_UNITS, OTHER_UNITS = (100, 0.2, 1, 1), 20
+WARM_UP = 0.03  # of all steps
 
 
 class Table(NamedTuple):
@@ -27,24 +23,32 @@ class Table(NamedTuple):
 
 
 class Optimiser:
-    """Muon for the hidden matrices and AdamW for the rest."""
+    """Adam, and Muon for the hidden matrices of a network that asks for it."""
 
-    def __init__(self, network: Cnn) -> None:
-        self._network, parameters = network, list(network.parameters())
-        self._muon = Muon(p for p in parameters if p.ndim == 2 and p is not network.head.weight)
-        others = [p for p in parameters if p not in self._muon.momenta]
-        self._adam = torch.optim.AdamW(others, lr=0, betas=(0.9, 0.99), fused=True)
+    def __init__(self, network: Network) -> None:
+        self._network, self._schedule = network, network.schedule
+        named = dict(network.named_parameters())
+        hidden = [p for name, p in named.items() if p.ndim == 2 and not name.startswith("head")]
+        self._muon = Muon(hidden if self._schedule.muon_rate else [])
+        others = [p for p in named.values() if p not in self._muon.momenta]
+        self._adam = torch.optim.Adam(
+            others, lr=0, betas=(0.9, 0.99 if self._schedule.decays else 0.999), fused=True
+        )
         for parameter in others:
             parameter.grad = torch.zeros_like(parameter)
         self._adam.step()  # moves nothing, but makes the state that a checkpoint fills
 
-    def step(self, loss: Tensor, pace: float) -> None:
+    def step(self, loss: Tensor, share: float) -> None:
+        """`share` is how much of the training is over."""
         self._network.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1, foreach=True)
-        self._adam.param_groups[0]["lr"] = pace * ADAM_RATE
+        pace = 1.0
+        if self._schedule.decays:
+            pace = min(share / WARM_UP, 1 - share)
+            torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1, foreach=True)
+        self._adam.param_groups[0]["lr"] = pace * self._schedule.rate
         self._adam.step()
-        self._muon.step(pace * MUON_RATE)
+        self._muon.step(pace * self._schedule.muon_rate)
 
     def tensors(self) -> dict[str, Tensor]:
         """All that the next step depends on."""
@@ -54,7 +58,7 @@ class Optimiser:
 
 
 def optimise(
-    network: Cnn,
+    network: Network,
     training: Table,
     validation: Table,
     epochs: int,
@@ -63,24 +67,21 @@ def optimise(
     progress: Progress,
 ) -> History:
     """Train in place. Progress counts the pixels shown."""
-    units = torch.cat([torch.tensor(FIELD_UNITS), OTHER_UNITS * network.target_spread[4:]])
     optimiser, count = Optimiser(network), len(training.targets)
     history = restore_state(checkpoint, optimiser.tensors()) if checkpoint else []
-    batches = math.ceil(count / BATCH)
+    batches = math.ceil(count / network.schedule.batch)
     for epoch in range(len(history), epochs):
-        order, total = (
-            torch.from_numpy(np.random.default_rng([seed, epoch]).permutation(count)),
-            0.0,
-        )
+        # Seeded by epoch, so that a resumed run draws the same order and dropout.
+        torch.manual_seed(np.random.default_rng([seed, epoch]).integers(2**63))
+        order, total = torch.randperm(count).to(training.targets.device), 0.0
+        network.train()
         for step, batch in enumerate(order.tensor_split(batches), epoch * batches):
-            predicted = network(training.features.index_select(0, batch))
-            loss = ((predicted - training.targets[batch]).abs().mean(0) / units).sum()
-            share = (step + 0.5) / (epochs * batches)
-            optimiser.step(loss, min(share / WARM_UP, 1 - share))
+            loss = network.loss(training.features.index_select(0, batch), training.targets[batch])
+            optimiser.step(loss, (step + 0.5) / (epochs * batches))
             total += loss.item()
             progress((step + 1) * count // batches, epochs * count)
         history.append(
-            {"epoch": epoch + 1, "loss": total / batches, **_validate(network, validation, units)}
+            {"epoch": epoch + 1, "loss": total / batches, **_validate(network.eval(), validation)}
         )
         if checkpoint:
             save_state(checkpoint, optimiser.tensors(), history)
@@ -88,12 +89,19 @@ def optimise(
 
 
 @torch.no_grad()
-def _validate(network: Cnn, validation: Table, units: Tensor) -> dict[str, float]:
-    predicted, true = network(validation.features), validation.targets
+def _validate(network: Network, validation: Table) -> dict[str, float]:
+    parts = list(zip(*(tensor.split(2048) for tensor in validation), strict=True))
+    loss = sum(network.loss(*part).item() * len(part[0]) for part in parts) / len(
+        validation.targets
+    )
+    predicted, true = (
+        torch.cat([network(features)[:, :4] for features, _ in parts]),
+        validation.targets[:, :4],
+    )
     error = (predicted - true).abs().mean(0)
     turn = torch.complex(predicted[:, 2], predicted[:, 3]) * torch.complex(true[:, 2], -true[:, 3])
     return {
-        "validation_loss": (error / units).sum().item(),
+        "validation_loss": loss,
         "mae_b": error[0].item(),
         "mae_inclination": math.degrees(error[1]),
         "mae_azimuth": math.degrees(turn.angle().abs().mean() / 2),

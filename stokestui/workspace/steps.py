@@ -86,7 +86,9 @@ def _invert(item: ResultItem, task: Task) -> bool:
 def _train(item: ModelItem, task: Task) -> bool:
     workspace = task.workspace
     sources = [(workspace.observation(name), workspace.maps(name)) for name in item.train]
-    model = stokestui.train(sources, **item.part(TrainSettings), **task.options())
+    model = stokestui.train(
+        sources, threads=task.threads, **item.part(TrainSettings), **task.options()
+    )
     model.save(task.folder)
     return model.description.training.simulated
 
