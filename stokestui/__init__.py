@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from stokestui.networks.training import train as train
     from stokestui.observation import Observation as Observation
     from stokestui.quantities import Flag as Flag
+    from stokestui.studies import study as study
+    from stokestui.views.report import report as report
     from stokestui.workspace import Workspace as Workspace
 
 # Each name is imported when it is first used, so that the command starts at once.
@@ -38,6 +40,8 @@ _HOMES = {
     "load_model": "networks.model",
     "read": "instruments",
     "read_maps": "instruments",
+    "report": "views.report",
+    "study": "studies",
     "simulate": "milne.simulator",
     "synthesize": "milne.synthesis",
     "train": "networks.training",

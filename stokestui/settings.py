@@ -1,15 +1,17 @@
 """The settings of each operation. Workspaces, commands and Python all validate through these."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from stokestui.errors import suggestion
+from stokestui.errors import InputError, suggestion
 from stokestui.presets import PRESETS
 from stokestui.validation import Count, Model, Positive
 
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
+MAX_SETS = 8  # of a study; a transfer study trains on every combination
 AXES = ("stokes", "wavelength", "y", "x")
 
 
@@ -86,19 +88,35 @@ class ReadSettings(Model):
         return axes
 
 
+class Grid(Model):
+    """Evenly spaced wavelengths, in Å."""
+
+    start: Positive
+    stop: Positive
+    points: Annotated[int, Field(ge=4, le=2000, strict=True)]
+
+
 class SimulateSettings(Model):
     instrument: Instrument = "niris"
     size: tuple[Side, Side] = (256, 256)  # rows, columns
     seed: Seed = 0
     noise: Annotated[float, Field(ge=0, le=1)] = 1e-3
+    scene: Literal["region", "random"] = "region"
+    scan: Seed = 0  # another scan has the same spots, but other granules, plage and noise
+    grid: Grid | None = None
 
-    @field_validator("instrument")
-    @classmethod
-    def _has_a_grid(cls, name: str) -> str:
-        if PRESETS[name].grid is None:
-            choices = [other for other, preset in PRESETS.items() if preset.grid]
-            raise ValueError(f"{name!r} has no wavelength grid; choose from {', '.join(choices)}")
-        return name
+    @model_validator(mode="after")
+    def _has_a_grid(self) -> Self:
+        if not (self.grid or PRESETS[self.instrument].grid):
+            raise ValueError(f"{self.instrument!r} has no usual wavelengths; give a `grid`")
+        return self
+
+
+class EnsembleSettings(SimulateSettings):
+    """What a model with no observations is trained on."""
+
+    size: tuple[Side, Side] = (600, 600)
+    scene: Literal["region", "random"] = "random"
 
 
 class Bounds(Model):
@@ -157,6 +175,31 @@ class CompareSettings(Model):
     agreement_degrees: Positive = 10
     outlier_gauss: Positive = 500
     outlier_degrees: Positive = 20
+
+
+class StudySettings(CompareSettings):
+    kind: Literal["cross-validation", "transfer"] = "cross-validation"
+    models: Annotated[tuple[Kind, ...], BeforeValidator(_listed), Field(min_length=1)] = ("cnn",)
+    samples: Samples = 1_000_000
+    epochs: Epochs | dict[Kind, Epochs] | None = None
+    folds: Annotated[int, Field(ge=2, le=100, strict=True)] = 10
+    never_alone: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    seed: Seed = 0
+
+    def training(self, kind: Kind) -> dict[str, Any]:
+        epochs = self.epochs.get(kind) if isinstance(self.epochs, dict) else self.epochs
+        return {"kind": kind, "samples": self.samples, "epochs": epochs, "seed": self.seed}
+
+    def check_sets(self, train: list[str], test: list[str]) -> None:
+        if not 0 < len(train) <= MAX_SETS:
+            raise InputError(f"`train` takes 1 to {MAX_SETS} named sets")
+        if self.kind == "cross-validation" and not test:
+            raise InputError("cross-validation needs `test` sets")
+        for name in *train, *test:
+            if not re.fullmatch(r"\w[\w .-]*", name):
+                raise InputError(f"the set name {name!r} must be letters, digits, spaces or . - _")
+        for name in set(self.never_alone) - set(train):
+            raise InputError(f"never_alone: there is no set {name!r}; {suggestion(name, train)}")
 
 
 class MixtureSettings(Model):

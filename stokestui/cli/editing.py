@@ -13,7 +13,7 @@ from stokestui.workspace.typed import parse_typed
 
 app = Typer()
 Section = Annotated[
-    str, Argument(help="observation, result, model, comparison, residuals or line.")
+    str, Argument(help="observation, result, model, comparison, residuals, study or line.")
 ]
 Settings = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE...]")]
 
@@ -21,7 +21,7 @@ Settings = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE...]")]
 @app.command()
 def init(
     folder: options.Folder = options.HERE,
-    example: Annotated[str | None, Option(help="Start from demo or geomagnetic.")] = None,
+    example: Annotated[str | None, Option(help="Start from demo, paper or geomagnetic.")] = None,
 ) -> None:
     """Start a workspace."""
     workspace = Workspace.create(folder, example)

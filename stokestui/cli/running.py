@@ -126,7 +126,7 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
         tell(f"{name}: {step.state}")
     else:
         tell(f"{name}: made in {duration(step.seconds)}")
-        if workspace.item(name).section in ("comparisons", "residuals") and not quietly:
+        if workspace.item(name).section in ("comparisons", "residuals", "studies") and not quietly:
             from stokestui.display.outputs import output_summary
 
             record = workspace.status(name)[name].record

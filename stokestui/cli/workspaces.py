@@ -5,8 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import stokestui
 from stokestui.cli import options
 from stokestui.cli.output import show, show_entries, show_json
+from stokestui.cli.progress import watching
 from stokestui.display.states import entry_facts
 from stokestui.errors import InputError, suggestion
 from stokestui.jobs import Board, entries
@@ -54,6 +56,21 @@ def models(folder: options.Folder = options.HERE) -> None:
     show(leaderboard(workspace, workspace.status()))
 
 
+@app.command()
+def report(
+    folder: options.Folder = options.HERE,
+    names: options.Names = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Default: DIR/exports/report.html.")
+    ] = None,
+) -> None:
+    """Write one HTML page with the tables, figures and provenance."""
+    workspace = options.open_workspace(folder, "report")
+    with watching("Drawing", "items") as progress:
+        path = stokestui.report(workspace, *names or [], output=output, progress=progress)
+    show(str(path))
+
+
 @app.command("export")
 def export_item(
     words: FolderAndName,
@@ -63,7 +80,7 @@ def export_item(
     pixel: Annotated[str | None, Option(metavar="X,Y", help="Also this pixel's spectra.")] = None,
     folder: Annotated[Path | None, Option("--output", "-o", help="Default: DIR/exports.")] = None,
 ) -> None:
-    """Save an item's tables as CSV and its plots as PNG."""
+    """Save an item's tables as CSV and LaTeX, and its plots as PNG."""
     from stokestui.views.export import export
     from stokestui.views.maps import MapView
     from stokestui.views.opening import view_of

@@ -5,7 +5,9 @@ from typing import Any
 from rich.console import Group, RenderableType
 
 from stokestui.display import residuals, summaries
+from stokestui.display.studies import study_table
 from stokestui.networks.description import read_description, read_history
+from stokestui.quantities import COMPONENTS, FIELD
 from stokestui.workspace import Workspace
 
 
@@ -19,6 +21,9 @@ def output_summary(workspace: Workspace, name: str, brief: bool = False) -> Rend
             folder = workspace.output(name)
             facts = summaries.model_facts(read_description(folder))
             return Group(facts, "", summaries.loss_chart(read_history(folder)))
+        case "studies":
+            study = output_json(workspace, name)
+            return Group(*(study_table(study, q) for q in (["B"] if brief else FIELD + COMPONENTS)))
         case "residuals":
             return (residuals.overview if brief else residuals.details)(workspace.fits(name))
         case _:
@@ -33,6 +38,8 @@ def output_json(workspace: Workspace, name: str) -> dict[str, Any]:
             return workspace.maps(name).summary()
         case "models":
             return read_description(workspace.output(name)).model_dump(mode="json")
+        case "studies":
+            return workspace.read_json(name, "study.json")
         case "residuals":
             return workspace.fits(name)
         case _:

@@ -56,8 +56,8 @@ def progress_text(step: Step) -> str:
     share = f"{step.done / step.total:.0%}"
     if step.seconds_left is None:
         return share
-    rate = figure(float(f"{step.rate:.3g}"))
-    return f"{share}, {rate} {step.unit}/s, {duration(step.seconds_left)} left"
+    rate = f", {figure(float(f'{step.rate:.3g}'))} {step.unit}/s" * bool(step.unit)
+    return f"{share}{rate}, {duration(step.seconds_left)} left"
 
 
 def progress_line(name: str, step: Step, bar: int = 0) -> Text:

@@ -71,11 +71,13 @@ class Frame:
 
 
 def active_region(
-    shape: tuple[int, int], seed: int, quiet: QuietSun, wavelength: float
+    shape: tuple[int, int], seed: int, scan: int, quiet: QuietSun, wavelength: float
 ) -> dict[str, np.ndarray]:
     """The nine parameters and the field's components, in the units of the maps."""
     frame = Frame(shape, np.random.default_rng(seed))
-    spots, granules = _spots(frame), frame.granules()
+    spots = _spots(frame)
+    frame.random = np.random.default_rng([seed, 0, scan]) if scan else frame.random
+    granules = frame.granules()
 
     field = _plage(frame, spots, granules)
     calm = 1 / (1 + np.square(field[2] / 900))  # strong fields stop convection

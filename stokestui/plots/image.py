@@ -186,10 +186,17 @@ class Density:
     BINS = 480
     least_size = (24, 8)
 
-    def __init__(self, x: np.ndarray, y: np.ndarray, title: str) -> None:
+    def __init__(
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        title: str,
+        extent: tuple[float, float] | None = None,
+        axes: tuple[str, str] = ("reference", "result"),
+    ) -> None:
         x, y = x[np.isfinite(x)], y[np.isfinite(x)]
-        low, high = float(min(x.min(), y.min())), float(max(x.max(), y.max()))
-        self._title, self._extent = title, (low, high if high > low else low + 1)
+        low, high = extent or (float(min(x.min(), y.min())), float(max(x.max(), y.max())))
+        self.title, self._axes, self._extent = title, axes, (low, high if high > low else low + 1)
         row, column = (
             ((v - low) * (self.BINS / np.ptp(self._extent))).astype(int).clip(0, self.BINS - 1)
             for v in (y, x)
@@ -208,13 +215,13 @@ class Density:
         )
         return Image(
             density,
-            self._title,
+            self.title,
             "log10 pixels",
             "density",
             (0, top),
             None,
             self._extent,
-            ("reference", "result"),
+            self._axes,
         )
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:

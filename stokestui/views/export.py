@@ -1,13 +1,29 @@
-"""Pages saved as files: tables as CSV, and plots as PNG."""
+"""Pages saved as files: tables as CSV and LaTeX, and plots as PNG."""
 
 import csv
 import re
+from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
 from stokestui.display.text import Sheet
-from stokestui.files import replacing
+from stokestui.files import replacing, write_text
 from stokestui.views.page import Page, is_plot
+
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
+    | {
+        "<": "$<$",
+        ">": "$>$",
+        "±": r"$\pm$",
+        "²": "$^2$",
+        "×": r"$\times$",
+        "−": "$-$",
+        "▲": "",
+        "▼": "",
+    }
+)
 
 
 def export(page: Page, folder: Path, title: str) -> list[Path]:
@@ -21,12 +37,29 @@ def export(page: Page, folder: Path, title: str) -> list[Path]:
             partial.open("w", encoding="utf-8", newline="") as file,
         ):
             csv.writer(file).writerows([_inert(cell) for cell in row] for row in sheet.values)
+        written.append(_unused(folder, stem, ".tex"))
+        write_text(written[-1], _latex(sheet))
     if plots := [kept for row in page if (kept := list(filter(is_plot, row)))]:
         from stokestui.plots.figures import figure_of, save
 
         written.append(_unused(folder, stem, ".png"))
         save(figure_of(plots, [title]), written[-1])
     return written
+
+
+def _latex(sheet: Sheet) -> str:
+    """The cells as they are shown."""
+
+    def line(cells: Iterable[object]) -> str:
+        # The braces keep a leading [ or * from being read as part of the row above.
+        return " & ".join(f"{{{str(cell).translate(_LATEX)}}}" for cell in cells) + r" \\"
+
+    head = [line(column.header for column in sheet.columns), r"\hline"] * sheet.show_header
+    body = map(line, zip(*(column.cells for column in sheet.columns), strict=True))
+    columns = "".join(column.justify[0] for column in sheet.columns)
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{columns}}}", r"\hline", *head, *body, r"\hline", "\\end{tabular}\n"]
+    )
 
 
 def _unused(folder: Path, stem: str, suffix: str) -> Path:

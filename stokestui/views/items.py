@@ -1,16 +1,23 @@
-"""The pages of a model, a comparison and a set of residuals."""
+"""The pages of a model, a comparison, a study and a set of residuals."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
+import numpy as np
+
 from stokestui.display import residuals, summaries
 from stokestui.display.settings import settings_facts
+from stokestui.display.studies import study_table
 from stokestui.display.text import figure, plain, table
+from stokestui.errors import InputError
 from stokestui.networks.description import read_description, read_history
 from stokestui.plots import residuals as plots
+from stokestui.plots.chart import Chart, Series
 from stokestui.plots.image import Density, map_image
-from stokestui.quantities import shown_unit
+from stokestui.quantities import COMPONENTS, FIELD, shown_unit
+from stokestui.studies import finished_runs, summarised
 from stokestui.views.page import Page
 from stokestui.workspace import Workspace
 from stokestui.workspace.staging import Stage
@@ -63,9 +70,9 @@ class ComparisonView:
     def __init__(self, workspace: Workspace, name: str) -> None:
         from stokestui.evaluation import paired
 
-        item = workspace.item(name)
+        self._item = item = workspace.config.comparisons[name]
         self._names, self._metrics = [need.name for need in item.needs()], workspace.metrics(name)
-        circular = getattr(item, "azimuth", "") == "circular"
+        circular = item.azimuth == "circular"
         result, reference = map(workspace.maps, self._names)
         self._pairs = paired(result, reference, circular)
         self.choices: Sequence[str] = list(self._pairs)
@@ -78,11 +85,64 @@ class ComparisonView:
         scatter = Density(
             pair.reference, pair.result, f"{choice} ({unit}), result against reference"
         )
+        with np.errstate(all="ignore"):
+            percent = np.where(pair.reference != 0, 100 * pair.error / pair.reference, np.nan)
         return {
             "Metrics": [[summaries.metrics_table(self._metrics)], [theirs, ours, difference]],
             "Maps": [[theirs, ours, difference]],
             "Scatter": [[scatter]],
+            "Percent": [
+                [map_image(choice, percent, "(reference − result) / reference", "%", signed=True)]
+            ],
+            "Outliers": [
+                [
+                    self._outliers(pair.reference, reference, choice),
+                    self._outliers(pair.result, result, choice),
+                ]
+            ],
         }
+
+    def _outliers(self, image: np.ndarray, owner: str, choice: str) -> Density:
+        from stokestui.evaluation import outliers
+
+        item = self._item
+        jump = item.outlier_gauss if shown_unit(choice) == "G" else item.outlier_degrees
+        ys, xs = np.nonzero(
+            outliers(image, jump, choice == "AZIMUTH" and item.azimuth == "circular")
+        )
+        return Density(xs, ys, f"{len(xs):,} outliers: {owner}", (0, max(image.shape)), ("x", "y"))
+
+
+class StudyView:
+    choices: Sequence[str] = FIELD + COMPONENTS
+
+    def __init__(self, workspace: Workspace, name: str, live: bool = False) -> None:
+        checkpoint = Stage(workspace.outputs, name).checkpoint
+        self._study = (
+            summarised(finished_runs(checkpoint))
+            if live
+            else workspace.read_json(name, "study.json")
+        )
+        if not self._study["runs"]:
+            raise InputError("The first model has not been scored yet.")
+
+    def pages(self, choice: str) -> dict[str, Page]:
+        by_model = defaultdict(list)
+        for run in sorted(self._study["runs"], key=lambda run: run["test"]):
+            by_model[run["model"]].append(run["metrics"][choice]["mae"])
+        series = [
+            Series(range(1, len(errors) + 1), errors, model, "points", model[0], colour)
+            for (model, errors), colour in zip(
+                by_model.items(), ("green", "red", "cyan", "magenta"), strict=False
+            )
+        ]
+        chart = Chart(
+            series, "run, by test set", f"MAE of {choice} ({shown_unit(choice)})", log_y=True
+        )
+        pages: dict[str, Page] = {"Means": [[study_table(self._study, choice)]]}
+        if any(row["runs"] > 1 for row in self._study["summary"]):
+            pages["Deviations"] = [[study_table(self._study, choice, "std")]]
+        return pages | {"Runs": [[chart]]}
 
 
 class ResidualView:

@@ -32,7 +32,7 @@ def leaderboard(
     headings[column] += " ▼" if descending else " ▲"
     known = sorted(
         (row for row in rows if row[column] is not None),
-        key=lambda row: row[column],
+        key=lambda row: as_typed(row[column]) if isinstance(row[column], dict) else row[column],
         reverse=descending,
     )
     return table(

@@ -1,9 +1,10 @@
 """The view of any item."""
 
 from stokestui.display import residuals, summaries
-from stokestui.views.items import ComparisonView, ModelView, ResidualView, View
+from stokestui.display.text import plain
+from stokestui.views.items import ComparisonView, ModelView, ResidualView, StudyView, View
 from stokestui.views.maps import MapView
-from stokestui.views.page import Page
+from stokestui.views.page import Page, Row
 from stokestui.workspace import Workspace
 
 
@@ -16,6 +17,8 @@ def view_of(
             return ModelView(workspace, name, live)
         case "comparisons":
             return ComparisonView(workspace, name)
+        case "studies":
+            return StudyView(workspace, name, live)
         case "residuals":
             return ResidualView(workspace, name)
         case _:
@@ -35,5 +38,40 @@ def brief_of(workspace: Workspace, name: str) -> Page:
             return ModelView(workspace, name).pages("")["Losses"]
         case "comparisons":
             return [[summaries.metrics_table(workspace.metrics(name))]]
+        case "studies":
+            return StudyView(workspace, name).pages("B")["Means"]
         case _:
             return [[residuals.verdicts(workspace.fits(name))]]
+
+
+def report_of(workspace: Workspace, name: str) -> Page:
+    """All that is worth printing of an item that has been made."""
+    section = workspace.item(name).section
+    if section in ("observations", "models"):
+        return brief_of(workspace, name)
+    view = view_of(workspace, name)
+    if isinstance(view, MapView):
+        return [
+            [summaries.maps_summary(view.maps)],
+            [view.image(choice) for choice in ("B", "INCLINATION", "AZIMUTH")],
+        ]
+    rows: list[Row] = []
+    for index, choice in enumerate(view.choices):
+        pages = view.pages(choice)
+        if section == "comparisons":  # laid out as the paper's figures are
+            reference, result, _ = pages["Maps"][0]
+            rows += [
+                *pages["Metrics"][: not index],
+                [plain(choice)],
+                [*pages["Scatter"][0], reference, result],
+            ]
+            rows.append([*pages["Percent"][0], *pages["Outliers"][0]])
+        elif section == "studies":
+            rows += [*pages["Means"], *pages.get("Deviations", [])]
+        else:
+            rows += [
+                *pages["KS tests"][bool(index) :],
+                *pages["Fits"],
+                [*pages["Histograms"][0], *pages["Q-Q"][0]],
+            ]
+    return rows

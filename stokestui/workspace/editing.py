@@ -69,7 +69,7 @@ def remove(path: Path, section: str, name: str) -> None:
 def section_named(word: str) -> str:
     """A section, from its name or that of one of its items."""
     for section in SECTIONS:
-        if word in (section, section.removesuffix("s")):
+        if word in (section, section.removesuffix("s").replace("studie", "study")):
             return section
     raise InputError(f"there is no section {word!r}; {suggestion(word, SECTIONS)}")
 

@@ -85,6 +85,11 @@ def after(workspace: Workspace | None, name: str | None) -> tuple[list[Proposal]
             {"result": result, "reference": next(iter(others), None)},
         ),
         "residuals": ("Residuals: mixture fits and KS tests", "errors", {"comparison": comparison}),
+        "studies": (
+            "A study: cross-validation or transfer",
+            "folds",
+            {"train": result and {"first": [result]}},
+        ),
         "lines": ("A spectral line", "line", {}),
     }
     following = {

@@ -11,12 +11,14 @@ from stokestui.errors import InputError, suggestion
 from stokestui.lines import CATALOGUE, Line, find_lines
 from stokestui.settings import (
     CompareSettings,
+    EnsembleSettings,
     InvertSettings,
     Names,
     ReadSettings,
     ResidualSettings,
     SatelliteSettings,
     SimulateSettings,
+    StudySettings,
     TrainSettings,
 )
 from stokestui.validation import Model
@@ -96,10 +98,20 @@ class ResultItem(InvertSettings, Item):
 class ModelItem(TrainSettings, Item):
     section = "models"
 
-    train: Names
+    train: Names | None = None
+    simulate: EnsembleSettings | None = None
+    lines: Names | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.train is None) == (self.simulate is None):
+            raise ValueError("give either results to `train` on, or what to `simulate`")
+        if self.lines and self.train:
+            raise ValueError("`lines` is for `simulate`; results bring their own")
+        return self
 
     def needs(self) -> list[Need]:
-        return [Need("train", name, ("results", "observations")) for name in self.train]
+        return [Need("train", name, ("results", "observations")) for name in self.train or ()]
 
 
 class ComparisonItem(CompareSettings, Item):
@@ -111,6 +123,27 @@ class ComparisonItem(CompareSettings, Item):
     def needs(self) -> list[Need]:
         keys = {"result": self.result, "reference": self.reference}
         return [Need(key, name, ("results", "observations")) for key, name in keys.items()]
+
+
+class StudyItem(StudySettings, Item):
+    section = "studies"
+    unit = ""
+
+    train: dict[str, Names]
+    test: dict[str, Names] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _has_its_sets(self) -> Self:
+        self.check_sets(list(self.train), list(self.test))
+        return self
+
+    def needs(self) -> list[Need]:
+        return [
+            Need(f"{key}.{label}", name, ("results", "observations"))
+            for key, sets in (("train", self.train), ("test", self.test))
+            for label, names in sets.items()
+            for name in names
+        ]
 
 
 class ResidualItem(ResidualSettings, Item):
@@ -148,6 +181,7 @@ KINDS: tuple[type[Item], ...] = (
     ModelItem,
     ComparisonItem,
     ResidualItem,
+    StudyItem,
 )
 SECTIONS: dict[str, type[Model]] = {kind.section: kind for kind in KINDS} | {"lines": Line}
 
@@ -160,6 +194,7 @@ class Config(Model):
     models: dict[str, ModelItem] = Field(default_factory=dict)
     comparisons: dict[str, ComparisonItem] = Field(default_factory=dict)
     residuals: dict[str, ResidualItem] = Field(default_factory=dict)
+    studies: dict[str, StudyItem] = Field(default_factory=dict)
 
     @field_validator("format")
     @classmethod
@@ -197,7 +232,7 @@ class Config(Model):
         return list(self._graph().static_order())
 
     def lines_of(self, item: Item) -> dict[str, Line] | None:
-        if isinstance(item, ObservationItem) and item.lines:
+        if isinstance(item, ObservationItem | ModelItem) and item.lines:
             return find_lines(item.lines, CATALOGUE | self.lines)
         return None
 
@@ -248,7 +283,7 @@ class Config(Model):
                 f"{need.name!r} is an observation, and only a simulated one has maps; name a result"
             )
         if (
-            isinstance(user, ModelItem | ResidualItem)
+            isinstance(user, ModelItem | ResidualItem | StudyItem)
             and isinstance(target, ResultItem)
             and not target.observation
         ):

@@ -1,6 +1,7 @@
 """What each section's step does. Each imports its own science, so a fit never loads torch."""
 
 import json
+from collections.abc import Sequence
 from functools import singledispatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,7 +16,8 @@ from stokestui.series.files import open_table
 from stokestui.series.geomagnetic import simulate_satellite
 from stokestui.series.images import comparison_table, spectra_table
 from stokestui.series.table import Table
-from stokestui.settings import CompareSettings, InvertSettings, TrainSettings
+from stokestui.settings import CompareSettings, InvertSettings, StudySettings, TrainSettings
+from stokestui.studies import runs_csv, study
 from stokestui.workspace.schema import (
     ComparisonItem,
     Item,
@@ -23,6 +25,7 @@ from stokestui.workspace.schema import (
     ObservationItem,
     ResidualItem,
     ResultItem,
+    StudyItem,
 )
 
 if TYPE_CHECKING:
@@ -36,6 +39,9 @@ class Task(NamedTuple):
     checkpoint: Path  # where it keeps what a second attempt can resume
     threads: int | None
     progress: Progress
+
+    def sources(self, names: Sequence[str]) -> list[Any]:
+        return [(self.workspace.observation(name), self.workspace.maps(name)) for name in names]
 
     def options(self) -> dict[str, Any]:
         return {"checkpoint": self.checkpoint, "progress": self.progress}
@@ -84,8 +90,10 @@ def _invert(item: ResultItem, task: Task) -> bool:
 
 @make.register
 def _train(item: ModelItem, task: Task) -> bool:
-    workspace = task.workspace
-    sources = [(workspace.observation(name), workspace.maps(name)) for name in item.train]
+    sources = task.sources(item.train or ())
+    if item.simulate:
+        lines = task.workspace.config.lines_of(item)
+        sources = [stokestui.simulate(lines=lines, **item.simulate.model_dump())]
     model = stokestui.train(
         sources, threads=task.threads, **item.part(TrainSettings), **task.options()
     )
@@ -98,6 +106,18 @@ def _compare(item: ComparisonItem, task: Task) -> bool:
     result, reference = map(task.workspace.maps, (item.result, item.reference))
     write_metrics(stokestui.compare(result, reference, **item.part(CompareSettings)), task.folder)
     return result.simulated or reference.simulated
+
+
+@make.register
+def _study(item: StudyItem, task: Task) -> bool:
+    train, test = (
+        {label: task.sources(names) for label, names in sets.items()}
+        for sets in (item.train, item.test)
+    )
+    found = study(train, test, threads=task.threads, **item.part(StudySettings), **task.options())
+    write_text(task.folder / "study.json", json.dumps(found) + "\n")
+    write_text(task.folder / "study.csv", runs_csv(found["runs"]))
+    return bool(found["simulated"])
 
 
 @make.register

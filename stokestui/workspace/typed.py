@@ -24,7 +24,8 @@ _TEXT = {
     "decimal",
 }
 _TEXT_OR_LIST = {"path", "column"}
-_LISTS = {"train", "lines", "axes"}
+_LISTS = {"train", "lines", "axes", "models", "never_alone"}
+_NAMED_SETS = re.compile(r"""\{?\s*[\w"-]+\s*=\s*["'\[]""")  # what a study trains on
 
 
 def parse_typed(typed: Mapping[str, str]) -> dict[str, Any]:
@@ -49,7 +50,7 @@ def parse_typed(typed: Mapping[str, str]) -> dict[str, Any]:
 def _value(key: str, text: str) -> Any:
     if not text:
         return None
-    if key in _TEXT | _TEXT_OR_LIST | _LISTS:
+    if key in _TEXT | _TEXT_OR_LIST | _LISTS and not (key == "train" and _NAMED_SETS.match(text)):
         with suppress(tomli.TOMLDecodeError):
             if re.match(r"""\[?\s*["']""", text):
                 return tomli.loads(f"value = {text}")["value"]

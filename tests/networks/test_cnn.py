@@ -4,6 +4,7 @@ import torch
 
 import stokestui
 from stokestui import Flag, InputError, Maps
+from stokestui.networks.baselines import PaperCnn
 from stokestui.networks.examples import choose_pixels
 from stokestui.settings import TrainSettings
 from tests import samples
@@ -127,3 +128,52 @@ def test_too_few_or_mismatched_labels(source, maps):
         stokestui.train((source[0], maps))
     with pytest.raises(InputError, match="needs 100 pixels"):
         stokestui.train(stokestui.simulate(size=(5, 5)))
+
+
+def test_only_flagged_pixels_are_refitted(model, truth, spectra):
+    stokes = spectra.copy()
+    stokes[0] = samples.noisy(truth | {"VLOS": 12})[0]
+    inferred, mended = (
+        stokestui.invert(observed(stokes), model, refine=way) for way in (False, "flagged")
+    )
+    trusted = inferred["FLAGS"] & Flag.NOT_TRUSTED == 0
+    np.testing.assert_array_equal(mended["B"][trusted], inferred["B"][trusted])
+    np.testing.assert_allclose(mended["VLOS"][0], 12, atol=0.1)
+    assert not (mended["FLAGS"] & Flag.NOT_TRUSTED).any()
+
+
+def test_the_error_bars_hold_the_truth_as_often_as_they_claim(model):
+    truth = samples.atmospheres((50, 60), seed=9)
+    maps = stokestui.invert(observed(samples.noisy(truth)), model)
+    for name in "B", "INCLINATION", "VLOS":
+        assert np.mean(abs(maps[name] - truth[name]) < maps[f"{name}_ERR"]) == pytest.approx(
+            0.68, abs=0.05
+        )
+
+
+def test_the_published_network_has_its_parameter_count():
+    assert sum(parameter.numel() for parameter in PaperCnn(60).parameters()) == 5_368_259
+
+
+@pytest.mark.parametrize("kind", ["mlp", "svr"])
+def test_a_baseline_learns_the_field_and_has_the_rest_fitted(tmp_path, source, kind):
+    observation, fitted = source
+    stokestui.train(source, kind=kind, epochs=8).save(tmp_path)
+    inferred = stokestui.invert(observation, tmp_path)
+    assert stokestui.compare(inferred, fitted)["B"]["ppmcc"] > 0.95
+    assert np.median(abs(inferred["VLOS"] - fitted["VLOS"])) < 0.3
+    assert (inferred["CHI2"] >= 0.999 * fitted["CHI2"]).all()
+
+
+def test_an_untrained_network_is_not_trusted(source, spectra):
+    model = stokestui.train(source, kind="paper-cnn", epochs=1, samples=100, validation=0.01)
+    assert np.mean(stokestui.invert(observed(spectra), model)["FLAGS"] & Flag.NOT_TRUSTED > 0) > 0.9
+
+
+def test_a_model_needs_no_observations(workspace):
+    grid = {"start": GRID[0].item(), "stop": GRID[-1].item(), "points": 60}
+    scene = {"instrument": "niris", "grid": grid, "size": (150, 150)}
+    workspace.add("models", "drawn", simulate=scene, lines="FeI-15648", epochs=10)
+    workspace.add("results", "inferred", observation="spot", model="drawn")
+    workspace.run("inferred", "spot_me")
+    assert stokestui.compare(*map(workspace.maps, ("inferred", "spot_me")))["B"]["ppmcc"] > 0.995

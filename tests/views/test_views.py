@@ -66,6 +66,6 @@ def test_a_map_fills_in_while_it_is_inverted(workspace, small_tiles, monkeypatch
 
 def test_an_export_is_unrounded_inert_and_replaces_nothing(tmp_path):
     page = [[table(("Name", "B"), [("=1+1", figure(-1234.5678))])]]
-    (first,), (second,) = (export(page, tmp_path, "../B [G]") for _ in range(2))
+    (first, _), (second, _) = (export(page, tmp_path, "../B [G]") for _ in range(2))
     assert (first, second.name) == (tmp_path / "B_G.csv", "B_G-2.csv")
     assert list(csv.reader(first.read_text().splitlines()))[1] == ["'=1+1", "-1234.5678"]

@@ -19,7 +19,9 @@ from stokestui.views.page import Page
 if TYPE_CHECKING:
     from stokestui.tui.app import Application
 
-EXPORT = Binding("s", "export", "Save", tooltip="Save the tables as CSV and the plots as PNG")
+EXPORT = Binding(
+    "s", "export", "Save", tooltip="Save the tables as CSV and LaTeX, and the plots as PNG"
+)
 BACK = Binding("escape", "app.pop_screen", "Back", tooltip="Go back")
 
 

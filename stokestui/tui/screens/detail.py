@@ -60,7 +60,9 @@ class DetailScreen(Frame):
         super().follow()
         entry, workspace = self.entry, self.app.snapshot.workspace
         record = entry and entry.status and entry.status.record
-        live = bool(entry and entry.state == "running" and entry.section in ("results", "models"))
+        live = bool(
+            entry and entry.state == "running" and entry.section in ("results", "models", "studies")
+        )
         settings = workspace.config.items.get(self.item) if workspace else None
         version = (
             settings,

@@ -33,6 +33,7 @@ LEADING = (
     "observation",
     "model",
     "train",
+    "test",
     "comparison",
     "result",
     "reference",

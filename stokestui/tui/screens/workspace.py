@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
+import stokestui
 from stokestui.display.settings import settings_facts
 from stokestui.display.states import entry_facts, entry_table
 from stokestui.display.text import plain
@@ -44,6 +45,7 @@ class WorkspaceScreen(Frame):
         ),
         Binding("escape", "unfilter", show=False, tooltip="Clear the filter"),
         Binding("b", "leaderboard", "Models", False, tooltip="Rank the models"),
+        Binding("p", "report", "Report", False, tooltip="Write an HTML report of everything"),
         replace(EXPORT, show=False),
     ]
 
@@ -160,6 +162,13 @@ class WorkspaceScreen(Frame):
             has_maps = entry.section in ("observations", "results")
             self.app.push_screen((MapScreen if has_maps else DetailScreen)(entry.name))
 
+    def action_report(self) -> None:
+        def written(_: object) -> None:
+            self.say(plain("Saved exports/report.html\n") + self.app.command("report"))
+
+        self.say(plain("Drawing the report..."))
+        self.app.attempt(lambda: stokestui.report(Workspace(self.app.root)), written)
+
     def action_leaderboard(self) -> None:
         from stokestui.tui.screens.leaderboard import LeaderboardScreen
 
@@ -171,7 +180,7 @@ class WorkspaceScreen(Frame):
         def offer(found: list[Proposal]) -> None:
             proposals, first = after(workspace, entry and entry.name)
             proposals = found + proposals
-            examples = [] if workspace else ["demo", "geomagnetic"]
+            examples = [] if workspace else ["demo", "paper", "geomagnetic"]
             labels = [f"Start the {name} example (simulated data)" for name in examples]
             labels += [proposal.label for proposal in proposals]
 

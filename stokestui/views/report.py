@@ -1,0 +1,109 @@
+"""One self-contained HTML page with a workspace's tables, figures and provenance."""
+
+import base64
+import io
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from stokestui import __version__
+from stokestui.display.settings import settings_facts
+from stokestui.display.states import entry_facts
+from stokestui.display.text import facts
+from stokestui.errors import InputError
+from stokestui.files import PathLike, write_text
+from stokestui.jobs import entries
+from stokestui.parallel import Progress, silent
+from stokestui.plots.figures import figure_of
+from stokestui.views.opening import report_of
+from stokestui.views.page import Page, is_plot
+from stokestui.workspace import Workspace
+
+MAX_INPUTS = 10  # listed for one item; record.toml has them all
+_STYLE = """
+body { font: 15px/1.4 system-ui, sans-serif; max-width: 75em; margin: 2em auto; padding: 0 1em }
+table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums }
+th, td { padding: .1em .7em; text-align: left; overflow-wrap: anywhere }
+th { border-bottom: 1px solid } .right { text-align: right } caption { text-align: left }
+img { max-width: 100%; display: block } h2 { border-top: 1px solid #bbb; padding-top: .7em }
+"""
+
+
+def report(
+    workspace: Workspace, *names: str, output: PathLike | None = None, progress: Progress = silent
+) -> Path:
+    """Of the named items, or of all. Returns the file, by default exports/report.html."""
+    path = Path(output or workspace.root / "exports" / "report.html")
+    if path.suffix not in (".html", ".htm"):
+        raise InputError(f"{path}: a report's name must end in .html")
+    path.parent.mkdir(exist_ok=True)
+    statuses = workspace.status(*names)
+    current, title = entries(workspace, statuses, []), escape(workspace.root.resolve().name)
+    links = (f'<a href="#i{index}">{escape(name)}</a>' for index, name in enumerate(statuses))
+    parts = [
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>',
+        f"<style>{_STYLE}</style><h1>{title}</h1><p>Made by stokestui {__version__}.",
+        f"<p>{' · '.join(links)}",
+    ]
+    for index, (name, status) in enumerate(statuses.items()):
+        page: list[Any] = [[entry_facts(current[name])]]
+        if (record := status.record) and record.recipe.section == status.section:
+            try:
+                page += report_of(workspace, name)
+            except InputError as error:
+                page.append([Text(f"It cannot be shown: {error}")])
+            inputs = list(record.recipe.inputs.items())[:MAX_INPUTS]
+            hashes = [
+                (file, f"SHA-256 {digest}") for file, digest in [*inputs, *record.outputs.items()]
+            ]
+            # The recorded settings: those of a stale item are no longer the file's.
+            made_from = settings_facts(
+                workspace.item(name).parse(record.recipe.settings), defaults=True
+            )
+            provenance = [[made_from], [facts([("Program", record.program), *hashes])]]
+            details = (
+                f"<details><summary>Provenance</summary>{''.join(_html(provenance))}</details>"
+            )
+        else:
+            details = ""
+        parts += [f'<h2 id="i{index}">{escape(name)}</h2>', *_html(page), details]
+        progress(index + 1, len(statuses))
+    write_text(path, "\n".join(parts) + "\n")
+    return path
+
+
+def _html(page: Page) -> Iterator[str]:
+    for row in page:
+        for part in row:
+            if isinstance(part, Group):
+                yield from _html([part.renderables])
+            elif isinstance(part, Table):
+                yield _table(part)
+            elif isinstance(part, Text):
+                yield f"<p>{escape(part.plain)}</p>"
+        if plots := list(filter(is_plot, row)):
+            picture = io.BytesIO()
+            figure_of([plots], []).savefig(picture, format="png", dpi=80)
+            label = escape("; ".join(getattr(plot, "title", "chart") for plot in plots))
+            data = base64.b64encode(picture.getvalue()).decode()
+            yield f'<img alt="{label}" src="data:image/png;base64,{data}">'
+
+
+def _table(table: Table) -> str:
+    def row(tag: str, cells: Any) -> str:
+        pairs = zip(table.columns, cells, strict=True)
+        return "<tr>" + "".join(
+            f'<{tag} class="{c.justify}">{escape(str(cell))}' for c, cell in pairs
+        )
+
+    caption = escape(str(table.title or table.caption or ""))
+    head = row("th", [column.header for column in table.columns]) * table.show_header
+    body = (
+        row("td", cells) for cells in zip(*(column.cells for column in table.columns), strict=True)
+    )
+    return f"<table><caption>{caption}</caption>{head}{''.join(body)}</table>"
