@@ -13,10 +13,9 @@ from stokestui.files import PathLike
 from stokestui.instruments import read_maps
 from stokestui.mapfile import Box, Checkpoint, Tile, write_tiles
 from stokestui.maps import Maps, collect_tiles
-from stokestui.milne.fitting import Fitter, errors
-from stokestui.observation import Observation, Spectra
+from stokestui.milne.fitting import Fitter
+from stokestui.observation import Observation
 from stokestui.parallel import Progress, in_order, silent
-from stokestui.quantities import Flag
 from stokestui.settings import InvertSettings
 
 if TYPE_CHECKING:
@@ -48,30 +47,12 @@ def invert(
     fitter = Fitter(observation, checked.bounds)
     predictor = None if model is None else _predictor(model, observation, fitter)
 
-    def fitted(spectra: Spectra, start: np.ndarray) -> dict[str, np.ndarray]:
-        solution = fitter.fit(spectra, start)
-        maps = fitter.maps(spectra, solution)
-        return maps | errors(solution, maps)
-
-    def inferred(spectra: Spectra, predictor: "Predictor") -> dict[str, np.ndarray]:
-        solution = fitter.evaluate(spectra, predictor.predict(spectra))
-        maps, doubted = fitter.maps(spectra, solution), predictor.distrusts(solution)
-        maps |= predictor.errors(solution, maps, 4 * len(observation.wavelength))
-        maps["FLAGS"][doubted] |= Flag.NOT_TRUSTED.value
-        if checked.refine and doubted.any():
-            # Not from the network's answer, which is what is in doubt.
-            again = fitted(spectra._replace(valid=doubted), fitter.guess(spectra))
-            maps = {name: np.where(doubted, again[name], maps[name]) for name in maps}
-        return maps
-
     def invert_tile(box: Box) -> Tile:
         spectra = observation.spectra(box)
-        if predictor and checked.refine is not True:
-            maps = inferred(spectra, predictor)
+        if predictor:
+            maps = predictor.maps(spectra, checked.refine)
         else:
-            maps = fitted(
-                spectra, predictor.predict(spectra) if predictor else fitter.guess(spectra)
-            )
+            maps = fitter.fitted_maps(spectra, fitter.guess(spectra))
         return box, {name: values.reshape(spectra.shape) for name, values in maps.items()}
 
     saved = Checkpoint(checkpoint) if checkpoint and output else None

@@ -121,7 +121,7 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
     if step.error:
         tell(f"Error in {name}: {step.error}", "red")
     elif step.state == "lost":
-        tell(f"{name}: lost, because its process died; running again resumes it", "red")
+        tell(f"{name}: its process died (see `stokestui jobs --log`); run again to resume", "red")
     elif step.state != "made":
         tell(f"{name}: {step.state}")
     else:

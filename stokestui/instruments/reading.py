@@ -98,7 +98,7 @@ def observe(cube: Cube, lines: LineChoice | None, settings: ReadSettings) -> Obs
     levels = measure(cube)
     _check_absorption(cube, chosen, levels)
     continuum = settings.continuum or levels.continuum
-    if not 0.1 < continuum / levels.continuum < 10:
+    if not 0.1 < continuum / levels.continuum < 30:
         raise InputError(
             f"{cube.name}: continuum = {continuum:g} is far from the {levels.continuum:.5g} counts"
             " that the data have"
@@ -153,11 +153,19 @@ def choose_lines(
 
 def _check_absorption(cube: Cube, lines: dict[str, Line], levels: Levels) -> None:
     """Refuse a grid that has only continuum where the lines should be."""
-    near = np.zeros(len(cube.wavelength), bool)
-    for line in lines.values():
-        near |= abs(cube.wavelength / line.wavelength - 1) * LIGHT_SPEED < LINE_REACH
-    depth = 1 - levels.mean_profile / levels.mean_profile.max()
-    if not near.any() or depth[near].max() < 0.1 * depth.max() or depth.max() < 1e-4:
+
+    def near(wavelength: np.ndarray) -> np.ndarray:
+        shifts = [abs(wavelength / line.wavelength - 1) * LIGHT_SPEED for line in lines.values()]
+        return np.min(shifts, axis=0) < LINE_REACH
+
+    depth, sampled = 1 - levels.mean_profile / levels.mean_profile.max(), near(cube.wavelength)
+    # In an umbra, all of a line may lie in σ components on either side of it.
+    centred = near(np.average(cube.wavelength, weights=depth**2 + 1e-20))
+    if (
+        not sampled.any()
+        or depth.max() < 1e-4
+        or not (centred or depth[sampled].max() > 0.1 * depth.max())
+    ):
         raise InputError(
             f"{cube.name}: the spectra have no line within {LINE_REACH} km/s of"
             f" {' or '.join(lines)}; check the wavelengths, `lines` and `exclude`"

@@ -1,6 +1,7 @@
 """Starting a job, and waiting for it."""
 
 import fcntl
+import os
 import secrets
 import socket
 import subprocess
@@ -9,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 
 from stokestui.jobs.board import Board
 from stokestui.jobs.reports import Job, Step
@@ -40,12 +42,15 @@ def start(
     board.prune()
     folder = board.folder(job)
     folder.path.mkdir(parents=True)
+    # The job runs this very copy of the package, even if another or none is installed.
+    search_path = str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")
     with folder.alive.open("wb") as alive, folder.log.open("ab") as log:
         fcntl.flock(alive, fcntl.LOCK_EX)  # handed to the child, so the job never looks dead
         folder.write(job)
         process = subprocess.Popen(
             # -P keeps Python files in the current folder, perhaps someone else's, off the path.
             [sys.executable, "-P", "-X", "utf8", "-m", "stokestui.jobs", workspace.root, job.id],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, search_path))},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -104,6 +104,11 @@ class Fitter:
         margin = 1e-5 * np.maximum(abs(rows), 0.1)
         return ((rows - low < margin) | (high - rows < margin)).any(axis=0)
 
+    def fitted_maps(self, spectra: Spectra, start: np.ndarray) -> dict[str, np.ndarray]:
+        solution = self.fit(spectra, start)
+        maps = self.maps(spectra, solution)
+        return maps | errors(solution, maps)
+
     def maps(self, spectra: Spectra, solution: np.ndarray) -> dict[str, np.ndarray]:
         """One value for each pixel of every map but the errors."""
         parameters = from_rows(solution)

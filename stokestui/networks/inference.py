@@ -10,6 +10,7 @@ from stokestui.milne.fitting import Fitter, errors
 from stokestui.networks.features import TARGETS, Encoder, from_targets
 from stokestui.networks.model import Model, best_device
 from stokestui.observation import Observation, Spectra
+from stokestui.quantities import Flag
 
 BATCH = 1024  # its activations stay in the cache
 
@@ -44,19 +45,31 @@ class Predictor:
         rows[1] = np.cos(rows[1])
         return self._fitter.fit_around(spectra, rows)
 
-    def distrusts(self, solution: np.ndarray) -> np.ndarray:
-        return solution[solver.CHI2] > self._description.trusted_chi2
-
-    def errors(
-        self, solution: np.ndarray, maps: dict[str, np.ndarray], values: int
-    ) -> dict[str, np.ndarray]:
-        """The fit's own errors, and beside them the network's likely distance from that fit.
-
-        The distance grows as the root of the χ² that a fit would still gain, by a factor that was
-        measured on held-out pixels. `values` is the number of them in a pixel's spectra.
-        """
-        gain, factors = np.maximum(solution[solver.GAIN], 0), self._description.error_factors
-        misfit = np.maximum(solution[solver.CHI2] - gain / values, 1)
-        return errors(
-            solution, maps, {name: misfit + gain * factor**2 for name, factor in factors.items()}
+    def maps(self, spectra: Spectra, refine: bool | str) -> dict[str, np.ndarray]:
+        fitter, answer = self._fitter, self.predict(spectra)
+        maps = (
+            fitter.fitted_maps(spectra, answer)
+            if refine is True
+            else self._checked(spectra, answer)
         )
+        doubted = spectra.valid & ~(maps["CHI2"] <= self._description.trusted_chi2)
+        if not refine:
+            maps["FLAGS"][doubted] |= Flag.NOT_TRUSTED.value
+        elif doubted.any():  # from the solver's own guess, since the network's is what is in doubt
+            again = fitter.fitted_maps(spectra._replace(valid=doubted), fitter.guess(spectra))
+            better = doubted & ~((maps["CHI2"] < again["CHI2"]) & (refine is True))
+            maps = {name: np.where(better, again[name], maps[name]) for name in maps}
+        return maps
+
+    def _checked(self, spectra: Spectra, answer: np.ndarray) -> dict[str, np.ndarray]:
+        """The answer as it is, with χ² and errors.
+
+        To the errors that a fit would have, they add the network's likely distance from that fit.
+        It grows as the root of the χ² that a fit would still gain, by a factor that was measured
+        on held-out pixels.
+        """
+        solution = self._fitter.evaluate(spectra, answer)
+        maps, gain = self._fitter.maps(spectra, solution), np.maximum(solution[solver.GAIN], 0)
+        misfit = np.maximum(maps["CHI2"] - gain / (4 * spectra.stokes.shape[1]), 1)
+        factors = self._description.error_factors.items()
+        return maps | errors(solution, maps, {name: misfit + gain * f**2 for name, f in factors})

@@ -86,6 +86,8 @@ class _Columns:
             raise InputError(f"{table.name}: {', '.join(self._arrays)} differ in size: {shapes}")
         self.time = self._arrays[time] if time else None
         if derived and time and longitude:
+            if not np.nansum(self._arrays[time] % 86_400):
+                raise InputError(f"{table.name}: {derived[0]} needs the time of day; see `time`")
             hours = (self._arrays[time] / 3600 + self._arrays[longitude] / 15) % 24
             daylight = np.select([abs(hours - 12) < 6, np.isfinite(hours)], ["day", "night"], "")
             self._arrays = {"local_time": hours, "daylight": daylight} | self._arrays

@@ -138,3 +138,8 @@ def test_a_weak_azimuth_is_flagged(truth):
 def test_bad_settings(spectra, settings, message):
     with pytest.raises(InputError, match=message):
         fit(spectra, **settings)
+
+
+def test_one_fully_split_umbral_profile():
+    truth = dict(zip(reference.PARAMETERS, (4500, 2, 0, 0, 0.1, 2, 0.1, 0.3, 0.3), strict=True))
+    assert fit(samples.noisy(truth))["B"].item() == pytest.approx(4500, abs=10)

@@ -28,6 +28,7 @@ SAVED = {
     "thousands and minus": CLEAN.replace("1234.5", '"1,234.5"').replace("-0.25", "−0.25"),
     "day first": GERMAN.replace("2014-09-", "").replace(" 12", "/09/2014 12"),
     "month first": CLEAN.replace("2014-09-0", "9/").replace(" 12:00", "/2014 12:00 PM"),
+    "date and time apart": CLEAN.replace("time", "date,time").replace(" 12", ",12"),
     "zones": CLEAN.replace(" 12:00", "T14:00:00+02:00"),
 }
 
@@ -101,6 +102,7 @@ def test_differences_errors_ranges_and_groups(written):
         (CLEAN, {"group": "daylight"}, "needs columns of time and longitude"),
         ("res\tn\n1,250\t1\n2,500\t2\n", {}, "decimal comma or thousands"),
         ("1,25\n2,50\n", {}, "set `decimal`"),
+        (CLEAN.replace("time,", ""), {}, "line 1: names 2 columns, and the data have 3"),
         ("", {}, "holds no values"),
         ("a,b\nc,d\n", {}, "no column of numbers"),
         (CLEAN, {}, "F_res: too few values"),

@@ -72,6 +72,7 @@ async def test_moving_filtering_and_the_palette(workspace):
         await user.press("escape t")
         assert not user.app.current_theme.dark
         await user.press("s", "Saved exports/status.csv")
+        await user.press("p", "Saved exports/report.html")
         await user.pilot.press("q")
     assert user.app.return_code == 0
 
@@ -184,6 +185,15 @@ async def test_every_page_of_every_view(workspace, size):
     workspace.add("models", "one", train="spot_me", epochs=1, variants=0)
     workspace.add("models", "two", train="spot_me", epochs=9, variants=0)
     workspace.add("residuals", "errors", comparison="score")
+    workspace.add(
+        "studies",
+        "folds",
+        models="svr",
+        folds=2,
+        epochs=1,
+        train={"a": "spot_me"},
+        test={"b": "fake_me"},
+    )
     workspace.run()
     async with opened(workspace.root, size) as user:
         await user.waits_for("errors", "done")
@@ -202,6 +212,8 @@ async def test_every_page_of_every_view(workspace, size):
             "Settings",
             "Maps",
             "Scatter",
+            "Outliers",
+            "Deviations",
             "Histograms",
             "Q-Q",
         } <= set(titles)
