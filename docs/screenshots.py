@@ -21,7 +21,9 @@ async def shoot(folder: Path) -> None:
                 await pilot.pause(0.5)
                 await pilot.press(key)
             await pilot.pause(1)
-            app.screen.query_one("#host").update("stokestui  demo")  # and not this machine
+            app.screen.query_one("#host").update(
+                "stokestui  simulated data"
+            )  # and not this machine
             await pilot.pause(0.2)
             picture = app.export_screenshot(title="stokestui", simplify=True)
             Path(__file__).with_name(f"{name}.svg").write_text(picture, encoding="utf-8")

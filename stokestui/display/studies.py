@@ -13,7 +13,7 @@ METRICS = {
     "ppmcc": "PPMCC",
     "outlier_difference": "Outliers",
 }
-_DECIMALS = {"pa": 1, "r2": 3, "ppmcc": 3, "outlier_difference": 0}
+_DECIMALS = {"pa": 1, "r2": 4, "ppmcc": 4, "outlier_difference": 0}
 
 
 def study_table(study: Mapping[str, Any], quantity: str, statistic: str = "mean") -> Sheet:

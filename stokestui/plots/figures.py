@@ -31,7 +31,10 @@ def residual_figure(fits: Mapping[str, Mapping[str, Any]]) -> Figure:
 def figure_of(rows: Sequence[Sequence[Any]], titles: Sequence[str]) -> Figure:
     """A grid of charts and images, with a title over each of the first rows."""
     columns = max(map(len, rows))
-    figure = Figure((max(4.2 * columns, 7), max(3.2 * len(rows), 4.5)), layout="constrained")
+    figure = Figure(
+        (max(4.2 * columns, 7), 3.4 * len(rows) + 1.6 * (columns == len(rows) == 1)),
+        layout="constrained",
+    )
     for index, strip in enumerate(figure.subfigures(len(rows), squeeze=False)[:, 0]):
         if index < len(titles):
             strip.suptitle(titles[index], parse_math=False)

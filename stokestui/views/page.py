@@ -1,11 +1,13 @@
 """A page, and how it is fitted to the room that there is."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.segment import Segment
+from rich.table import Table
 
 Row = Sequence[RenderableType]  # side by side, if they fit
 Page = Sequence[Row]
@@ -52,10 +54,24 @@ def _wrapped(row: Row, width: int) -> Iterator[Row]:
         yield list(row[start : start + count])
 
 
+def _narrowed(part: RenderableType, console: Console, options: ConsoleOptions) -> RenderableType:
+    """A table of numbers that is too wide loses its last columns, since numbers cannot wrap."""
+    if not isinstance(part, Table) or not part.columns or part.columns[-1].justify != "right":
+        return part
+    fitted, unbounded = copy.copy(part), options.update(width=10_000)
+    while (
+        len(fitted.columns) > 2
+        and console.measure(fitted, options=unbounded).maximum > options.max_width
+    ):
+        fitted.columns = fitted.columns[:-1]
+        fitted.caption = f"A wider view has all {len(part.columns)} columns."
+    return fitted
+
+
 def _beside(row: Row, console: Console, options: ConsoleOptions, height: int | None) -> Lines:
     width = (options.max_width + GAP) // len(row) - GAP
     own = options.update(width=width, height=height)
-    columns = [console.render_lines(part, own) for part in row]
+    columns = [console.render_lines(_narrowed(part, console, own), own) for part in row]
     blank, gap = [Segment(" " * width)], Segment(" " * GAP)
     return [
         [segment for line in lines for segment in (*(line or blank), gap)][:-1]

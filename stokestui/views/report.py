@@ -30,6 +30,7 @@ body { font: 15px/1.4 system-ui, sans-serif; max-width: 75em; margin: 2em auto; 
 table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums }
 th, td { padding: .1em .7em; text-align: left; overflow-wrap: anywhere }
 th { border-bottom: 1px solid } .right { text-align: right } caption { text-align: left }
+p { white-space: pre-line }
 img { max-width: 100%; display: block } h2 { border-top: 1px solid #bbb; padding-top: .7em }
 """
 

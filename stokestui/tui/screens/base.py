@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
@@ -27,7 +27,7 @@ BACK = Binding("escape", "app.pop_screen", "Back", tooltip="Go back")
 
 class Frame(Screen[None]):
     app: "Application"
-    BINDINGS: ClassVar[list[BindingType]] = []
+    LABELS_DATA: ClassVar = False  # whether the top line says that its item is simulated
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,7 +47,7 @@ class Frame(Screen[None]):
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
-        yield Static(plain(f"stokestui  {socket.gethostname()}:{self.app.root}"), id="host")
+        yield Static(id="host")
         yield from self.body()
         yield Static(id="jobs")
         yield Static(id="hint")
@@ -66,6 +66,9 @@ class Frame(Screen[None]):
                         "" if state == "queued" else "red",
                     )
                 )
+        record = (entry := self.entry) and entry.status and entry.status.record
+        label = "  simulated data" * bool(record and record.simulated and self.LABELS_DATA)
+        self.put("host", plain(f"stokestui{label}  {socket.gethostname()}:{self.app.root}"))
         self.put("jobs", Text("\n").join(lines))
 
     def put(self, part: str, text: Text) -> None:

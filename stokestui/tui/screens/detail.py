@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 class DetailScreen(Frame):
+    LABELS_DATA: ClassVar = True
     BINDINGS: ClassVar[list[BindingType]] = [
         BACK,
         Binding("tab", "turn(1)", "Page", priority=True, tooltip="Show the next page"),
