@@ -1,6 +1,5 @@
 """The fit of one tile: its start, second tries, flags and errors."""
 
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -107,7 +106,7 @@ class Fitter:
     def fitted_maps(self, spectra: Spectra, start: np.ndarray) -> dict[str, np.ndarray]:
         solution = self.fit(spectra, start)
         maps = self.maps(spectra, solution)
-        return maps | errors(solution, maps)
+        return maps | errors(solution, maps, maps["CHI2"])
 
     def maps(self, spectra: Spectra, solution: np.ndarray) -> dict[str, np.ndarray]:
         """One value for each pixel of every map but the errors."""
@@ -132,14 +131,10 @@ class Fitter:
 
 
 def errors(
-    solution: np.ndarray,
-    maps: dict[str, np.ndarray],
-    widening: Mapping[str, np.ndarray] | None = None,
+    solution: np.ndarray, maps: dict[str, np.ndarray], chi2: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """One standard deviation of each map. Variances are widened by χ² above 1, or as given."""
-    names, usual = PARAMETERS + COMPONENTS, np.maximum(maps["CHI2"], 1)
-    factors = np.array([(widening or {}).get(name, usual) for name in names])
-    variance = list(solution[solver.VARIANCES :])
+    """One standard deviation of each map, widened by √χ² where that is above 1."""
+    variance = list(solution[solver.VARIANCES : solver.NEXT])
     b, cos = solution[B], solution[COS_GAMMA]
     sin_squared = np.maximum((1 - cos) * (1 + cos), 1e-6)
 
@@ -156,10 +151,10 @@ def errors(
             propagated(cos, b, 0),
         ]
         variance[COS_GAMMA] = variance[COS_GAMMA] / sin_squared
-        sigma = np.sqrt(abs(np.array(variance + of_components)) * factors)
+        sigma = np.sqrt(abs(np.array(variance + of_components)) * np.maximum(chi2, 1))
     # Past a quarter turn, an angle is simply unknown.
     sigma[[COS_GAMMA, PHI]] = np.minimum(np.degrees(sigma[[COS_GAMMA, PHI]]), 90)
-    return {f"{name}_ERR": row for name, row in zip(names, sigma, strict=True)}
+    return {f"{name}_ERR": row for name, row in zip(PARAMETERS + COMPONENTS, sigma, strict=True)}
 
 
 def _kernel_bounds(bounds: Bounds) -> np.ndarray:

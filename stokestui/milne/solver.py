@@ -33,7 +33,8 @@ from stokestui.milne.zeeman import Spectrum
 CHI2, EVALUATIONS, CONVERGED, GAIN, AZIMUTH_CURVATURE, B_COS, B_PHI, COS_PHI, VARIANCES = range(
     10, 19
 )
-ROWS = VARIANCES + N
+NEXT = VARIANCES + N  # the Atmosphere that one more step would try
+ROWS = NEXT + FIELDS
 
 TOLERANCE = 2e-4  # of χ²: with 240 values, a fit ends within about 0.2σ of its minimum
 FIRST_CAUTION = 3e-4  # Marquardt's λ
@@ -144,7 +145,7 @@ def solve(
         gain = predicted_gain(best_normal, step)
         moved = advance(best, step, problem.bounds, problem.splitting)
         for i in range(FIELDS):
-            trial[i] = moved[i]
+            state[NEXT + i] = trial[i] = moved[i]
 
         # A cautious step gains little even far from the minimum, so it needs a second witness.
         negligible = TOLERANCE * best_normal[N, N] + 1e-3

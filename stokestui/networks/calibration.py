@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtr
 
-from stokestui.milne import solver
-from stokestui.milne.fitting import Fitter, errors
+from stokestui.milne.fitting import Fitter
 from stokestui.networks.examples import Examples
-from stokestui.networks.inference import Predictor
+from stokestui.networks.inference import Predictor, distances, half_width
 from stokestui.networks.model import Model
 from stokestui.observation import Observation, Spectra, continuum_of
 from stokestui.quantities import COMPONENTS, PARAMETERS
@@ -16,27 +16,23 @@ from stokestui.settings import Bounds
 
 ONE_SIGMA = 0.6827
 WORST_TRUSTED = 50  # times the fit's χ²: a poor network must not set its own standard
+FACTORS = np.geomspace(0.5, 32, 19)  # tried on the step
 NAMES = PARAMETERS + COMPONENTS
 
 
 def calibrated(model: Model, held_out: Sequence[tuple[Observation, Examples]]) -> Model:
-    chi2, ratios = [], []
-    for observation, (stokes, _) in held_out:
-        continuum = continuum_of(stokes, observation.continuum_points)
-        spectra = Spectra(stokes, continuum, np.ones(len(continuum), bool), continuum.shape)
-        fitter = Fitter(observation, Bounds())
-        start = Predictor(model, observation, fitter).predict(spectra)
-        answer = fitter.evaluate(spectra, start)
-        ours, fitted = (
-            fitter.maps(spectra, s) for s in (answer, fitter.fit(spectra, fitter.guess(spectra)))
-        )
-        unit = errors(answer, ours, dict.fromkeys(NAMES, np.maximum(answer[solver.GAIN], 1e-3)))
-        chi2.append([ours["CHI2"], fitted["CHI2"]])
-        ratios.append(
-            [_distance(name, ours, fitted) / (unit[f"{name}_ERR"] + 1e-12) for name in NAMES]
-        )
-    factors = np.nanquantile(np.hstack(ratios), ONE_SIGMA, axis=1).tolist()
-    usual, of_the_fit = np.nanquantile(np.hstack(chi2), 0.99, axis=1).tolist()
+    parts = [_measured(model, observation, examples.stokes) for observation, examples in held_out]
+    chi2, distance, noise, step = (np.hstack(part) for part in zip(*parts, strict=True))
+    usual, of_the_fit = np.nanquantile(chi2, 0.99, axis=1).tolist()
+
+    # The truth is unknown, but lies about the fit as the fit's own errors say.
+    inside = [
+        ndtr((w - distance) / noise) - ndtr((-w - distance) / noise)
+        for w in (half_width(noise, f * step) for f in FACTORS)
+    ]
+    factors = [
+        float(np.interp(ONE_SIGMA, shares, FACTORS)) for shares in np.nanmean(inside, axis=2).T
+    ]
     found = {
         "trusted_chi2": min(2 * usual, WORST_TRUSTED * max(of_the_fit, 1)),
         "error_factors": dict(zip(NAMES, factors, strict=True)),
@@ -44,8 +40,18 @@ def calibrated(model: Model, held_out: Sequence[tuple[Observation, Examples]]) -
     return replace(model, description=model.description.model_copy(update=found))
 
 
-def _distance(name: str, ours: dict[str, np.ndarray], fitted: dict[str, np.ndarray]) -> np.ndarray:
-    if name == "AZIMUTH":
-        return abs((ours[name] - fitted[name] + 90) % 180 - 90)
-    turned = (abs(ours["AZIMUTH"] - fitted["AZIMUTH"]) > 90) & (name in ("BX", "BY"))
-    return abs(np.where(turned, -ours[name], ours[name]) - fitted[name])
+def _measured(model: Model, observation: Observation, stokes: np.ndarray) -> list[np.ndarray]:
+    """χ² of the network and of the fit; and by map their distance, the noise and the next step."""
+    continuum = continuum_of(stokes, observation.continuum_points)
+    spectra = Spectra(stokes, continuum, np.ones(len(continuum), bool), continuum.shape)
+    fitter = Fitter(observation, Bounds())
+    predictor, fitted = (
+        Predictor(model, observation, fitter),
+        fitter.fitted_maps(spectra, fitter.guess(spectra)),
+    )
+    ours, noise, steps = predictor.examine(spectra, predictor.predict(spectra))
+    by_map = (
+        np.array([part[name] for name in NAMES]) + 1e-12
+        for part in (distances(ours, fitted), noise, steps)
+    )
+    return [np.array([ours["CHI2"], fitted["CHI2"]]), *by_map]

@@ -18,10 +18,10 @@ Size = Annotated[int, Field(ge=1, le=4096)]
 
 
 class Architecture(Model):
-    kernel: Size = 6  # wavelengths that the convolution sees at once
-    stride: Size = 3
+    kernel: Size = 8  # wavelengths that the convolution sees at once
+    stride: Size = 4
     channels: Size = 16
-    width: Size = 128
+    width: Size = 80
     blocks: Annotated[int, Field(ge=1, le=32)] = 2
 
 

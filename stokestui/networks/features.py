@@ -63,14 +63,16 @@ class Encoder:
             )
         guess = Atmosphere(*guess_atmosphere(stokes, continuum, self._window))
         frame = Frame(continuum, guess.cos_2phi, guess.sin_2phi, np.copysign(1, guess.cos_gamma))
-        features = np.empty_like(stokes)
+        # Stored as (wavelength, channel, pixel): a plain transpose is far quicker than a shuffle.
+        features = np.empty_like(stokes, shape=(stokes.shape[1], 4, stokes.shape[2])).swapaxes(0, 1)
         features[0] = 1 - stokes[0] / continuum
         features[1], features[2] = frame.turn(stokes[1], stokes[2])
         features[3] = frame.polarity * stokes[3]
         # Linear near the noise and a square root above it, since signals span three decades.
         features[1:] *= 1 / (4 * self._grid.noise * continuum)
         features[1:] /= np.sqrt(np.sqrt(1 + np.square(features[1:])))
-        return features.T, frame
+        rows = np.ascontiguousarray(features.swapaxes(0, 1).reshape(4 * stokes.shape[1], -1).T)
+        return rows.reshape(stokes.shape[::-1]), frame
 
 
 def to_targets(rows: np.ndarray, frame: Frame) -> np.ndarray:

@@ -5,13 +5,16 @@ import copy
 import numpy as np
 import torch
 
+from stokestui.maps import components
 from stokestui.milne import solver
 from stokestui.milne.fitting import Fitter, errors
+from stokestui.milne.synthesis import from_rows
 from stokestui.networks.features import TARGETS, Encoder, from_targets
 from stokestui.networks.model import Model, best_device
 from stokestui.observation import Observation, Spectra
-from stokestui.quantities import Flag
+from stokestui.quantities import COMPONENTS, FIELD, PARAMETERS, Flag
 
+Images = dict[str, np.ndarray]
 BATCH = 1024  # its activations stay in the cache
 
 
@@ -62,14 +65,33 @@ class Predictor:
         return maps
 
     def _checked(self, spectra: Spectra, answer: np.ndarray) -> dict[str, np.ndarray]:
-        """The answer as it is, with χ² and errors.
+        maps, noise, steps = self.examine(spectra, answer)
+        factors = self._description.error_factors
+        return maps | {
+            f"{name}_ERR": half_width(noise[name], factors.get(name, 1) * steps[name])
+            for name in steps
+        }
 
-        To the errors that a fit would have, they add the network's likely distance from that fit.
-        It grows as the root of the χ² that a fit would still gain, by a factor that was measured
-        on held-out pixels.
-        """
+    def examine(self, spectra: Spectra, answer: np.ndarray) -> tuple[Images, Images, Images]:
+        """The answer's maps, the errors that a fit would have, and the size of its next step."""
         solution = self._fitter.evaluate(spectra, answer)
-        maps, gain = self._fitter.maps(spectra, solution), np.maximum(solution[solver.GAIN], 0)
-        misfit = np.maximum(maps["CHI2"] - gain / (4 * spectra.stokes.shape[1]), 1)
-        factors = self._description.error_factors.items()
-        return maps | errors(solution, maps, {name: misfit + gain * f**2 for name, f in factors})
+        maps, ahead = self._fitter.maps(spectra, solution), from_rows(solution[solver.NEXT :])
+        ahead |= components(*(ahead[name] for name in FIELD))
+        at_best = maps["CHI2"] - solution[solver.GAIN] / (4 * spectra.stokes.shape[1])
+        noise = errors(solution, maps, at_best)
+        return maps, {name: noise[f"{name}_ERR"] for name in ahead}, distances(maps, ahead)
+
+
+def distances(ours: Images, theirs: Images) -> Images:
+    """Of the parameters and the components, with the azimuth on its nearer branch."""
+    gaps = {name: abs(ours[name] - theirs[name]) for name in PARAMETERS + COMPONENTS}
+    turned = gaps["AZIMUTH"] > 90
+    gaps |= {
+        name: np.where(turned, abs(ours[name] + theirs[name]), gaps[name]) for name in ("BX", "BY")
+    }
+    return gaps | {"AZIMUTH": np.minimum(gaps["AZIMUTH"], 180 - gaps["AZIMUTH"])}
+
+
+def half_width(noise: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """Of the interval that holds 68% of a Gaussian whose centre is offset."""
+    return np.maximum(np.sqrt(noise * noise + offset * offset), offset + 0.475 * noise)

@@ -8,7 +8,7 @@ from stokestui.display.text import plain
 from stokestui.plots.chart import Chart, Series
 
 
-def drawn(chart, encoding="utf-8", width=49):
+def drawn(chart, encoding="utf-8", width=48):
     console = Console(file=io.TextIOWrapper(io.BytesIO(), encoding), width=width)
     with console.capture() as capture:
         console.print(chart)

@@ -30,7 +30,7 @@ async def test_from_an_empty_folder_to_the_ks_table(tmp_path, shared, size):
         ):
             await user.press("n", f"> {menu}")
             await user.press("enter", "New in")
-            await user.press("down down down down 2" if name == "net" else "")
+            await user.press("down " * 6 + "2" if name == "net" else "")
             await user.press("enter", f"> {name} ")
         await user.press("R", "Run 6 steps?", "stokestui run")
         await user.press("enter", "queued")
