@@ -1,6 +1,5 @@
 """The fit of one tile: its start, second tries, flags and errors."""
 
-
 import numpy as np
 
 from stokestui.maps import components
