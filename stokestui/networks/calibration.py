@@ -16,7 +16,7 @@ from stokestui.settings import Bounds
 
 ONE_SIGMA = 0.6827
 WORST_TRUSTED = 50  # times the fit's χ²: a poor network must not set its own standard
-FACTORS = np.geomspace(0.5, 32, 19)  # tried on the step
+FACTOR_RANGE = 0.5, 32  # of the factor on the step
 NAMES = PARAMETERS + COMPONENTS
 
 
@@ -25,17 +25,18 @@ def calibrated(model: Model, held_out: Sequence[tuple[Observation, Examples]]) -
     chi2, distance, noise, step = (np.hstack(part) for part in zip(*parts, strict=True))
     usual, of_the_fit = np.nanquantile(chi2, 0.99, axis=1).tolist()
 
-    # The truth is unknown, but lies about the fit as the fit's own errors say.
-    inside = [
-        ndtr((w - distance) / noise) - ndtr((-w - distance) / noise)
-        for w in (half_width(noise, f * step) for f in FACTORS)
-    ]
-    factors = [
-        float(np.interp(ONE_SIGMA, shares, FACTORS)) for shares in np.nanmean(inside, axis=2).T
-    ]
+    # Bisection, since the share inside rises steeply where the step is much larger than the noise.
+    low, high = (np.full((len(NAMES), 1), factor) for factor in FACTOR_RANGE)
+    for _ in range(14):
+        factors = np.sqrt(low * high)
+        width = half_width(noise, factors * step)
+        # The truth is unknown, but lies about the fit as the fit's own errors say.
+        inside = ndtr((width - distance) / noise) - ndtr((-width - distance) / noise)
+        narrow = np.nanmean(inside, axis=1, keepdims=True) < ONE_SIGMA
+        low, high = np.where(narrow, factors, low), np.where(narrow, high, factors)
     found = {
         "trusted_chi2": min(2 * usual, WORST_TRUSTED * max(of_the_fit, 1)),
-        "error_factors": dict(zip(NAMES, factors, strict=True)),
+        "error_factors": dict(zip(NAMES, factors.ravel().tolist(), strict=True)),
     }
     return replace(model, description=model.description.model_copy(update=found))
 
