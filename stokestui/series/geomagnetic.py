@@ -6,11 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from stokestui.errors import InputError
-from stokestui.series.table import Table, from_arrays, residual_columns, without_fills
+from stokestui.series.table import DAY, Table, from_arrays, residual_columns, without_fills
 from stokestui.series.text import open_text
 from stokestui.settings import SatelliteSettings
-
-DAY = 86_400
 
 
 def read_iaga(path: Path) -> Table:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.errors import InputError
-from stokestui.series.table import Table
+from stokestui.series.table import DAY, Table
 from stokestui.settings import SeriesSettings
 
 MAX_GROUPS = 24
@@ -86,7 +86,7 @@ class _Columns:
             raise InputError(f"{table.name}: {', '.join(self._arrays)} differ in size: {shapes}")
         self.time = self._arrays[time] if time else None
         if derived and time and longitude:
-            if not np.nansum(self._arrays[time] % 86_400):
+            if not np.nansum(self._arrays[time] % DAY):
                 raise InputError(f"{table.name}: {derived[0]} needs the time of day; see `time`")
             hours = (self._arrays[time] / 3600 + self._arrays[longitude] / 15) % 24
             daylight = np.select([abs(hours - 12) < 6, np.isfinite(hours)], ["day", "night"], "")

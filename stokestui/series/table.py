@@ -8,6 +8,8 @@ import numpy as np
 
 from stokestui.errors import InputError, suggestion
 
+DAY = 86_400  # seconds, the unit of a column of times
+
 # What data centres write for "no value". Anything from 1e30 up counts too.
 USUAL_FILLS = (
     99999,
