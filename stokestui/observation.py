@@ -38,6 +38,12 @@ class Cube:
     lines: tuple[str, ...] = ()  # named by the file itself
     present: tuple[int, ...] = ()  # the indices along `axis` that hold data, if some do not
     overread: float = 1  # values read from the file for each one returned
+    # What the file knows of its own calibration, which `calibrate` applies.
+    plus_q: float | None = None  # degrees from the image's +x axis toward its +y axis
+    mirrored: bool = False  # the file's azimuth runs from +y toward +x
+    observer_speed: float = 0  # km/s away from the Sun, if it is still in the spectra
+    cavity: np.ndarray | None = None  # (rows, columns): Å to add to each pixel's wavelengths
+    noise: np.ndarray | None = None  # counts, of I, Q, U and V
 
     def boxes(self) -> Iterator[Box]:
         length, across = self.shape[self.axis], self.shape[1 - self.axis]

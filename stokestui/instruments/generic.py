@@ -10,7 +10,7 @@ from stokestui.files import PathLike, replacing
 from stokestui.fitsfile import Cards, Image, Writer, opened
 from stokestui.observation import Cube
 from stokestui.parallel import Progress, in_order, silent
-from stokestui.settings import AXES
+from stokestui.settings.files import AXES
 
 _CTYPES = {
     "stokes": ("STOKES",),

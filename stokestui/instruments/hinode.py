@@ -10,11 +10,10 @@ from stokestui.coordinates import image_cards, rotated_grid
 from stokestui.errors import InputError
 from stokestui.fitsfile import Image, number
 from stokestui.observation import Cube
-from stokestui.presets import PRESETS
 
 MAX_STEPS = 8192  # the mechanism has about 2,000 positions
 # Early headers give a wrong, descending grid for data that lie on this one too.
-WAVELENGTH = np.array(PRESETS["hinode-sp"].wavelength())
+WAVELENGTH = 6302.08 + 0.021549 * (np.arange(112) - 55.5)
 _DOUBLED = {0: [], 1: [0], 2: [0, 3], 3: [0, 1, 2, 3]}  # Stokes parameters, by SPBSHFT
 
 

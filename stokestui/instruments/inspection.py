@@ -22,7 +22,7 @@ def look_at(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Ob
     if len(files) == 1:
         with suppress(InputError):
             return read_maps(files[0])
-    cube = open_cube(files, checked)
+    cube = open_cube(files, checked, checked.instrument)
     if lines is None and cube.instrument == "generic" and not cube.lines:
         lines = covered_lines(CATALOGUE, cube.wavelength) or None
     return observe(cube, lines, checked)

@@ -11,7 +11,7 @@ from stokestui.fitsfile import Image, number
 from stokestui.instruments.generic import axes_of, cube_of
 from stokestui.maps import Maps, components, folded
 from stokestui.observation import Cube
-from stokestui.settings import AXES
+from stokestui.settings.files import AXES
 
 USUAL_REFERENCE = 15648.5  # Å
 

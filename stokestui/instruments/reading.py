@@ -1,7 +1,6 @@
 """From a cube in counts to an observation: recognise it, choose its lines, measure its levels."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,8 @@ from numpy.typing import ArrayLike
 
 from stokestui.errors import InputError
 from stokestui.files import Paths, find_files
-from stokestui.fitsfile import Image, opened
-from stokestui.instruments.generic import open_generic
-from stokestui.instruments.hinode import is_hinode, open_hinode
 from stokestui.instruments.levels import Levels, measure
-from stokestui.instruments.niris import is_niris, open_niris
+from stokestui.instruments.opening import open_cube
 from stokestui.lines import CATALOGUE, LIGHT_SPEED, Line, LineChoice, find_lines
 from stokestui.observation import Cube, Observation, describe_range
 from stokestui.presets import PRESETS
@@ -29,7 +25,7 @@ def read(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Obser
     The settings are the keys of an observation in workspace.toml. Spectra stay on disk.
     """
     checked = ReadSettings.parse(settings)
-    return observe(open_cube(find_files(path), checked), lines, checked)
+    return observe(open_cube(find_files(path), checked, checked.instrument), lines, checked)
 
 
 def from_array(
@@ -58,33 +54,6 @@ def from_array(
     rows, columns = counts.shape[2:]
     cube = Cube("the array", "generic", (rows, columns), grid, read_span, axis)
     return observe(cube, lines, checked)
-
-
-def open_cube(files: Sequence[Path], settings: ReadSettings) -> Cube:
-    first = _first_image(files[0])
-    instrument = settings.instrument or _recognise(first)
-    if instrument == "hinode-sp":
-        return open_hinode([first, *map(_first_image, files[1:])])
-    if len(files) > 1:
-        raise InputError(
-            f"{files[0]}, {files[1].name}{', ...' * (len(files) > 2)}: a {instrument} observation"
-            f" is one file, and these are {len(files)}"
-        )
-    return (open_niris if instrument == "niris" else open_generic)(first, settings.axes)
-
-
-def _first_image(path: Path) -> Image:
-    with opened(path) as hdus:
-        for hdu in hdus:
-            if hdu.is_image and hdu.shape:
-                return Image(path, hdu)
-    raise InputError(f"{path}: holds no image")
-
-
-def _recognise(image: Image) -> str:
-    if is_hinode(image) and len(image.shape) == 3:
-        return "hinode-sp"
-    return "niris" if is_niris(image) else "generic"
 
 
 def observe(cube: Cube, lines: LineChoice | None, settings: ReadSettings) -> Observation:

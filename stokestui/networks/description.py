@@ -10,7 +10,8 @@ from pydantic import Field
 
 from stokestui.files import read_toml, write_text
 from stokestui.lines import Line
-from stokestui.settings import Index, Kind, Range
+from stokestui.settings import Kind
+from stokestui.settings.kinds import Index, Range
 from stokestui.validation import Count, Model, Positive
 
 History = list[dict[str, float]]  # the losses of each epoch

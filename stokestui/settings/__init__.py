@@ -4,21 +4,16 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from stokestui.errors import InputError, suggestion
 from stokestui.presets import PRESETS
+from stokestui.settings.files import FileSettings, Grid
+from stokestui.settings.kinds import Epochs, Listed, Names, Noise, Range, Seed, Span
 from stokestui.validation import Count, Model, Positive
 
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
 MAX_SETS = 8  # of a study; a transfer study trains on every combination
-AXES = ("stokes", "wavelength", "y", "x")
-
-
-def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
-    if pair[0] > pair[1]:
-        raise ValueError(f"{list(pair)} must be [lowest, highest]")
-    return pair
 
 
 def _known_instrument(name: str) -> str:
@@ -33,25 +28,10 @@ def _switched_off(value: Any) -> Any:
     return value
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float) else value
-
-
-def _for_each_stokes(value: Any) -> Any:
-    return [value] * 4 if isinstance(value, int | float) else value
-
-
-Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
-Index = Annotated[int, Field(ge=0)]
-Span = Annotated[tuple[Index, Index], AfterValidator(_ascending)]
 Instrument = Annotated[str, AfterValidator(_known_instrument)]
 Off = Annotated[bool, BeforeValidator(_switched_off)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
-Noise = Annotated[tuple[Positive, Positive, Positive, Positive], BeforeValidator(_for_each_stokes)]
 Kind = Literal["cnn", "paper-cnn", "mlp", "svr"]
-Epochs = Annotated[int, Field(ge=1, le=100_000, strict=True)]
 Samples = Annotated[int, Field(ge=100, le=20_000_000, strict=True)]
-Seed = Annotated[int, Field(ge=0, lt=2**63, strict=True)]
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE, strict=True)]
 
 
@@ -69,31 +49,15 @@ class Crop(Model):
         return given
 
 
-class ReadSettings(Model):
+class ReadSettings(FileSettings):
     instrument: Instrument | None = None
     continuum: Positive | None = None
     noise: Noise | None = None
     psf: Off = False
     calibrate: Off = False
-    axes: tuple[str, ...] | None = None
     crop: Crop = Crop()
     stride: Count = 1
     exclude: tuple[Range, ...] = ()
-
-    @field_validator("axes")
-    @classmethod
-    def _names_each_axis(cls, axes: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        if axes is not None and sorted(axes) != sorted(AXES):
-            raise ValueError(f"name each of {', '.join(AXES)} once, in NumPy order")
-        return axes
-
-
-class Grid(Model):
-    """Evenly spaced wavelengths, in Å."""
-
-    start: Positive
-    stop: Positive
-    points: Annotated[int, Field(ge=4, le=2000, strict=True)]
 
 
 class SimulateSettings(Model):
@@ -179,11 +143,11 @@ class CompareSettings(Model):
 
 class StudySettings(CompareSettings):
     kind: Literal["cross-validation", "transfer"] = "cross-validation"
-    models: Annotated[tuple[Kind, ...], BeforeValidator(_listed), Field(min_length=1)] = ("cnn",)
+    models: Annotated[tuple[Kind, ...], Listed, Field(min_length=1)] = ("cnn",)
     samples: Samples = 1_000_000
     epochs: Epochs | dict[Kind, Epochs] | None = None
     folds: Annotated[int, Field(ge=2, le=100, strict=True)] = 10
-    never_alone: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    never_alone: Annotated[tuple[str, ...], Listed] = ()
     seed: Seed = 0
 
     def training(self, kind: Kind) -> dict[str, Any]:
@@ -205,9 +169,7 @@ class StudySettings(CompareSettings):
 class MixtureSettings(Model):
     components: Annotated[int, Field(ge=1, le=12, strict=True)] | None = None  # default: by BIC
     free_means: bool = False
-    windows: (
-        Annotated[tuple[Positive, ...], BeforeValidator(_listed), Field(max_length=16)] | None
-    ) = None
+    windows: Annotated[tuple[Positive, ...], Listed, Field(max_length=16)] | None = None
     sensor_noise: Positive | None = None
     seed: Seed = 0
 
@@ -222,7 +184,7 @@ class SeriesSettings(Model):
     select: dict[str, tuple[float, float]] = Field(default_factory=dict)
     group: str | None = None
     time: str | None = None
-    fill: Annotated[tuple[float, ...], BeforeValidator(_listed)] | None = None
+    fill: Annotated[tuple[float, ...], Listed] | None = None
     decimal: Literal[".", ","] | None = None
 
 

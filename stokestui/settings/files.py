@@ -1,0 +1,36 @@
+"""What a reader must be told where a file does not say it."""
+
+from typing import Annotated
+
+from pydantic import Field, field_validator
+
+from stokestui.settings.kinds import Index
+from stokestui.validation import Model, Positive
+
+AXES = ("stokes", "wavelength", "y", "x")
+FORMATS = ("hinode-sp", "niris", "hmi", "crisp", "phi", "visp", "hazel2", "generic")
+
+
+class Grid(Model):
+    """Evenly spaced wavelengths, in Å."""
+
+    start: Positive
+    stop: Positive
+    points: Annotated[int, Field(ge=4, le=2000, strict=True)]
+
+    def values(self) -> list[float]:
+        step = (self.stop - self.start) / (self.points - 1)
+        return [self.start + step * index for index in range(self.points)]
+
+
+class FileSettings(Model):
+    axes: tuple[str, ...] | None = None
+    wavelength: Grid | tuple[Positive, ...] | str | None = None  # in Å, or a file that lists them
+    scan: Index | None = None  # of a file that holds several
+
+    @field_validator("axes")
+    @classmethod
+    def _names_each_axis(cls, axes: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if axes is not None and sorted(axes) != sorted(AXES):
+            raise ValueError(f"name each of {', '.join(AXES)} once, in NumPy order")
+        return axes
