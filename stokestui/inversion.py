@@ -17,6 +17,7 @@ from stokestui.milne.fitting import Fitter
 from stokestui.observation import Observation
 from stokestui.parallel import Progress, in_order, silent
 from stokestui.settings import InvertSettings
+from stokestui.settings.light import Light
 
 if TYPE_CHECKING:
     from stokestui.networks.inference import Predictor
@@ -40,17 +41,18 @@ def invert(
     With a `checkpoint` folder as well, the same call resumes an interrupted one.
     """
     checked = InvertSettings.parse(settings)
-    if checked.refine and model is None:
-        raise InputError("`refine` polishes a network's answer, so it needs a `model`")
+    checked.check_model(model)
     if output is not None:
         _protect(Path(output))
-    fitter = Fitter(observation, checked.bounds)
-    predictor = None if model is None else _predictor(model, observation, fitter)
+    predictor = None if model is None else _predictor(model, observation, checked)
+    fitter = predictor.fitter if predictor else Fitter(observation, checked)
 
     def invert_tile(box: Box) -> Tile:
         spectra = observation.spectra(box)
         if predictor:
             maps = predictor.maps(spectra, checked.refine)
+        elif checked.quick:
+            maps = fitter.maps(spectra, fitter.evaluate(spectra, fitter.guess(spectra)))
         else:
             maps = fitter.fitted_maps(spectra, fitter.guess(spectra))
         return box, {name: values.reshape(spectra.shape) for name, values in maps.items()}
@@ -64,7 +66,7 @@ def invert(
             progress(rows.stop * columns.stop, int(np.prod(observation.shape)))
 
     method = "network" if predictor and checked.refine is not True else "Milne-Eddington"
-    cards = _cards(observation, method)
+    cards = _cards(observation, fitter, "first guess" if checked.quick else method)
     if output is None:
         return collect_tiles(tiles(), observation.shape, cards)
     if saved:
@@ -83,21 +85,33 @@ def _protect(output: Path) -> None:
         raise InputError(f"{output}: exists and is not a result of stokestui, so it is left alone")
 
 
-def _predictor(model: "Model | PathLike", observation: Observation, fitter: Fitter) -> "Predictor":
+def _predictor(
+    model: "Model | PathLike", observation: Observation, settings: InvertSettings
+) -> "Predictor":
     # Imported here because torch takes longer to load than most fits take.
     from stokestui.networks.inference import Predictor
     from stokestui.networks.model import Model, load_model
 
-    return Predictor(model if isinstance(model, Model) else load_model(model), observation, fitter)
+    loaded = model if isinstance(model, Model) else load_model(model)
+    learnt = loaded.description.light
+    if (light := settings.over(learnt)).cards() != learnt.cards() and settings.refine is not True:
+        raise InputError(
+            "the model learnt from fits with another `stray_light` or `filling_factor`; leave"
+            " these out, or `refine` its answer"
+        )
+    fitter = Fitter(observation, settings.model_copy(update=light.part(Light)))
+    return Predictor(loaded, observation, fitter)
 
 
-def _cards(observation: Observation, method: str) -> dict[str, Any]:
+def _cards(observation: Observation, fitter: Fitter, method: str) -> dict[str, Any]:
     return {
         **observation.cube.cards,
         "CREATOR": f"stokestui {__version__}",
         "METHOD": method,
-        "AZIMREF": "counter-clockwise from +Q, modulo 180 deg",
+        **observation.corrections.cards(),
+        **fitter.light.cards(),
+        "PSFFWHM": observation.response.fwhm,
         "LINES": " ".join(observation.lines),
         "CONTLEV": observation.continuum,
-        **{f"NOISE_{s}": float(noise) for s, noise in zip("IQUV", observation.noise, strict=True)},
+        **{f"NOISE_{s}": float(noise) for s, noise in zip("IQUV", fitter.noise, strict=True)},
     }

@@ -14,7 +14,7 @@ import numpy as np
 from stokestui.errors import InputError
 from stokestui.files import PathLike, replacing, write_text
 from stokestui.fitsfile import Cards, Writer
-from stokestui.quantities import FLAG_NAMES, unit_of
+from stokestui.quantities import FLAG_NAMES, meaning_of, unit_of
 
 STRIP = 64  # columns
 SAVE_SECONDS = 0.3
@@ -82,6 +82,7 @@ def _written(
         for name, values in tile.items():
             if count == 0:
                 dtype, own = (np.int16, _FLAG_CARDS) if name == "FLAGS" else (np.float32, {})
+                own = {"BTYPE": meaning} if (meaning := meaning_of(name, tile)) else own
                 writer.add(name, shape, dtype, {"BUNIT": unit_of(name), **cards, **own})
             writer.write(name, values, box[0].start, box[1].start)
         yield box

@@ -5,17 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from stokestui.coordinates import cropped_cards
 from stokestui.errors import suggestion
 from stokestui.files import PathLike
 from stokestui.fitsfile import Cards, Image
 from stokestui.mapfile import Tile, write_tiles
+from stokestui.quantities import COMPONENTS
 
 
 def components(b: np.ndarray, inclination: np.ndarray, azimuth: np.ndarray) -> dict[str, Any]:
     gamma, phi = np.radians(inclination), np.radians(azimuth)
     transverse = b * np.sin(gamma)
     return {"BX": transverse * np.cos(phi), "BY": transverse * np.sin(phi), "BZ": b * np.cos(gamma)}
+
+
+def flux_densities(maps: Mapping[str, np.ndarray], filling: np.ndarray) -> dict[str, np.ndarray]:
+    """The filling factor, and the field averaged over the pixel."""
+    averaged = {f"FLUX_{name}": filling * maps[name] for name in ("B", *COMPONENTS)}
+    return {"FILLING_FACTOR": filling} | averaged
 
 
 def folded(azimuth: np.ndarray) -> np.ndarray:
@@ -66,11 +72,6 @@ class Maps(Mapping[str, np.ndarray]):
 
     def summary(self) -> dict[str, Any]:
         return {"shape": list(self.shape), "maps": list(self), "simulated": self.simulated}
-
-    def select(self, rows: range, columns: range) -> "Maps":
-        box = np.ix_(rows, columns)
-        cards = cropped_cards(self.cards, rows, columns)
-        return Maps({name: image[box] for name, image in self.items()}, cards)
 
     def write(self, path: PathLike) -> None:
         whole = slice(0, self.shape[0]), slice(0, self.shape[1])

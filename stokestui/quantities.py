@@ -1,12 +1,14 @@
 """The names, units and flags of the maps."""
 
+from collections.abc import Container
 from enum import IntFlag
 
 FIELD = ("B", "INCLINATION", "AZIMUTH")
 PARAMETERS = (*FIELD, "VLOS", "DOPPLER_WIDTH", "ETA0", "DAMPING", "S0", "S1")
 COMPONENTS = ("BX", "BY", "BZ")
+HELIOGRAPHIC = ("BR", "BTHETA", "BPHI")
 _UNITS = {
-    **dict.fromkeys(("B", *COMPONENTS), "G"),
+    **dict.fromkeys(("B", *COMPONENTS, *HELIOGRAPHIC), "G"),
     "INCLINATION": "deg",
     "AZIMUTH": "deg",
     "VLOS": "km/s",
@@ -33,7 +35,23 @@ FLAG_NAMES = {
 
 def unit_of(name: str) -> str:
     """The FITS unit. Intensities are ratios to the quiet-Sun continuum and have none."""
-    return _UNITS.get(name.removesuffix("_ERR"), "")
+    return _UNITS.get(stem_of(name), "")
+
+
+def stem_of(name: str) -> str:
+    """The quantity of which a map is the error, the flux density or the resolved version."""
+    return name.removesuffix("_ERR").removesuffix("_RESOLVED").removeprefix("FLUX_")
+
+
+def meaning_of(name: str, maps: Container[str]) -> str:
+    """Whether a map of the field is a strength or a flux density."""
+    if unit_of(name) != "G":
+        return ""
+    if name.startswith("FLUX_"):
+        return "flux density: filling factor times field"
+    if "FILLING_FACTOR" in maps:
+        return "field strength in the magnetic part of the pixel"
+    return "field filling the pixel: a flux density where it is weak"
 
 
 def shown_unit(name: str) -> str:

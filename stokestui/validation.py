@@ -3,12 +3,30 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator, model_validator
 
 from stokestui.errors import InputError, suggestion
 
 Positive = Annotated[float, Field(gt=0, strict=True)]
 Count = Annotated[int, Field(ge=1, strict=True)]
+
+
+def either(choices: str) -> WrapValidator:
+    """For a union: one message, where pydantic would give one for each of its types."""
+
+    def validate(value: Any, handler: Any) -> Any:
+        try:
+            return handler(value)
+        except ValidationError as error:
+            inner = [
+                _describe({**fault, "loc": fault["loc"][1:]})
+                for fault in error.errors()
+                if isinstance(value, Mapping)
+                and (fault["loc"][1:] or fault["type"] == "value_error")
+            ]
+            raise ValueError("; ".join(inner) or f"should be {choices} (got {value!r})") from None
+
+    return WrapValidator(validate)
 
 
 class Model(BaseModel):

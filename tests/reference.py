@@ -67,3 +67,41 @@ def synthesize(atmosphere, wavelength, lines):
 def chi2(stokes, atmosphere, wavelength, lines, noise):
     residual = (stokes - synthesize(atmosphere, wavelength, lines)) / np.reshape(noise, (-1, 1))
     return np.mean(residual**2, axis=(-2, -1))
+
+
+def smeared(atmosphere, wavelength, lines, transmission, step=0.004, reach=1.0):
+    """Seen through `transmission(tuning, wavelength)`, by a plain sum over a fine grid."""
+    fine = np.arange(min(wavelength) - reach, max(wavelength) + reach, step)
+    weights = np.array([transmission(tuning, fine) for tuning in wavelength])
+    return synthesize(atmosphere, fine, lines) @ (weights / weights.sum(axis=1, keepdims=True)).T
+
+
+def gaussian(fwhm):
+    return lambda tuning, wavelength: 2 ** (-4 * ((wavelength - tuning) / fwhm) ** 2)
+
+
+def hmi_filter(tuning, wavelength):
+    """Two Michelsons and five Lyot elements, of which the narrowest three are tuned."""
+    periods = np.array([0.1689, 0.33685, 0.695, 1.417, 2.779, 5.682, 11.354])[:, None]
+    centres = np.array([tuning] * 3 + [6173.3433] * 4)[:, None]
+    return np.prod((1 + np.cos(2 * np.pi * (wavelength - centres) / periods)) / 2, axis=0)
+
+
+def etalons(*gaps_and_reflectivities):
+    """Gaps in µm, each nudged until an order falls on the tuning."""
+
+    def transmission(tuning, wavelength):
+        total = 1
+        for gap, r in gaps_and_reflectivities:
+            phase = 2 * np.pi * round(2e4 * gap / tuning) * tuning / wavelength
+            total = total * (1 - r) ** 2 / (1 + r * r - 2 * r * np.cos(phase))
+            free_range = tuning**2 / (2e4 * gap)
+        return total * (abs(wavelength - tuning) < free_range / 2)
+
+    return transmission
+
+
+def partly_filled(spectra_of, atmosphere, filling):
+    """The rest of the pixel is the same atmosphere with no field."""
+    filling, calm = np.asarray(filling)[..., None, None], {**atmosphere, "B": 0 * atmosphere["B"]}
+    return filling * spectra_of(atmosphere) + (1 - filling) * spectra_of(calm)

@@ -14,6 +14,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 INFRARED = [CATALOGUE["FeI-15648"]]
 INFRARED_GRID = 15648.514 + 0.1 * (np.arange(60) - 29.5)
 HINODE_GRID = 6302.08 + 0.021549 * (np.arange(112) + 1 - 56.5)
+HMI_GRID = 6173.3433 + 0.069 * (np.arange(6) - 2.5)
 # The line data and settings with which the independent reference values were computed.
 PEER_LINES = {
     "15648": [Line(wavelength=15648.515, j=(1, 1), g=(3, 3))],
@@ -27,6 +28,8 @@ HINODE_REFERENCE = {
     "lines": PEER_LINES["6301-6302"],
     "continuum": 29400,
     "noise": (6.5e-3, 1.3e-3, 1.3e-3, 1.3e-3),
+    "psf": False,
+    "calibrate": False,
 }
 
 
@@ -38,7 +41,10 @@ def atmospheres(shape, seed=0, field=(300, 3000), width=(0.1, 0.18), eta0=(1, 6)
 
 
 def noisy(atmosphere, wavelength=INFRARED_GRID, lines=INFRARED, noise=1e-3, seed=1):
-    stokes = reference.synthesize(atmosphere, wavelength, lines)
+    return with_noise(reference.synthesize(atmosphere, wavelength, lines), noise, seed)
+
+
+def with_noise(stokes, noise=1e-3, seed=1):
     return stokes + np.reshape(noise, (-1, 1)) * np.random.default_rng(seed).normal(
         size=stokes.shape
     )

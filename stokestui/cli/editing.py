@@ -13,7 +13,8 @@ from stokestui.workspace.typed import parse_typed
 
 app = Typer()
 Section = Annotated[
-    str, Argument(help="observation, result, model, comparison, residuals, study or line.")
+    str,
+    Argument(help="observation, result, model, comparison, residuals, study, instrument or line."),
 ]
 Settings = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE...]")]
 

@@ -2,39 +2,30 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Option, Typer
 
 import stokestui
 from stokestui.cli import options
 from stokestui.cli.output import show, show_json, tell
 from stokestui.cli.progress import watching
+from stokestui.cli.reading import reads_spectra
 from stokestui.display.text import duration
 from stokestui.errors import InputError
+from stokestui.workspace.typed import parse_typed
 
 app = Typer()
 
 
 @app.command()
-def inspect(
-    context: Context,
-    files: options.Files,
-    instrument: options.Instrument = None,
-    lines: options.Lines = None,
-    continuum: options.Continuum = None,
-    noise: options.Noise = None,
-    axes: options.Axes = None,
-    crop: options.Crop = None,
-    stride: options.Stride = 1,
-    exclude: options.Exclude = None,
-    as_json: options.Json = False,
-) -> None:
+@reads_spectra
+def inspect(reading: dict[str, Any], files: options.Files, as_json: options.Json = False) -> None:
     """Show what files hold: the instrument, grid, noise and mean profile."""
     from stokestui.display.summaries import maps_summary, observation_summary
     from stokestui.instruments.inspection import look_at
 
-    found = look_at(files, **options.read_settings(context.params))
+    found = look_at(files, **reading)
     if as_json:
         show_json(found.summary())
     elif isinstance(found, stokestui.Maps):
@@ -44,8 +35,9 @@ def inspect(
 
 
 @app.command()
+@reads_spectra
 def invert(
-    context: Context,
+    reading: dict[str, Any],
     files: options.Files,
     output: Annotated[Path | None, Option("--output", "-o", help="Default: maps.fits.")] = None,
     model: Annotated[Path | None, Option(metavar="DIR", help="Infer with this network.")] = None,
@@ -56,14 +48,17 @@ def invert(
     bounds: Annotated[
         list[str] | None, Option(metavar="NAME=LOW:HIGH", help="As eta0=1:50.")
     ] = None,
-    instrument: options.Instrument = None,
-    lines: options.Lines = None,
-    continuum: options.Continuum = None,
-    noise: options.Noise = None,
-    axes: options.Axes = None,
-    crop: options.Crop = None,
-    stride: options.Stride = 1,
-    exclude: options.Exclude = None,
+    fixed: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="As damping=0.5.")] = None,
+    stray_light: Annotated[
+        str | None, Option(metavar="SHARE", help="Of the quiet Sun's mean profile; true fits it.")
+    ] = None,
+    filling_factor: Annotated[
+        str | None, Option(metavar="SHARE", help="Of the pixel that has the field; true fits it.")
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="Only the first guess.")] = False,
+    disambiguate: Annotated[
+        bool, Option("--disambiguate", help="Also resolve the 180° ambiguity.")
+    ] = False,
     threads: options.Threads = None,
 ) -> None:
     """Turn one observation into maps."""
@@ -74,7 +69,7 @@ def invert(
         raise InputError(f"{output}: already exists; name the output with -o")
     pairs = options.assignments(bounds, "--bounds").items()
     limits = {name: options.numbers(text, "--bounds") for name, text in pairs}
-    observation = stokestui.read(files, **options.read_settings(context.params))
+    observation = stokestui.read(files, **reading)
     with watching("Inverting") as progress:
         maps = stokestui.invert(
             observation,
@@ -84,9 +79,34 @@ def invert(
             progress=progress,
             refine=refine or ("flagged" if refine_flagged else False),
             bounds=limits,
+            fixed=parse_typed(options.assignments(fixed, "--fixed")),
+            quick=quick,
+            disambiguate=disambiguate,
+            **parse_typed(options.given(stray_light=stray_light, filling_factor=filling_factor)),
         )
     show(maps_summary(maps))
     tell(f"Wrote {output} in {duration(time.monotonic() - started)}.")
+
+
+@app.command("disambiguate")
+def resolve_azimuth(
+    maps: Annotated[list[str], Argument(help="Maps of ours, or an observatory's product.")],
+    output: Annotated[Path, Option("--output", "-o", help="The maps with the resolved ones.")],
+    potential: Annotated[
+        bool, Option("--potential", help="Only take the side of a potential field.")
+    ] = False,
+    threads: options.Threads = None,
+) -> None:
+    """Resolve the 180° ambiguity of the azimuth."""
+    from stokestui.display.summaries import maps_summary
+
+    given, method = stokestui.read_maps(maps), "potential" if potential else "energy"
+    with watching("Resolving") as progress:
+        resolved = stokestui.disambiguate(
+            given, method, output=output, threads=threads, progress=progress
+        )
+    show(maps_summary(resolved))
+    tell(f"Wrote {output}.")
 
 
 @app.command()

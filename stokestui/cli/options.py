@@ -20,16 +20,6 @@ Figure = Annotated[Path | None, Option(metavar="FILE", help="Save the plots as P
 Threads = Annotated[int | None, Option(min=1, max=1024, help="Default: every usable core.")]
 
 Files = Annotated[list[str], Argument(metavar="FILES...", help="Files, globs or a folder.")]
-Instrument = Annotated[str | None, Option(help="hinode-sp, niris or generic. Default: recognised.")]
-Lines = Annotated[list[str] | None, Option(metavar="NAME,...", help="Such as FeI-6301,FeI-6302.")]
-Continuum = Annotated[float | None, Option(help="Quiet-Sun counts. Default: measured.")]
-Noise = Annotated[
-    str | None, Option(metavar="I,Q,U,V", help="In continuum units. Default: measured.")
-]
-Axes = Annotated[str | None, Option(metavar="A,B,C,D", help="Default: stokes,wavelength,y,x.")]
-Crop = Annotated[str | None, Option(metavar="X0:X1,Y0:Y1", help="Pixels from 0, without the end.")]
-Stride = Annotated[int, Option(help="Take every n-th pixel.")]
-Exclude = Annotated[list[str] | None, Option(metavar="LOW:HIGH", help="Wavelengths to leave out.")]
 
 
 def open_workspace(folder: Path, command: str) -> Workspace:
@@ -65,21 +55,3 @@ def assignments(texts: Sequence[str] | None, option: str) -> dict[str, str]:
             raise InputError(f"{option}: {text!r} is not KEY=VALUE")
         pairs[key.strip()] = value.strip()
     return pairs
-
-
-def read_settings(options: dict[str, Any]) -> dict[str, Any]:
-    """The keys of an observation, from the options of the same names."""
-    noise = numbers(options["noise"], "--noise") if options["noise"] else None
-    box = numbers(options["crop"], "--crop") if options["crop"] else None
-    if box and len(box) != 4:
-        raise InputError(f"--crop: {options['crop']!r} is not X0:X1,Y0:Y1")
-    return given(
-        instrument=options["instrument"],
-        lines=words(options["lines"]),
-        continuum=options["continuum"],
-        noise=noise[0] if noise and len(noise) == 1 else noise,
-        axes=words(options["axes"]),
-        crop=box and {"x": box[:2], "y": box[2:]},
-        stride=options["stride"],
-        exclude=[numbers(text, "--exclude") for text in options["exclude"] or ()],
-    )

@@ -22,7 +22,7 @@ def observation_summary(summary: Mapping[str, Any]) -> Group:
 
 def observation_facts(summary: Mapping[str, Any]) -> Table:
     wavelength, (rows, columns), files = summary["wavelength"], summary["shape"], summary["files"]
-    gaps = np.diff(wavelength)
+    gaps, made = np.diff(wavelength), summary["calibration"]
     steps = " to ".join(dict.fromkeys(f"{gap:.4g}" for gap in (gaps.min(), gaps.max())))
     span = f"from {wavelength[0]:.3f} to {wavelength[-1]:.3f} Å, {steps} Å apart"
     noise = (f"{s} {value:.2e}" for s, value in zip("IQUV", summary["noise"], strict=True))
@@ -35,8 +35,22 @@ def observation_facts(summary: Mapping[str, Any]) -> Table:
             ("Lines", ", ".join(f"{name} at {at} Å" for name, at in summary["lines"].items())),
             ("Continuum", f"{figure(summary['continuum'], 4)} counts"),
             ("Noise", f"{', '.join(noise)} of the continuum"),
+            ("PSF", f"{fwhm:.3g} Å wide" if (fwhm := made.get("psf_fwhm")) else "none"),
+            ("Corrected", ", ".join(_corrections(made)) or "nothing"),
         ]
     )
+
+
+def _corrections(made: Mapping[str, Any]) -> list[str]:
+    forms = {
+        "slope": "a slope of {:+.2%} per Å",
+        "wavelength": "wavelengths by {:+.4f} Å",
+        "crosstalk": "cross-talk of {0[0]:+.1e}, {0[1]:+.1e}, {0[2]:+.1e} from I",
+        "cavity": "a cavity map of {:.2f} km/s RMS",
+        "observer": "the observer's {:+.3f} km/s",
+        "plus_q": "+Q at {:.1f}° from x",
+    }
+    return [form.format(made[key]) for key, form in forms.items() if key in made]
 
 
 def profile_chart(summary: Mapping[str, Any], height: int = 14) -> Chart:
@@ -53,7 +67,17 @@ def profile_chart(summary: Mapping[str, Any], height: int = 14) -> Chart:
 
 def maps_summary(maps: "Maps") -> Group:
     rows = []
-    for name in "B", "INCLINATION", "AZIMUTH", "BZ", "VLOS", "CHI2":
+    for name in (
+        "B",
+        "INCLINATION",
+        "AZIMUTH",
+        "BZ",
+        "FILLING_FACTOR",
+        "FLUX_BZ",
+        "BR",
+        "VLOS",
+        "CHI2",
+    ):
         if name in maps and (values := _sample(maps[name])).size:
             rows.append((name, shown_unit(name), *map(figure, np.percentile(values, [1, 50, 99]))))
     notes = [f"{maps.shape[0]} rows × {maps.shape[1]} columns{', simulated' * maps.simulated}"]

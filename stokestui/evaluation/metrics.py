@@ -88,7 +88,10 @@ def _field(source: MapsOrPath, role: str) -> np.ndarray:
     if missing := [name for name in FIELD if name not in maps]:
         raise InputError(f"{role} has no map of {', '.join(missing)}")
     field = np.array([np.atleast_2d(maps[name]) for name in FIELD])
-    return field.astype(np.result_type(field, np.float32), copy=False)
+    field = field.astype(np.result_type(field, np.float32), copy=False)
+    # Codes that differ in their filling factor agree only on the flux density.
+    field[0] *= maps.get("FILLING_FACTOR", 1)
+    return field
 
 
 def _on_circle(azimuth: np.ndarray) -> np.ndarray:

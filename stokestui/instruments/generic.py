@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from stokestui.coordinates import image_cards
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import PathLike, replacing
 from stokestui.fitsfile import Cards, Image, Writer, opened
-from stokestui.observation import Cube
 from stokestui.parallel import Progress, in_order, silent
 from stokestui.settings.files import AXES
 

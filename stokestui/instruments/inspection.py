@@ -8,7 +8,8 @@ import numpy as np
 from stokestui.errors import InputError
 from stokestui.files import Paths, find_files
 from stokestui.instruments.products import read_maps
-from stokestui.instruments.reading import covered_lines, observe, open_cube
+from stokestui.instruments.reading import cube_in, observe
+from stokestui.instruments.wavelengths import covered_lines
 from stokestui.lines import CATALOGUE, LineChoice
 from stokestui.mapfile import Box, Tile
 from stokestui.maps import Maps, collect_tiles
@@ -22,8 +23,8 @@ def look_at(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Ob
     if len(files) == 1:
         with suppress(InputError):
             return read_maps(files[0])
-    cube = open_cube(files, checked, checked.instrument)
-    if lines is None and cube.instrument == "generic" and not cube.lines:
+    cube = cube_in(files, checked)
+    if lines is None and cube.instrument == "generic" and not (cube.lines or checked.instrument):
         lines = covered_lines(CATALOGUE, cube.wavelength) or None
     return observe(cube, lines, checked)
 

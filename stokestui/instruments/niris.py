@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from stokestui.coordinates import image_cards
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.fitsfile import Image, number
 from stokestui.instruments.generic import axes_of, cube_of
 from stokestui.maps import Maps, components, folded
-from stokestui.observation import Cube
 from stokestui.settings.files import AXES
 
 USUAL_REFERENCE = 15648.5  # Å

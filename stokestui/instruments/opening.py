@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.fitsfile import Image, opened
 from stokestui.instruments.generic import open_generic
 from stokestui.instruments.hinode import is_hinode, open_hinode
 from stokestui.instruments.niris import is_niris, open_niris
-from stokestui.observation import Cube
 from stokestui.settings.files import FileSettings
 
 

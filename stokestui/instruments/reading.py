@@ -1,22 +1,37 @@
 """From a cube in counts to an observation: recognise it, choose its lines, measure its levels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import Paths, find_files
-from stokestui.instruments.levels import Levels, measure
+from stokestui.instruments.calibration import find_corrections
+from stokestui.instruments.levels import measure, sample_of
 from stokestui.instruments.opening import open_cube
-from stokestui.lines import CATALOGUE, LIGHT_SPEED, Line, LineChoice, find_lines
-from stokestui.observation import Cube, Observation, describe_range
-from stokestui.presets import PRESETS
-from stokestui.settings import ReadSettings
-
-MIN_WAVELENGTHS, MAX_WAVELENGTHS = 4, 20_000
-LINE_REACH = 15  # km/s from its rest wavelength, within which a line must be seen
+from stokestui.instruments.wavelengths import (
+    check_absorption,
+    check_grid,
+    choose_lines,
+    kept_wavelengths,
+    weights_of,
+)
+from stokestui.lines import LineChoice
+from stokestui.observation import Observation
+from stokestui.psf import response_of
+from stokestui.selection import select
+from stokestui.settings import Crop, ReadSettings
+from stokestui.settings.instruments import (
+    Calibration,
+    Described,
+    SpectralSettings,
+    find_instrument,
+)
 
 
 def read(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Observation:
@@ -25,7 +40,7 @@ def read(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Obser
     The settings are the keys of an observation in workspace.toml. Spectra stay on disk.
     """
     checked = ReadSettings.parse(settings)
-    return observe(open_cube(find_files(path), checked, checked.instrument), lines, checked)
+    return observe(cube_in(find_files(path), checked), lines, checked)
 
 
 def from_array(
@@ -56,86 +71,76 @@ def from_array(
     return observe(cube, lines, checked)
 
 
-def observe(cube: Cube, lines: LineChoice | None, settings: ReadSettings) -> Observation:
-    _check_grid(cube)
-    chosen = choose_lines(
-        lines, cube.lines or PRESETS[cube.instrument].lines, cube.wavelength, cube.name
-    )
-    cube = cube.with_wavelengths(settings.exclude)
-    _check_grid(cube)
+def cube_in(files: Sequence[Path], settings: ReadSettings) -> Cube:
+    if settings.instrument is None:
+        return open_cube(files, settings)
+    described = find_instrument(settings.instrument)
+    return open_cube(files, _completed(settings, described), described.instrument.like)
+
+
+def observe(cube: Cube, lines: LineChoice | None, own: ReadSettings) -> Observation:
+    described = find_instrument(own.instrument or cube.instrument)
+    if cube.optics and not own.instrument:
+        described = Described(name=cube.instrument, instrument=cube.optics)
+    instrument, settings = described.instrument, _completed(own, described)
+    check_grid(cube)
+    chosen = choose_lines(lines, cube, described)
+    cube = cube.with_wavelengths(kept_wavelengths(cube, chosen, settings, own))
+    check_grid(cube)
+    weights, fitted = weights_of(cube.wavelength, settings.weights or ()), list(chosen.values())
+    selection = select(cube.shape, own.crop, own.binning, own.stride, cube.name)
+
     # Before the crop, so that a box inside a sunspot keeps the quiet Sun's continuum.
-    levels = measure(cube)
-    _check_absorption(cube, chosen, levels)
-    continuum = settings.continuum or levels.continuum
+    sample = sample_of(cube.with_pixels(select(cube.shape, Crop(), own.binning, 1, cube.name)))
+    trusted = weights[0] >= weights[0].max() / 2
+    levels = measure(sample, trusted)
+    corrections = find_corrections(cube, fitted, levels, _calibration(own, described))
+    if corrections.slope or corrections.crosstalk:
+        corrections.apply(sample, cube.wavelength)
+        levels = measure(sample, trusted)
+    if corrections.cavity is not None:
+        corrections = corrections._replace(cavity=selection.of(corrections.cavity))
+    cube = replace(cube, wavelength=cube.wavelength + (corrections.wavelength or 0))
+    check_absorption(cube, chosen, levels.mean_profile)
+
+    continuum = own.continuum or levels.continuum
     if not 0.1 < continuum / levels.continuum < 30:
         raise InputError(
             f"{cube.name}: continuum = {continuum:g} is far from the {levels.continuum:.5g} counts"
             " that the data have"
         )
-    noise = levels.noise / continuum
-    noise[0] = max(noise[0], PRESETS[cube.instrument].intensity_noise * noise[3])
+    noise = (levels.noise if cube.noise is None else cube.noise / own.binning) / continuum
+    noise[0] = max(noise[0], instrument.intensity_noise * noise[3])
     return Observation(
-        cube=cube.with_pixels(settings.crop, settings.stride),
+        cube=cube.with_pixels(selection),
         lines=chosen,
         continuum=continuum,
         noise=np.array(settings.noise or noise),
         continuum_points=levels.continuum_points,
         mean_profile=levels.mean_profile / continuum,
-        frame=cube.shape,
-        settings=settings,
+        scatter=levels.scatter,
+        weights=weights,
+        response=response_of(settings.psf, cube.wavelength, fitted, instrument.quiet_sun.width),
+        corrections=corrections,
+        instrument=described,
+        whole=cube.shape,
+        selection=selection,
     )
 
 
-def _check_grid(cube: Cube) -> None:
-    if 0 in cube.shape:
-        raise InputError(f"{cube.name}: has no pixels")
-    if not MIN_WAVELENGTHS <= (points := len(cube.wavelength)) <= MAX_WAVELENGTHS:
-        raise InputError(
-            f"{cube.name}: has {points} wavelengths to fit, and it takes {MIN_WAVELENGTHS} to"
-            f" {MAX_WAVELENGTHS:,}"
-        )
-    if not np.isfinite(cube.wavelength).all() or len(np.unique(cube.wavelength)) < points:
-        raise InputError(f"{cube.name}: the wavelengths must be finite and all different")
+def _completed(settings: ReadSettings, described: Described) -> ReadSettings:
+    """With the instrument's values where the observation has its defaults."""
+    fields = SpectralSettings.model_fields
+    unset = [key for key in fields if getattr(settings, key) is fields[key].default]
+    return settings.model_copy(update={key: getattr(described.instrument, key) for key in unset})
 
 
-def covered_lines(lines: dict[str, Line], wavelength: np.ndarray) -> dict[str, Line]:
-    low, high = wavelength.min(), wavelength.max()
-    return {name: line for name, line in lines.items() if low <= line.wavelength <= high}
-
-
-def choose_lines(
-    given: LineChoice | None, usual: Sequence[str], wavelength: np.ndarray, owner: str
-) -> dict[str, Line]:
-    """The given lines, or those of the usual ones that the wavelengths cover."""
-    grid = f"{owner}: its wavelengths, {describe_range(wavelength)},"
-    if given is None and not usual:
-        found = ", ".join(covered_lines(CATALOGUE, wavelength)) or "no line of the catalogue"
-        raise InputError(f"{grid} cover {found}; a generic cube needs `lines`")
-    lines = find_lines(usual if given is None else given)
-    if given is None:
-        lines = covered_lines(lines, wavelength) or lines
-    if missed := [name for name in lines if name not in covered_lines(lines, wavelength)]:
-        places = " and ".join(f"{name} at {lines[name].wavelength} Å" for name in missed)
-        raise InputError(f"{grid} miss {places}")
-    return lines
-
-
-def _check_absorption(cube: Cube, lines: dict[str, Line], levels: Levels) -> None:
-    """Refuse a grid that has only continuum where the lines should be."""
-
-    def near(wavelength: np.ndarray) -> np.ndarray:
-        shifts = [abs(wavelength / line.wavelength - 1) * LIGHT_SPEED for line in lines.values()]
-        return np.min(shifts, axis=0) < LINE_REACH
-
-    depth, sampled = 1 - levels.mean_profile / levels.mean_profile.max(), near(cube.wavelength)
-    # In an umbra, all of a line may lie in σ components on either side of it.
-    centred = near(np.average(cube.wavelength, weights=depth**2 + 1e-20))
-    if (
-        not sampled.any()
-        or depth.max() < 1e-4
-        or not (centred or depth[sampled].max() > 0.1 * depth.max())
-    ):
-        raise InputError(
-            f"{cube.name}: the spectra have no line within {LINE_REACH} km/s of"
-            f" {' or '.join(lines)}; check the wavelengths, `lines` and `exclude`"
-        )
+def _calibration(settings: ReadSettings, described: Described) -> Calibration:
+    """The observation's corrections over the instrument's."""
+    wanted: dict[str, Any] = {}
+    for layer in described.instrument.calibrate, settings.calibrate:
+        if layer is False:
+            wanted = dict.fromkeys(Calibration.model_fields, False)
+        elif layer is not True:
+            wanted |= layer.model_dump(exclude_none=True)
+    return Calibration(**wanted)

@@ -1,4 +1,4 @@
-"""The normal equations of a nine-parameter fit, and their solution, on lanes.
+"""The normal equations of the fit, and their solution, on lanes.
 
 A `normal` array is the lower triangle of [J r]ᵀ[J r], for the Jacobian J and the residual r in
 units of the noise. So it holds the curvature, then in row N the gradient, and last χ².
@@ -11,33 +11,39 @@ from stokestui.compiling import inline
 from stokestui.milne.lanes import any_lane, full, where, zeros
 from stokestui.milne.physics import Real, Stokes
 
-N = 9
+N = 10
 COLUMNS = N + 1
 PINNED = 1e6  # curvature, relative to its own, that holds a parameter in place
 SINGULAR = 1e-7  # a relative pivot below this is float32 rounding
 
 
 @inline
-def accumulate_row(normal: Any, columns: tuple[Stokes, ...], i: int) -> None:
-    a = columns[i]
-    for j in range(i + 1):
-        b = columns[j]
+def accumulate_row(normal: Any, i: int, a: Stokes, jacobian: tuple[Stokes, ...]) -> None:
+    for j in range(min(i + 1, len(jacobian))):
+        b = jacobian[j]
         normal[i, j] = normal[i, j] + a.i * b.i + a.q * b.q + a.u * b.u + a.v * b.v
 
 
 @inline
-def accumulate(normal: Any, columns: tuple[Stokes, ...]) -> None:
+def accumulate(normal: Any, jacobian: tuple[Stokes, ...], observed: Stokes, model: Stokes) -> None:
+    """Add one wavelength. The Jacobian may lack its last column."""
     # Spelt out, because LLVM will not unroll both loops and the columns then leave the registers.
-    accumulate_row(normal, columns, 0)
-    accumulate_row(normal, columns, 1)
-    accumulate_row(normal, columns, 2)
-    accumulate_row(normal, columns, 3)
-    accumulate_row(normal, columns, 4)
-    accumulate_row(normal, columns, 5)
-    accumulate_row(normal, columns, 6)
-    accumulate_row(normal, columns, 7)
-    accumulate_row(normal, columns, 8)
-    accumulate_row(normal, columns, 9)
+    accumulate_row(normal, 0, jacobian[0], jacobian)
+    accumulate_row(normal, 1, jacobian[1], jacobian)
+    accumulate_row(normal, 2, jacobian[2], jacobian)
+    accumulate_row(normal, 3, jacobian[3], jacobian)
+    accumulate_row(normal, 4, jacobian[4], jacobian)
+    accumulate_row(normal, 5, jacobian[5], jacobian)
+    accumulate_row(normal, 6, jacobian[6], jacobian)
+    accumulate_row(normal, 7, jacobian[7], jacobian)
+    accumulate_row(normal, 8, jacobian[8], jacobian)
+    if len(jacobian) == N:
+        accumulate_row(normal, 9, jacobian[-1], jacobian)
+    r = Stokes(
+        observed.i - model.i, observed.q - model.q, observed.u - model.u, observed.v - model.v
+    )
+    accumulate_row(normal, N, r, jacobian)
+    normal[N, N] = normal[N, N] + r.i * r.i + r.q * r.q + r.u * r.u + r.v * r.v
 
 
 @inline
@@ -117,7 +123,7 @@ def covariance_root(normal: Any, bounds: Any, root: Any) -> None:
     cholesky(normal, stiffness, factor)
     for i in range(N):
         for j in range(N):
-            root[i, j] = full(i == j)
+            root[i, j] = full(i == j and bounds[0, i] < bounds[1, i])
         forward(factor, root[i], i)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stokestui.maps import components
-from stokestui.presets import QuietSun
+from stokestui.settings.instruments import QuietSun
 
 STRONGEST = 5000  # G
 

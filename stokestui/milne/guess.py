@@ -23,7 +23,9 @@ class Window(NamedTuple):
     opacity: float  # η0 of the first line, per η0 of this one
 
 
-def window_of(wavelength: np.ndarray, lines: Sequence[Line]) -> Window:
+def window_of(
+    wavelength: np.ndarray, lines: Sequence[Line], trusted: np.ndarray | bool = True
+) -> Window:
     """Choose the line that is most sensitive to the field, among those that were sampled."""
 
     def around(line: Line) -> Window:
@@ -34,7 +36,7 @@ def window_of(wavelength: np.ndarray, lines: Sequence[Line]) -> Window:
             [5000 * abs(line.splitting) + 15 * doppler, *(g for g in gaps if g > 8 * doppler)]
         )
         offset = wavelength - line.wavelength
-        index = np.flatnonzero(abs(offset) < reach)
+        index = np.flatnonzero((abs(offset) < reach) & trusted)
         gap = np.diff(wavelength)
         step = np.minimum(np.r_[gap[0], gap], np.r_[gap, gap[-1]])
         splitting = line.splitting or 1e-6
@@ -102,6 +104,7 @@ def guess_lanes(stokes: np.ndarray, pixel: int, continuum: Real, window: Window)
         damping=full(0.3),
         s0=continuum * (1 - s1),
         s1=continuum * s1,
+        filling=full(1),
     )
 
 

@@ -10,6 +10,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -38,7 +39,7 @@ register_model(_Mask)(
 )
 
 
-def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def _splat(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if kind in (lanes, mask):
         return value
     scalar = context.cast(builder, value, kind, types.float32)
@@ -49,7 +50,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
 def _lowered(emit: Callable[..., Any]) -> Callable[..., Any]:
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pairs = zip(args, signature.args, strict=True)
-        return emit(builder, *(_as_lanes(context, builder, *pair) for pair in pairs))
+        return emit(builder, *(_splat(context, builder, *pair) for pair in pairs))
 
     return codegen
 
@@ -127,7 +128,7 @@ def any_lane(_: Any, condition: Any) -> Any:
 def _stretch(context: Any, builder: Any, kind: Any, row: Any, start: Any) -> list[Any]:
     """The address of `row[start:]`, its alignment, and which lanes lie inside the row."""
     array = context.make_array(kind)(context, builder, row)
-    left = _as_lanes(context, builder, builder.sub(array.nitems, start), types.intp)
+    left = _splat(context, builder, builder.sub(array.nitems, start), types.intp)
     inside = builder.fcmp_ordered("<", _FLOATS(list(range(WIDTH))), left)
     address = builder.bitcast(builder.gep(array.data, [start]), _FLOATS.as_pointer())
     return [address, _INDEX(4), inside]
@@ -169,6 +170,26 @@ def scalars(_: Any, array: Any) -> Any:
         return _array_at(context, builder, view, source.data, shape)
 
     return view(array), codegen
+
+
+def room_for(*shape: int) -> np.ndarray:
+    """Memory in which `as_lanes` finds an array of this shape."""
+    return np.zeros((math.prod(shape) + 1) * WIDTH, np.float32)
+
+
+@intrinsic
+def as_lanes(_: Any, room: Any, shape: Any) -> Any:
+    """An array of lanes in memory from `room_for`, which the caller must keep alive."""
+    array = types.Array(lanes, len(shape), "C")
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = context.make_array(room)(context, builder, args[0]).data
+        slack = cgutils.intp_t(4 * WIDTH - 1)
+        address = builder.add(builder.ptrtoint(start, cgutils.intp_t), slack)
+        aligned = builder.inttoptr(builder.and_(address, builder.not_(slack)), start.type)
+        return _array_at(context, builder, array, aligned, cgutils.unpack_tuple(builder, args[1]))
+
+    return array(room, types.UniTuple(types.intp, len(shape))), codegen
 
 
 @intrinsic(prefer_literal=True)

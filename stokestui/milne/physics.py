@@ -30,7 +30,7 @@ _NUMERATOR, _DENOMINATOR = (
 
 
 class Atmosphere(NamedTuple):
-    """The nine parameters, with the angles as the cosines and sines that the equations use."""
+    """The parameters, with the angles as the cosines and sines that the equations use."""
 
     b: Real
     cos_gamma: Real
@@ -42,11 +42,12 @@ class Atmosphere(NamedTuple):
     damping: Real
     s0: Real
     s1: Real
+    filling: Real
 
 
 FIELDS = len(Atmosphere._fields)
 # The order of the derivatives, and of the parameters in bounds, steps and covariances.
-B, COS_GAMMA, PHI, VLOS, DOPPLER_WIDTH, ETA0, DAMPING, S0, S1 = range(9)
+B, COS_GAMMA, PHI, VLOS, DOPPLER_WIDTH, ETA0, DAMPING, S0, S1, FILLING = range(10)
 
 
 class Stokes(NamedTuple):
@@ -94,8 +95,14 @@ class Absorption(NamedTuple):
 @inline
 def atmosphere_in(rows: Any) -> Atmosphere:
     return Atmosphere(
-        rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9]
-    )
+        rows[0], rows[1], rows[2], rows[3], rows[4], rows[5],
+        rows[6], rows[7], rows[8], rows[9], rows[10],
+    )  # fmt: skip
+
+
+@inline
+def stokes_in(values: Any) -> Stokes:
+    return Stokes(values[0], values[1], values[2], values[3])
 
 
 @inline
@@ -265,3 +272,23 @@ def emergent_stokes(
     return stokes, (
         by_b, by_cos_gamma, by_phi, by_vlos, by_width, by_eta0, by_damping, by_s0, by_s1,
     )  # fmt: skip
+
+
+@inline
+def field_free_intensity(
+    atmosphere: Atmosphere, spectrum: Spectrum, index: int
+) -> tuple[Real, tuple[Real, ...]]:
+    """I of the same atmosphere with no field, and its derivatives from VLOS to S1."""
+    line = group_profiles(atmosphere, spectrum.offset[index], spectrum.unsplit)
+    ray = ONE / (ONE + atmosphere.eta0 * line.value.h)
+    by_eta0 = -atmosphere.s1 * ray * ray
+    by_profile = by_eta0 * atmosphere.eta0
+    by_x = -by_profile / atmosphere.width
+    return atmosphere.s0 + atmosphere.s1 * ray, (
+        by_x * line.slope.h * spectrum.doppler[index],
+        by_x * line.broadening.h,
+        by_eta0 * line.value.h,
+        -by_profile * line.slope.f,
+        ZERO * ray + ONE,
+        ray,
+    )

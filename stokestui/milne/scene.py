@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from stokestui.maps import components, folded
-from stokestui.presets import QuietSun
+from stokestui.settings.instruments import QuietSun
 
 SIDE = 90  # arcsec
 GRANULE = 1.5 / SIDE

@@ -1,21 +1,26 @@
 """Simulated observations, with the atmosphere that they came from."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stokestui.coordinates import rotated_grid
+from stokestui.cube import Cube
+from stokestui.errors import InputError
 from stokestui.instruments import observe
-from stokestui.instruments.reading import choose_lines
-from stokestui.lines import LineChoice
+from stokestui.instruments.wavelengths import choose_lines
+from stokestui.lines import LIGHT_SPEED, LineChoice
 from stokestui.maps import Maps
 from stokestui.milne.ensemble import random_atmospheres
 from stokestui.milne.scene import SIDE, active_region, pixels_per_side
 from stokestui.milne.synthesis import synthesize_rows, to_rows
-from stokestui.observation import Cube, Observation
-from stokestui.presets import PRESETS
+from stokestui.observation import Observation
+from stokestui.psf import response_of
 from stokestui.quantities import PARAMETERS
 from stokestui.settings import ReadSettings, SimulateSettings
+from stokestui.settings.files import Grid
+from stokestui.settings.instruments import Described, Instrument, find_instrument
 
 
 class Simulation(NamedTuple):
@@ -24,24 +29,27 @@ class Simulation(NamedTuple):
 
 
 def simulate(
-    instrument: str = "niris", lines: LineChoice | None = None, **settings: Any
+    instrument: str | Described = "niris", lines: LineChoice | None = None, **settings: Any
 ) -> Simulation:
-    """An invented active region on an instrument's wavelengths, with Gaussian noise.
+    """An invented active region as an instrument would see it, with Gaussian noise.
 
     The settings are the keys of `simulate` in workspace.toml. Spectra are made as they are read,
     and are the same each time.
     """
     checked = SimulateSettings.parse({"instrument": instrument, **settings})
-    preset = PRESETS[instrument]
-    grid, name = checked.grid, f"simulated {instrument}"
-    wavelength = (
-        np.linspace(grid.start, grid.stop, grid.points) if grid else np.array(preset.wavelength())
+    described = find_instrument(instrument)
+    preset, name = described.instrument, f"simulated {described.name}"
+    if (grid := checked.grid or preset.grid or preset.wavelength) is None or isinstance(grid, str):
+        raise InputError(f"{described.name!r} has no usual wavelengths; give a `grid`")
+    wavelength = np.sort(grid.values() if isinstance(grid, Grid) else grid)
+    empty = Cube(name, "generic", checked.size, wavelength, lambda _: np.empty(0))
+    chosen, psf = (
+        choose_lines(lines, empty, described),
+        preset.psf if checked.psf is True else checked.psf,
     )
-    chosen = choose_lines(lines, preset.lines, wavelength, name)
-    quiet = preset.quiet_sun._replace(
-        width=preset.quiet_sun.width
-        * wavelength.mean()
-        / (preset.grid.centre if preset.grid else 6302)
+    response = response_of(psf, wavelength, list(chosen.values()), preset.quiet_sun.width)
+    quiet = preset.quiet_sun.model_copy(
+        update={"width": preset.quiet_sun.width * wavelength.mean() / LIGHT_SPEED}
     )
     if checked.scene == "random":
         atmosphere = random_atmospheres(checked.size, checked.seed, quiet)
@@ -66,7 +74,7 @@ def simulate(
 
     def read(span: slice) -> np.ndarray:
         at = to_rows({name: atmosphere[name][span] for name in PARAMETERS})
-        stokes = synthesize_rows(at, wavelength, list(chosen.values()))
+        stokes = response.applied(synthesize_rows(at, response.wavelength, list(chosen.values())))
         stokes = stokes.reshape(4, len(wavelength), -1, columns)
         for index, row in enumerate(range(rows)[span]):  # seeded by row, so tiling changes nothing
             random = np.random.default_rng([checked.seed, row + 1, checked.scan])
@@ -74,5 +82,6 @@ def simulate(
             stokes[:, :, index] += levels * noise
         return stokes
 
-    cube = Cube(name, "generic", checked.size, wavelength, read, cards=cards, lines=tuple(chosen))
+    optics = Instrument(psf=psf, quiet_sun=preset.quiet_sun)
+    cube = replace(empty, read=read, cards=cards, lines=tuple(chosen), plus_q=0.0, optics=optics)
     return Simulation(observe(cube, chosen, ReadSettings(continuum=1)), Maps(atmosphere, cards))

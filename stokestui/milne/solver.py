@@ -1,5 +1,6 @@
 """Levenberg-Marquardt on 16 pixels at a time. A lane that finishes takes the next pixel."""
 
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,12 @@ from stokestui.milne.algebra import (
     covariance_root,
     predicted_gain,
 )
-from stokestui.milne.lanes import WIDTH, full, lane, load, scalars, where, zeros
+from stokestui.milne.lanes import WIDTH, as_lanes, full, lane, room_for, scalars, where, zeros
+from stokestui.milne.optics import Optics, add_prior, add_spectrum, prior
 from stokestui.milne.physics import (
     COS_GAMMA,
     FIELDS,
+    FILLING,
     PHI,
     Atmosphere,
     B,
@@ -25,14 +28,15 @@ from stokestui.milne.physics import (
     Stokes,
     atmosphere_in,
     emergent_stokes,
+    stokes_in,
 )
 from stokestui.milne.stepping import advance, step_box
 from stokestui.milne.zeeman import Spectrum
 
 # The rows of a solution. It starts with the fields of an Atmosphere.
-CHI2, EVALUATIONS, CONVERGED, GAIN, AZIMUTH_CURVATURE, B_COS, B_PHI, COS_PHI, VARIANCES = range(
-    10, 19
-)
+CHI2, COST, EVALUATIONS, CONVERGED, GAIN, AZIMUTH_CURVATURE, COVARIANCES = range(FIELDS, FIELDS + 7)
+PAIRS = tuple(combinations((B, COS_GAMMA, PHI, FILLING), 2))  # whose covariances are kept
+VARIANCES = COVARIANCES + len(PAIRS)
 NEXT = VARIANCES + N  # the Atmosphere that one more step would try
 ROWS = NEXT + FIELDS
 
@@ -45,25 +49,32 @@ class Problem(NamedTuple):
 
     spectrum: Spectrum
     gain: Stokes  # 1 / noise
-    bounds: np.ndarray  # (2, 9): lowest and highest
+    scale: np.ndarray  # (4, wavelength): the gain times the weights
+    values: int  # how many of those are not zero
+    bounds: np.ndarray  # (2, N): lowest and highest
     splitting: np.float32  # Å per G, of the most sensitive line
-    holds_field: bool = False
+    held: int = 0  # so many leading fields of the Atmosphere stay at their start
 
 
 @inline
-def normal_equations(at: Atmosphere, problem: Problem, observed: np.ndarray, normal: Any) -> None:
+def normal_equations(
+    at: Atmosphere, problem: Problem, optics: Optics | None, observed: Any, ring: Any, normal: Any
+) -> None:
     for i in range(COLUMNS):
         for j in range(i + 1):
             normal[i, j] = full(0)
-    for w in range(len(observed)):
-        model, jacobian = emergent_stokes(at, problem.spectrum, w, problem.gain)
-        residual = Stokes(
-            load(observed[w, 0], 0) - model.i,
-            load(observed[w, 1], 0) - model.q,
-            load(observed[w, 2], 0) - model.u,
-            load(observed[w, 3], 0) - model.v,
-        )
-        accumulate(normal, jacobian + (residual,))  # noqa: RUF005 (numba cannot unpack here)
+    if optics is None:
+        for w in range(len(observed)):
+            model, jacobian = emergent_stokes(at, problem.spectrum, w, problem.gain)
+            accumulate(normal, jacobian, stokes_in(observed[w]), model)
+    else:
+        seen = zeros((COLUMNS, 4))
+        add_spectrum(at, problem.spectrum, problem.gain, optics, observed, ring, seen, normal)
+    if problem.bounds[0, FILLING] < problem.bounds[1, FILLING]:
+        add_prior(at.filling, normal)
+    else:  # uncoupled, which spares every step a second factorisation
+        for i in range(COLUMNS):
+            normal[max(i, FILLING), min(i, FILLING)] = full(i == FILLING)
 
 
 @inline
@@ -74,30 +85,52 @@ def next_caution(caution: Real, achieved: Real) -> Real:
 
 
 @inline
-def summarise(normal: Any, bounds: np.ndarray, values: int, state: Any) -> None:
-    root = zeros((N, N))
+def summarise(normal: Any, problem: Problem, state: Any) -> None:
+    root, bounds = zeros((N, N)), problem.bounds
     covariance_root(normal, bounds, root)
-    state[CHI2] = normal[N, N] / values
+    penalty = prior(state[FIELDS - 1]) if bounds[0, FILLING] < bounds[1, FILLING] else full(0)
+    state[COST] = normal[N, N] / problem.values
+    state[CHI2] = (normal[N, N] - penalty * penalty) / problem.values
     state[AZIMUTH_CURVATURE] = normal[PHI, PHI]
-    state[B_COS] = covariance(root, B, COS_GAMMA)
-    state[B_PHI] = covariance(root, B, PHI)
-    state[COS_PHI] = covariance(root, COS_GAMMA, PHI)
+    for k in range(len(PAIRS)):
+        state[COVARIANCES + k] = covariance(root, PAIRS[k][0], PAIRS[k][1])
     for i in range(N):
         state[VARIANCES + i] = covariance(root, i, i)
 
 
-@kernel
 def solve(
     problem: Problem,
+    optics: Optics | None,
     stokes: np.ndarray,
     pixels: np.ndarray,
     start: np.ndarray,
     max_evaluations: int,
+) -> np.ndarray:
+    """Fit `stokes[:, :, pixels]` from `start[:, pixels]`. Other pixels' solutions are NaN."""
+    solution = np.full((ROWS, stokes.shape[2]), np.nan, np.float32)
+    ring = optics.ring_size() if optics else 0
+    rooms = room_for(stokes.shape[1], 4), room_for(ring, COLUMNS, 4)
+    _solve(problem, optics, stokes, pixels, start, max_evaluations, rooms, ring, solution)
+    return solution
+
+
+@kernel
+def _solve(
+    problem: Problem,
+    optics: Optics | None,
+    stokes: np.ndarray,
+    pixels: np.ndarray,
+    start: np.ndarray,
+    max_evaluations: int,
+    rooms: tuple[np.ndarray, np.ndarray],
+    ring_size: int,
     solution: np.ndarray,
 ) -> None:
-    """Fit `stokes[:, :, pixels]` from `start[:, pixels]`, into `solution[:, pixels]`."""
     wavelengths = stokes.shape[1]
-    observed = np.zeros((wavelengths, 4, WIDTH), np.float32)
+    observed, ring = (
+        as_lanes(rooms[0], (wavelengths, 4)),
+        as_lanes(rooms[1], (ring_size, COLUMNS, 4)),
+    )
     pixel_in = np.full(WIDTH, -1)
     state, trial = zeros((ROWS,)), zeros((FIELDS,))
     normal, best_normal = zeros((COLUMNS, COLUMNS)), zeros((COLUMNS, COLUMNS))
@@ -119,13 +152,13 @@ def solve(
                 taken += 1
                 for s in range(4):
                     for w in range(wavelengths):
-                        observed[w, s, k] = stokes[s, w, pixel] * problem.gain[s]
+                        scalars(observed)[w, s, k] = stokes[s, w, pixel] * problem.scale[s, w]
                 for i in range(FIELDS):
                     scalars(trial)[i, k] = start[i, pixel]
         if unfinished == 0:
             return
 
-        normal_equations(atmosphere_in(trial), problem, observed, normal)
+        normal_equations(atmosphere_in(trial), problem, optics, observed, ring, normal)
         fresh = finished
         fall = best_normal[N, N] - normal[N, N]
         accept = fresh | (fall > 0)
@@ -139,13 +172,13 @@ def solve(
 
         best = atmosphere_in(state)
         step_box(best, problem.bounds, problem.splitting, problem.spectrum.doppler[0], low, high)
-        for i in range(PHI + 1 if problem.holds_field else 0):
+        for i in range(problem.held - 1):
             low[i] = high[i] = full(0)
         bounded_step(best_normal, caution, low, high, step)
         gain = predicted_gain(best_normal, step)
         moved = advance(best, step, problem.bounds, problem.splitting)
         for i in range(FIELDS):
-            state[NEXT + i] = trial[i] = moved[i]
+            state[NEXT + i] = trial[i] = state[i] if i < problem.held else moved[i]
 
         # A cautious step gains little even far from the minimum, so it needs a second witness.
         negligible = TOLERANCE * best_normal[N, N] + 1e-3
@@ -153,4 +186,4 @@ def solve(
         state[GAIN] = gain
         state[CONVERGED] = where(converged, 1, 0)
         finished = converged | (state[EVALUATIONS] >= max_evaluations)
-        summarise(best_normal, problem.bounds, 4 * wavelengths, state)
+        summarise(best_normal, problem, state)

@@ -14,6 +14,7 @@ from stokestui.milne.physics import (
     DAMPING,
     DOPPLER_WIDTH,
     ETA0,
+    FILLING,
     PHI,
     S0,
     S1,
@@ -33,14 +34,18 @@ def step_box(
 ) -> None:
     """Limit a step to the bounds, and to moving a profile by about its own width."""
     free = full(math.inf)
-    values = at.b, at.cos_gamma, full(0), at.vlos, at.width, at.eta0, at.damping, at.s0, at.s1
+    values = (
+        at.b, at.cos_gamma, full(0), at.vlos,
+        at.width, at.eta0, at.damping, at.s0, at.s1, at.filling,
+    )  # fmt: skip
     reach = (
         at.width / splitting, free, free, at.width / doppler,
-        3 * at.width, 4 * at.eta0, 0.5 * at.damping + 0.1, free, free,
+        3 * at.width, 4 * at.eta0, 0.5 * at.damping + 0.1, free, free, at.filling,
     )  # fmt: skip
     for i in range(len(values)):
         low[i] = max(bounds[0, i] - values[i], -reach[i])
         high[i] = min(bounds[1, i] - values[i], reach[i])
+    low[FILLING] = max(low[FILLING], -0.6 * at.filling)
 
 
 @inline
@@ -56,16 +61,20 @@ def within(value: Real, bounds: Any, index: int) -> Real:
 
 
 @inline
-def advance_field(at: Atmosphere, step: Any, splitting: Real) -> tuple[Real, Real, Real, Real]:
+def advance_field(
+    at: Atmosphere, step: Any, splitting: Real, filling: Real
+) -> tuple[Real, Real, Real, Real]:
     """Step in Bz, Bt²·cos 2φ and Bt²·sin 2φ, to which a weak field's V, Q and U are proportional.
 
-    These have no pole at γ = 0 or 180°, where a step in the angles would stick.
+    These have no pole at γ = 0 or 180°, where a step in the angles would stick. Each is taken
+    times the filling factor, since the signals are.
     """
     b, cos = at.b, at.cos_gamma
     sin_squared = (1 - cos) * (1 + cos)
-    bz = b * cos + cos * step[B] + b * step[COS_GAMMA]
-    along = b * (sin_squared * (b + 2 * step[B]) - 2 * b * cos * step[COS_GAMMA])
-    across = 2 * b * b * sin_squared * step[PHI]
+    dilution, grown = at.filling / filling, b + b * step[FILLING] / at.filling
+    bz = dilution * (cos * (grown + step[B]) + b * step[COS_GAMMA])
+    along = dilution * b * (sin_squared * (grown + 2 * step[B]) - 2 * b * cos * step[COS_GAMMA])
+    across = dilution * 2 * b * b * sin_squared * step[PHI]
     q = along * at.cos_2phi - across * at.sin_2phi + 1e-6
     u = along * at.sin_2phi + across * at.cos_2phi
     bt_squared = math.sqrt(q * q + u * u)
@@ -92,7 +101,10 @@ def advance_source(at: Atmosphere, step: Any, eta0: Real, bounds: Any) -> tuple[
 
 @inline
 def advance(at: Atmosphere, step: Any, bounds: Any, splitting: Real) -> Atmosphere:
-    b, cos_gamma, cos_2phi, sin_2phi = advance_field(at, step, splitting)
+    filling = within(at.filling + step[FILLING], bounds, FILLING)
+    b, cos_gamma, cos_2phi, sin_2phi = advance_field(at, step, splitting, filling)
+    if bounds[0, PHI] == bounds[1, PHI]:
+        cos_2phi, sin_2phi = at.cos_2phi, at.sin_2phi
     eta0 = within(scaled(at.eta0, step[ETA0]), bounds, ETA0)
     s0, s1 = advance_source(at, step, eta0, bounds)
     return Atmosphere(
@@ -106,4 +118,5 @@ def advance(at: Atmosphere, step: Any, bounds: Any, splitting: Real) -> Atmosphe
         within(scaled(at.damping + 1, step[DAMPING]) - 1, bounds, DAMPING),
         s0,
         s1,
+        filling,
     )

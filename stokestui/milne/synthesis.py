@@ -1,7 +1,6 @@
 """Spectra of given atmospheres, and the change of units between maps and kernels."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,20 +43,14 @@ def synthesize(
 
 def synthesize_rows(rows: np.ndarray, wavelength: np.ndarray, lines: Sequence[Line]) -> np.ndarray:
     """(4, wavelength, pixel) from the fields of an Atmosphere, as (field, pixel)."""
+    if rows.shape[1] == 1:  # NumPy has finished before the kernel would have loaded
+        at, spectrum = Atmosphere(*rows.astype(float)), spectrum_of(wavelength, lines, float)
+        with np.errstate(all="ignore"):
+            emergent, _ = emergent_stokes(at, spectrum, slice(None), Stokes(ONE, ONE, ONE, ONE))
+        return np.array(emergent, np.float32)[..., None]
     stokes = np.empty((4, len(wavelength), rows.shape[1]), np.float32)
     _synthesize(rows, spectrum_of(wavelength, lines, np.float32), stokes)
     return stokes
-
-
-def synthesize_one(
-    atmosphere: Mapping[str, Any], wavelength: np.ndarray, lines: Sequence[Line]
-) -> np.ndarray:
-    """(4, wavelength) of one pixel, in NumPy, which is quicker than loading the kernel."""
-    at, spectrum = (
-        Atmosphere(*to_rows(atmosphere).astype(float)),
-        spectrum_of(wavelength, lines, float),
-    )
-    return np.array(emergent_stokes(at, spectrum, slice(None), Stokes(ONE, ONE, ONE, ONE))[0])
 
 
 @kernel
@@ -77,11 +70,13 @@ def to_rows(parameters: Mapping[str, np.ndarray]) -> np.ndarray:
     """From the units of the maps to the fields of an Atmosphere."""
     b, inclination, azimuth, *others = (np.ravel(parameters[name]) for name in PARAMETERS)
     gamma, twice_phi = np.radians(inclination), 2 * np.radians(azimuth)
-    return np.array([b, np.cos(gamma), np.cos(twice_phi), np.sin(twice_phi), *others], np.float32)
+    field = b, np.cos(gamma), np.cos(twice_phi), np.sin(twice_phi)
+    filling = np.ravel(parameters.get("FILLING_FACTOR", np.ones_like(b)))
+    return np.array([*field, *others, filling], np.float32)
 
 
 def from_rows(rows: np.ndarray) -> dict[str, np.ndarray]:
-    b, cos_gamma, cos_2phi, sin_2phi, *others = rows[:FIELDS]
+    b, cos_gamma, cos_2phi, sin_2phi, *others, _ = rows[:FIELDS]
     inclination = np.degrees(np.arccos(cos_gamma))
     azimuth = folded(np.degrees(np.arctan2(sin_2phi, cos_2phi)) / 2)
     return dict(zip(PARAMETERS, (b, inclination, azimuth, *others), strict=True))

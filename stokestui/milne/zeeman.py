@@ -24,6 +24,7 @@ class Spectrum(NamedTuple):
     blue: np.ndarray
     pi: np.ndarray
     red: np.ndarray
+    unsplit: np.ndarray  # one component for each line
 
 
 def components(line: Line, change: int) -> dict[float, float]:
@@ -52,9 +53,11 @@ def _relative_strength(j: float, j_upper: float, m: float, change: int) -> float
 def spectrum_of(wavelength: np.ndarray, lines: Sequence[Line], dtype: DTypeLike) -> Spectrum:
     first = lines[0]
 
-    def group(change: int) -> Iterator[tuple[float, ...]]:
+    def group(change: int | None) -> Iterator[tuple[float, ...]]:
         for line in lines:
-            for factor, strength in components(line, change).items():
+            for factor, strength in (
+                {0.0: 1.0} if change is None else components(line, change)
+            ).items():
                 yield (
                     line.wavelength - first.wavelength,
                     line.wavelength / LIGHT_SPEED,
@@ -62,6 +65,6 @@ def spectrum_of(wavelength: np.ndarray, lines: Sequence[Line], dtype: DTypeLike)
                     strength * line.strength / first.strength,
                 )
 
-    groups = (list(group(change)) for change in (BLUE, PI, RED))
+    groups = (list(group(change)) for change in (BLUE, PI, RED, None))
     parts = (wavelength - first.wavelength, wavelength / LIGHT_SPEED, *groups)
     return Spectrum(*(np.array(part, dtype) for part in parts))

@@ -12,7 +12,8 @@ from stokestui.networks.inference import Predictor, distances, half_width
 from stokestui.networks.model import Model
 from stokestui.observation import Observation, Spectra, continuum_of
 from stokestui.quantities import COMPONENTS, PARAMETERS
-from stokestui.settings import Bounds
+from stokestui.settings import FitSettings
+from stokestui.settings.light import Light
 
 ONE_SIGMA = 0.6827
 WORST_TRUSTED = 50  # times the fit's χ²: a poor network must not set its own standard
@@ -45,7 +46,7 @@ def _measured(model: Model, observation: Observation, stokes: np.ndarray) -> lis
     """χ² of the network and of the fit; and by map their distance, the noise and the next step."""
     continuum = continuum_of(stokes, observation.continuum_points)
     spectra = Spectra(stokes, continuum, np.ones(len(continuum), bool), continuum.shape)
-    fitter = Fitter(observation, Bounds())
+    fitter = Fitter(observation, FitSettings(**model.description.light.part(Light)))
     predictor, fitted = (
         Predictor(model, observation, fitter),
         fitter.fitted_maps(spectra, fitter.guess(spectra)),
@@ -53,6 +54,6 @@ def _measured(model: Model, observation: Observation, stokes: np.ndarray) -> lis
     ours, noise, steps = predictor.examine(spectra, predictor.predict(spectra))
     by_map = (
         np.array([part[name] for name in NAMES]) + 1e-12
-        for part in (distances(ours, fitted), noise, steps)
+        for part in (distances({name: ours[name] for name in NAMES}, fitted), noise, steps)
     )
     return [np.array([ours["CHI2"], fitted["CHI2"]]), *by_map]

@@ -12,6 +12,7 @@ from stokestui.files import read_toml, write_text
 from stokestui.lines import Line
 from stokestui.settings import Kind
 from stokestui.settings.kinds import Index, Range
+from stokestui.settings.light import Light
 from stokestui.validation import Count, Model, Positive
 
 History = list[dict[str, float]]  # the losses of each epoch
@@ -34,6 +35,7 @@ class Grid(Model):
     core: Range  # the wavelengths outside it hold only continuum
     continuum_points: tuple[Index, ...]
     noise: Positive  # of Q, U and V; polarisation well above it is compressed
+    psf_fwhm: float = 0  # Å
 
 
 class Training(Model):
@@ -50,6 +52,7 @@ class Training(Model):
 class Description(Model):
     format: Literal[1] = 1
     kind: Kind = "cnn"
+    light: Light = Light()  # of the fits that it learnt from
     trusted_chi2: float = 0  # a pixel that the answer fits worse than this is flagged
     error_factors: dict[str, float] = Field(default_factory=dict)
     architecture: Architecture | None = None  # of the cnn; the other kinds have one shape

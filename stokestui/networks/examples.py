@@ -8,12 +8,14 @@ import numpy as np
 from stokestui.errors import InputError
 from stokestui.maps import Maps
 from stokestui.milne.fitting import Fitter
+from stokestui.milne.forward import observed_spectra
 from stokestui.milne.physics import Atmosphere
-from stokestui.milne.synthesis import synthesize_rows, to_rows
+from stokestui.milne.synthesis import to_rows
 from stokestui.networks.description import Grid
 from stokestui.observation import Observation, Spectra
 from stokestui.quantities import PARAMETERS, Flag
-from stokestui.settings import Bounds, TrainSettings
+from stokestui.settings import FitSettings, TrainSettings
+from stokestui.settings.light import Light
 
 Source = tuple[Observation, Maps]
 
@@ -22,6 +24,7 @@ MIN_PIXELS = 100
 MAX_VALIDATION = 20_000
 MIN_VARIANTS = 20_000  # a few slits are too little to learn from by themselves
 STRONGEST_VARIANT = 5500  # G
+_LABELS = (*PARAMETERS, "FILLING_FACTOR")
 
 
 class Choice(NamedTuple):
@@ -56,6 +59,18 @@ def grid_of(observation: Observation) -> Grid:
         ),
         continuum_points=observation.continuum_points.tolist(),
         noise=max(float(observation.noise[1:].mean()), 2e-4),
+        psf_fwhm=observation.response.fwhm,
+    )
+
+
+def light_of(maps: Maps) -> Light:
+    """How the maps were fitted. An observatory's filling factor goes with a mean profile."""
+    light = Light.of_cards(maps.cards)
+    foreign = "FILLING_FACTOR" in maps and not light.is_partly_filled
+    return (
+        Light(stray_light=True)
+        if foreign
+        else light.over(Light(stray_light=False, filling_factor=False))
     )
 
 
@@ -124,31 +139,33 @@ def draw(
 ) -> Iterator[tuple[Examples, Examples, Examples]]:
     """The training pixels, their variants and the validation pixels of each tile."""
     observation, maps = source
-    fitter = Fitter(observation, Bounds())
+    fitter = Fitter(observation, FitSettings(**light_of(maps).part(Light)))
     for box in observation.cube.boxes():
         training, validation, copies = (part[box].ravel() for part in choice)
         if not (training.any() or validation.any()):
             continue
         spectra = observation.spectra(box)
         spectra = spectra._replace(valid=spectra.valid & (training | validation))
-        given = {name: maps[name][box] for name in PARAMETERS if name in maps}
+        given = {name: maps[name][box].ravel() for name in _LABELS if name in maps}
         tile = Examples(spectra.stokes, _completed(given, fitter, spectra))
         copied = tile.take(np.repeat(np.arange(len(copies)), copies * spectra.valid))
         yield (
             tile.take(np.flatnonzero(training & spectra.valid)),
-            _varied(copied, observation, random),
+            _varied(copied, observation, fitter.light, random),
             tile.take(np.flatnonzero(validation & spectra.valid)),
         )
 
 
 def _completed(given: dict[str, np.ndarray], fitter: Fitter, spectra: Spectra) -> np.ndarray:
     """An observatory's product may hold only the field; our own fit supplies the rest."""
-    if len(given) < len(PARAMETERS):
+    if any(name not in given for name in PARAMETERS):
         given = fitter.maps(spectra, fitter.fit(spectra, fitter.guess(spectra))) | given
-    return to_rows(given)
+    return to_rows(spectra.frame.to_spectra(given))
 
 
-def _varied(examples: Examples, observation: Observation, random: np.random.Generator) -> Examples:
+def _varied(
+    examples: Examples, observation: Observation, light: Light, random: np.random.Generator
+) -> Examples:
     """Move pixels to other, mostly stronger, atmospheres. Each keeps its own noise and misfit.
 
     A network cannot extrapolate, and the next sunspot may be stronger than any that it has seen.
@@ -162,8 +179,6 @@ def _varied(examples: Examples, observation: Observation, random: np.random.Gene
         width=at.width * np.exp(0.15 * spread[2]),
         eta0=at.eta0 * np.exp(0.3 * spread[3]),
     )
-    rows, lines = np.array(varied, np.float32), list(observation.lines.values())
-    before, after = (
-        synthesize_rows(r, observation.wavelength, lines) for r in (examples.rows, rows)
-    )
+    rows = np.array(varied, np.float32)
+    before, after = (observed_spectra(observation, light, r) for r in (examples.rows, rows))
     return Examples(examples.stokes - before + after, rows)

@@ -10,16 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stokestui.cube import describe_range
 from stokestui.errors import InputError
 from stokestui.milne.guess import guess_atmosphere, window_of
 from stokestui.milne.physics import Atmosphere
 from stokestui.networks.description import Grid
-from stokestui.observation import Observation, continuum_of, describe_range
+from stokestui.observation import Observation, continuum_of
 from stokestui.settings import Kind
 
 TARGETS = 10
 PAPER_GAIN = 10  # brings the strongest signals to about 1
 SAME_LINE = 0.05  # Å; line lists differ by less
+SAME_PSF = 0.1  # of its width
 
 
 class Frame(NamedTuple):
@@ -46,6 +48,7 @@ class Encoder:
 
     def __init__(self, grid: Grid, observation: Observation, kind: Kind) -> None:
         _check_lines(grid, observation)
+        _check_psf(grid, observation)
         self.channels = 4 if kind == "cnn" else 3
         self._grid, wavelength = grid, np.array(grid.wavelength)
         self._window = window_of(wavelength, list(grid.lines.values()))
@@ -120,6 +123,16 @@ def _check_lines(grid: Grid, observation: Observation) -> None:
         raise InputError(
             f"the model is for {' and '.join(grid.lines)}, but {observation.cube.name} has"
             f" {' and '.join(observation.lines)}"
+        )
+
+
+def _check_psf(grid: Grid, observation: Observation) -> None:
+    """A network would take another PSF's smearing for a field."""
+    own = observation.response.fwhm
+    if abs(own - grid.psf_fwhm) > SAME_PSF * max(own, grid.psf_fwhm):
+        wanted, given = (f"a PSF of {w:.3g} Å" if w else "no PSF" for w in (grid.psf_fwhm, own))
+        raise InputError(
+            f"the model is for {wanted}, but {observation.cube.name} has {given}; see `psf`"
         )
 
 

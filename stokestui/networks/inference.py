@@ -5,14 +5,13 @@ import copy
 import numpy as np
 import torch
 
-from stokestui.maps import components
 from stokestui.milne import solver
-from stokestui.milne.fitting import Fitter, errors
-from stokestui.milne.synthesis import from_rows
+from stokestui.milne.errors import errors
+from stokestui.milne.fitting import Fitter
 from stokestui.networks.features import TARGETS, Encoder, from_targets
 from stokestui.networks.model import Model, best_device
 from stokestui.observation import Observation, Spectra
-from stokestui.quantities import COMPONENTS, FIELD, PARAMETERS, Flag
+from stokestui.quantities import Flag
 
 Images = dict[str, np.ndarray]
 BATCH = 1024  # its activations stay in the cache
@@ -22,7 +21,7 @@ class Predictor:
     """Applies a model to one observation, or refuses the pair. Any thread may use it."""
 
     def __init__(self, model: Model, observation: Observation, fitter: Fitter) -> None:
-        self._description, self._fitter, self._device = model.description, fitter, best_device()
+        self._description, self.fitter, self._device = model.description, fitter, best_device()
         self._network = copy.deepcopy(model.network).to(self._device).eval()
         self._encoder = Encoder(model.description.grid, observation, model.description.kind)
 
@@ -42,14 +41,13 @@ class Predictor:
                     from_targets(targets, frame) if targets.shape[1] == TARGETS else targets.T
                 )
         rows = np.hstack(parts)
-        if len(rows) == TARGETS:
-            return rows
-        # A model that gives only the field has the rest fitted around it.
-        rows[1] = np.cos(rows[1])
-        return self._fitter.fit_around(spectra, rows)
+        if len(rows) < TARGETS:
+            rows[1] = np.cos(rows[1])
+        # The filling factor, and all but the field of a published method, are fitted around it.
+        return self.fitter.fit_around(spectra, rows)
 
     def maps(self, spectra: Spectra, refine: bool | str) -> dict[str, np.ndarray]:
-        fitter, answer = self._fitter, self.predict(spectra)
+        fitter, answer = self.fitter, self.predict(spectra)
         maps = (
             fitter.fitted_maps(spectra, answer)
             if refine is True
@@ -74,20 +72,21 @@ class Predictor:
 
     def examine(self, spectra: Spectra, answer: np.ndarray) -> tuple[Images, Images, Images]:
         """The answer's maps, the errors that a fit would have, and the size of its next step."""
-        solution = self._fitter.evaluate(spectra, answer)
-        maps, ahead = self._fitter.maps(spectra, solution), from_rows(solution[solver.NEXT :])
-        ahead |= components(*(ahead[name] for name in FIELD))
+        solution = self.fitter.evaluate(spectra, answer)
+        maps = self.fitter.maps(spectra, solution)
+        ahead = self.fitter.parameters(spectra, solution[solver.NEXT :])
         at_best = maps["CHI2"] - solution[solver.GAIN] / (4 * spectra.stokes.shape[1])
-        noise = errors(solution, maps, at_best)
-        return maps, {name: noise[f"{name}_ERR"] for name in ahead}, distances(maps, ahead)
+        noise = errors(solution, maps, at_best, spectra.frame.sense)
+        return maps, {name: noise[f"{name}_ERR"] for name in ahead}, distances(ahead, maps)
 
 
 def distances(ours: Images, theirs: Images) -> Images:
-    """Of the parameters and the components, with the azimuth on its nearer branch."""
-    gaps = {name: abs(ours[name] - theirs[name]) for name in PARAMETERS + COMPONENTS}
-    turned = gaps["AZIMUTH"] > 90
-    gaps |= {
-        name: np.where(turned, abs(ours[name] + theirs[name]), gaps[name]) for name in ("BX", "BY")
+    """Of each of our maps, with the azimuth on its nearer branch."""
+    turned = abs(ours["AZIMUTH"] - theirs["AZIMUTH"]) > 90
+    sign = np.where(turned, np.float32(-1), np.float32(1))
+    gaps = {
+        name: abs(ours[name] * (sign if name.endswith(("BX", "BY")) else 1) - theirs[name])
+        for name in ours
     }
     return gaps | {"AZIMUTH": np.minimum(gaps["AZIMUTH"], 180 - gaps["AZIMUTH"])}
 

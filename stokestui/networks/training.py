@@ -12,7 +12,15 @@ from stokestui.errors import InputError
 from stokestui.files import PathLike
 from stokestui.networks.calibration import calibrated
 from stokestui.networks.description import Architecture, Description, Grid, Training
-from stokestui.networks.examples import Choice, Examples, Source, choose_pixels, draw, grid_of
+from stokestui.networks.examples import (
+    Choice,
+    Examples,
+    Source,
+    choose_pixels,
+    draw,
+    grid_of,
+    light_of,
+)
 from stokestui.networks.features import TARGETS, Encoder, to_targets
 from stokestui.networks.model import Model, best_device, new_network
 from stokestui.networks.optimising import Table, optimise
@@ -45,7 +53,9 @@ def train(
     pairs: Any = [sources] if sources and isinstance(sources[0], Observation) else sources
     own, random = checked.kind == "cnn", np.random.default_rng(checked.seed)
     choices = choose_pixels(pairs, checked, random, without_fold)
-    grid = grid_of(pairs[0][0])
+    grid, lights = grid_of(pairs[0][0]), {light_of(maps) for _, maps in pairs}
+    if len(lights) > 1:
+        raise InputError("the results to train on differ in `stray_light` or `filling_factor`")
     training, validation, held_out = _tables(pairs, choices, grid, checked.kind, random, progress)
     enough = min(math.ceil(DEFAULT_PASSES / len(training.targets)), MAX_DEFAULT_EPOCHS)
     epochs = checked.epochs or (enough if own else PAPER_EPOCHS)
@@ -83,6 +93,7 @@ def train(
         description = Description(
             kind=checked.kind,
             architecture=Architecture() if own else None,
+            light=lights.pop(),
             grid=grid,
             training=summary,
         )

@@ -11,6 +11,7 @@ from rich.style import Style
 from rich.text import Text
 
 from stokestui.plots.colours import LEVELS, PALETTES, colours
+from stokestui.quantities import HELIOGRAPHIC
 
 NO_DATA = -1
 _CURSOR = Segment("X", Style(bold=True, reverse=True))
@@ -164,14 +165,19 @@ def _short(value: float) -> str:
     return f"{float(f'{value:.3g}'):g}"
 
 
+_SIGNED = ("BX", "BZ", "BX_RESOLVED", "BY_RESOLVED", *HELIOGRAPHIC, "VLOS", "CIRCULAR")
+
+
 def map_image(name: str, values: np.ndarray, title: str, unit: str, signed: bool = False) -> Image:
     """A map on the scale that suits its quantity. `signed` centres any of them on zero."""
     sample = values.ravel()[:: 1 + values.size // 50_000]
     sample = sample[np.isfinite(sample)]
     low, high = np.percentile(sample, [0.2, 99.8]).tolist() if sample.size else (0, 1)
-    if signed or name in ("BX", "BZ", "VLOS", "CIRCULAR"):
+    if signed or name.removeprefix("FLUX_") in _SIGNED:
         reach = max(-low, high) or 1
         return Image(values, title, unit, "diverging", (-reach, reach))
+    if name == "AZIMUTH_RESOLVED":
+        return Image(values, title, unit, "cyclic", (0, 360))
     if name in ("AZIMUTH", "INCLINATION"):
         return Image(values, title, unit, "cyclic" if name == "AZIMUTH" else "diverging", (0, 180))
     if name == "FLAGS":

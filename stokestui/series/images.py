@@ -72,7 +72,7 @@ def spectra_table(observation: Observation, maps: Maps, normalise: bool = False)
 
     `wavelength` and the maps are columns too, to select and group by.
     """
-    from stokestui.milne.synthesis import synthesize  # numba is slow to import
+    from stokestui.milne.forward import fitted_spectra  # numba is slow to import
 
     if missing := [name for name in PARAMETERS if name not in maps]:
         raise InputError(f"the maps have no {', '.join(missing)}, so their spectra are unknown")
@@ -84,14 +84,16 @@ def spectra_table(observation: Observation, maps: Maps, normalise: bool = False)
     if not boxes:
         raise InputError("the maps hold no fitted pixel")
 
+    places = np.indices(maps.shape)
+    pixels = tuple(np.hstack([places[:, *box][:, kept[box]] for box in boxes]))
+
     def of_pixels(name: str) -> np.ndarray:
-        return np.concatenate([maps[name][box][kept[box]] for box in boxes])
+        return maps[name][pixels]
 
     observed = np.concatenate([observation.stokes(*box)[..., kept[box]].T for box in boxes])
-    fitted = synthesize(
-        {name: of_pixels(name) for name in PARAMETERS}, wavelength, observation.lines
-    )
-    misfit = (observed - fitted.transpose(0, 2, 1)) / (observation.noise if normalise else 1)
+    values = {name: of_pixels(name) for name in (*PARAMETERS, "FILLING_FACTOR") if name in maps}
+    fitted = fitted_spectra(observation, maps.cards, values, pixels)
+    misfit = (observed - fitted.T) / (observation.noise if normalise else 1)
     arrays = {name: misfit[..., index].ravel() for index, name in enumerate("IQUV")}
     table = from_arrays("the spectra", arrays | {"wavelength": np.tile(wavelength, len(misfit))})
 

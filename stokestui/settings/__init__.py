@@ -4,32 +4,19 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from stokestui.errors import InputError, suggestion
-from stokestui.presets import PRESETS
-from stokestui.settings.files import FileSettings, Grid
-from stokestui.settings.kinds import Epochs, Listed, Names, Noise, Range, Seed, Span
+from stokestui.settings.files import Grid
+from stokestui.settings.instruments import InstrumentChoice, Psf, SpectralSettings
+from stokestui.settings.kinds import Epochs, Listed, Names, Range, Seed, Span
+from stokestui.settings.light import MIN_FILLING, Light
 from stokestui.validation import Count, Model, Positive
 
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
 MAX_SETS = 8  # of a study; a transfer study trains on every combination
 
 
-def _known_instrument(name: str) -> str:
-    if name not in PRESETS:
-        raise ValueError(f"unknown instrument {name!r}; {suggestion(name, PRESETS)}")
-    return name
-
-
-def _switched_off(value: Any) -> Any:
-    if value is not False:
-        raise ValueError("only `false` is supported: this correction is not implemented")
-    return value
-
-
-Instrument = Annotated[str, AfterValidator(_known_instrument)]
-Off = Annotated[bool, BeforeValidator(_switched_off)]
 Kind = Literal["cnn", "paper-cnn", "mlp", "svr"]
 Samples = Annotated[int, Field(ge=100, le=20_000_000, strict=True)]
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE, strict=True)]
@@ -49,31 +36,26 @@ class Crop(Model):
         return given
 
 
-class ReadSettings(FileSettings):
-    instrument: Instrument | None = None
+class ReadSettings(SpectralSettings):
+    instrument: InstrumentChoice | None = None
     continuum: Positive | None = None
-    noise: Noise | None = None
-    psf: Off = False
-    calibrate: Off = False
     crop: Crop = Crop()
+    binning: Count = 1
     stride: Count = 1
-    exclude: tuple[Range, ...] = ()
 
 
 class SimulateSettings(Model):
-    instrument: Instrument = "niris"
+    instrument: InstrumentChoice = "niris"
     size: tuple[Side, Side] = (256, 256)  # rows, columns
     seed: Seed = 0
     noise: Annotated[float, Field(ge=0, le=1)] = 1e-3
     scene: Literal["region", "random"] = "region"
     scan: Seed = 0  # another scan has the same spots, but other granules, plage and noise
     grid: Grid | None = None
+    psf: Psf = True
 
-    @model_validator(mode="after")
-    def _has_a_grid(self) -> Self:
-        if not (self.grid or PRESETS[self.instrument].grid):
-            raise ValueError(f"{self.instrument!r} has no usual wavelengths; give a `grid`")
-        return self
+    def files(self) -> tuple[str, ...]:
+        return (self.psf,) if isinstance(self.psf, str) else ()
 
 
 class EnsembleSettings(SimulateSettings):
@@ -94,6 +76,7 @@ class Bounds(Model):
     damping: Range = (0, 10)
     s0: Range = (0, 10)
     s1: Range = (0, 10)
+    filling_factor: Range = (MIN_FILLING, 1)
 
     @model_validator(mode="before")
     @classmethod
@@ -115,13 +98,38 @@ class Bounds(Model):
                 raise ValueError(f"{name} must be allowed above 0")
         if self.inclination[1] > 180:
             raise ValueError("inclination is at most 180 degrees")
+        if self.filling_factor[0] < MIN_FILLING or self.filling_factor[1] > 1:
+            raise ValueError(f"filling_factor lies from {MIN_FILLING} to 1")
         return self
 
 
-class InvertSettings(Model):
+class FitSettings(Light):
     bounds: Bounds = Bounds()
-    stray_light: Off = False
+    fixed: dict[str, float] = Field(default_factory=dict)
+
+    @field_validator("fixed")
+    @classmethod
+    def _names_parameters(cls, given: dict[str, float]) -> dict[str, float]:
+        fixed = {key.lower(): value for key, value in given.items()}
+        if "filling_factor" in fixed:
+            raise ValueError("give the key `filling_factor` a number instead")
+        try:
+            Bounds.parse({key: (value, value) for key, value in fixed.items() if key != "azimuth"})
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        return fixed
+
+
+class InvertSettings(FitSettings):
+    quick: bool = False
+    disambiguate: Literal[False, True, "potential"] = False
     refine: Literal[False, True, "flagged"] = False
+
+    def check_model(self, model: object) -> None:
+        if self.refine and model is None:
+            raise InputError("`refine` polishes a network's answer, so it needs a `model`")
+        if self.quick and model is not None:
+            raise InputError("`quick` takes the fit's first guess, so it takes no `model`")
 
 
 class TrainSettings(Model):

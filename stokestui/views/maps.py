@@ -30,6 +30,9 @@ _SHORT = {
     "CONTINUUM": "CONT",
     "POLARISATION": "POL",
     "CIRCULAR": "CIRC",
+    "FILLING_FACTOR": "FILL",
+    "AZIMUTH_RESOLVED": "AZIM360",
+    "AZIMUTH_CONFIDENCE": "CONF",
 }
 _STOKES = {"I": "cyan", "Q": "green", "U": "magenta", "V": "yellow"}
 
@@ -112,9 +115,9 @@ class MapView:
             raise InputError("this pixel has no data")
         model = None
         if all(np.isfinite(values.get(name, np.nan)) for name in PARAMETERS):
-            from stokestui.milne.synthesis import synthesize_one
+            from stokestui.milne.forward import fitted_spectra
 
-            model = synthesize_one(values, wavelength, list(observation.lines.values()))
+            model = fitted_spectra(observation, self.maps.cards, values, (y, x))[..., 0]
         charts = []
         for index, (name, colour) in enumerate(_STOKES.items()):
             series = [Series(wavelength, observed[index], "observed", "points", "o", colour)]
@@ -129,7 +132,11 @@ class MapView:
 
 def _values_table(values: dict[str, float], choice: str) -> Sheet:
     """In two columns, to leave the height to the spectra."""
-    names = [name for name in dict.fromkeys([*PARAMETERS, "CHI2", choice]) if name in values]
+    names = [
+        name
+        for name in dict.fromkeys([*PARAMETERS, "FILLING_FACTOR", "CHI2", choice])
+        if name in values
+    ]
     sheet = Sheet(box=None, show_header=False, padding=(0, 1, 0, 0), pad_edge=False)
     sheet.values = [["Name", "Value", "Error", "Unit"]]
     cells = []

@@ -34,9 +34,8 @@ def make_item(
             if (workspace.root / source).resolve().is_relative_to(stage.published.resolve()):
                 raise InputError(f"{source}: is an input, inside the folder that {name} replaces")
         stage.prepare(f"{__version__} {digest_of(recipe.model_dump(mode='json'))}")
-        simulated = make(
-            item, Task(workspace, name, stage.new, stage.checkpoint, threads, progress)
-        )
+        task = Task(workspace, name, stage.new, stage.checkpoint, threads, progress, {})
+        simulated = make(item, task)
         try:
             if _recipe(workspace.survey(), name) != recipe:
                 raise InputError(f"an input of {name} changed while it was being made")
@@ -50,6 +49,7 @@ def make_item(
             started=started,
             finished=datetime.now(UTC),
             simulated=simulated,
+            calibration=task.calibration or None,
             recipe=recipe,
             outputs={file.name: hashes.of(file) for file in files},
         )

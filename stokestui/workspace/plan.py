@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from stokestui.errors import InputError
 from stokestui.files import find_files, read_toml
+from stokestui.settings.instruments import is_file_name
 from stokestui.workspace.fingerprints import Fingerprints
 from stokestui.workspace.records import RECORD, Recipe, Record
 from stokestui.workspace.schema import Config, Item
@@ -45,17 +46,25 @@ class Survey:
         """What the item would be made from now."""
         item = self._config.items[name]
         records = {need.name: self.status(need.name).record for need in item.needs()}
+        own = self._config.instruments.get(item.instrument_name() or "")
+        names = own.lines if own and own.lines else ()
+        usual = {line: self._config.lines[line] for line in names if line in self._config.lines}
         return Recipe(
             section=item.section,
             algorithm=item.algorithm,
             settings=_settings(item),
-            lines=self._config.lines_of(item) or {},
+            lines=self._config.lines_of(item) or usual,
+            instrument=own.model_dump(mode="json", exclude_defaults=True) if own else None,
             inputs=self._inputs(item),
             needs={need: record.identity if record else "" for need, record in records.items()},
         )
 
     def _inputs(self, item: Item) -> dict[str, str]:
-        files = find_files(item.paths(), self._root) if item.paths() else []
+        paths = list(item.paths())
+        if described := self._config.instrument_of(item, self._root):
+            name = str(item.instrument_name())
+            paths += [*described.instrument.files(), *[name] * is_file_name(name)]
+        files = find_files(paths, self._root) if paths else []
         return {self._fingerprints.key(file): self._fingerprints.of(file) for file in files}
 
     def _examine(self, name: str) -> tuple[State, list[str], Record | None]:
@@ -85,6 +94,8 @@ class Survey:
         for line in old.lines.keys() & new.lines.keys():
             if old.lines[line] != new.lines[line]:
                 yield f"the line {line} changed"
+        if old.instrument != new.instrument:
+            yield f"the instrument {item.instrument_name()} changed"
         yield from _input_changes(old.inputs, new.inputs)
         for need, identity in new.needs.items():
             if (state := self.status(need).state) != State.DONE:

@@ -90,6 +90,7 @@ def after(workspace: Workspace | None, name: str | None) -> tuple[list[Proposal]
             "folds",
             {"train": result and {"first": [result]}},
         ),
+        "instruments": ("An instrument: its lines, PSF and calibration", "instrument", {}),
         "lines": ("A spectral line", "line", {}),
     }
     following = {

@@ -20,6 +20,7 @@ class Recipe(Model):
     algorithm: int
     settings: dict[str, Any]
     lines: dict[str, Line] = Field(default_factory=dict)
+    instrument: dict[str, Any] | None = None  # if the workspace describes it
     inputs: dict[str, str]  # SHA-256 by file
     needs: dict[str, str]  # the identity of each item's record
 
@@ -31,6 +32,7 @@ class Record(Model):
     started: datetime
     finished: datetime
     simulated: bool
+    calibration: dict[str, Any] | None = None  # what was measured on an observation
     recipe: Recipe
     outputs: dict[str, str]  # SHA-256 by file
 

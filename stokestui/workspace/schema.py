@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -13,7 +14,6 @@ from stokestui.settings import (
     CompareSettings,
     EnsembleSettings,
     InvertSettings,
-    Names,
     ReadSettings,
     ResidualSettings,
     SatelliteSettings,
@@ -21,6 +21,9 @@ from stokestui.settings import (
     StudySettings,
     TrainSettings,
 )
+from stokestui.settings.files import FORMATS
+from stokestui.settings.instruments import Described, Instrument, find_instrument, is_file_name
+from stokestui.settings.kinds import Names
 from stokestui.validation import Model
 
 FORMAT = 1
@@ -49,6 +52,9 @@ class Item(Model):
     def paths(self) -> tuple[str, ...]:
         return ()
 
+    def instrument_name(self) -> str | None:
+        return None
+
 
 class ObservationItem(ReadSettings, Item):
     section = "observations"
@@ -61,12 +67,23 @@ class ObservationItem(ReadSettings, Item):
     def _has_one_source(self) -> Self:
         if (self.path is None) == (self.simulate is None):
             raise ValueError("give either `path` or `simulate`")
-        if self.simulate and (self.instrument or self.axes):
-            raise ValueError("`instrument` and `axes` are for files; use simulate.instrument")
+        if self.simulate and (self.instrument or self.axes or self.wavelength or self.scan):
+            raise ValueError(
+                "`instrument`, `axes`, `wavelength` and `scan` are for files; see the keys of"
+                " `simulate`"
+            )
         return self
 
     def paths(self) -> tuple[str, ...]:
-        return self.path or ()
+        return (
+            *(self.path or ()),
+            *self.files(),
+            *(self.simulate.files() if self.simulate else ()),
+        )
+
+    def instrument_name(self) -> str | None:
+        choice = self.simulate.instrument if self.simulate else self.instrument
+        return str(choice) if choice else None
 
 
 class ResultItem(InvertSettings, Item):
@@ -84,8 +101,7 @@ class ResultItem(InvertSettings, Item):
             defaults = ResultItem.model_fields
             if any(getattr(self, key) != defaults[key].default for key in unused):
                 raise ValueError(f"maps from a `path` take no {' or '.join(sorted(unused))}")
-        if self.refine and self.model is None:
-            raise ValueError("`refine` polishes a network's answer, so it needs a `model`")
+        self.check_model(self.model)
         return self
 
     def needs(self) -> list[Need]:
@@ -112,6 +128,12 @@ class ModelItem(TrainSettings, Item):
 
     def needs(self) -> list[Need]:
         return [Need("train", name, ("results", "observations")) for name in self.train or ()]
+
+    def paths(self) -> tuple[str, ...]:
+        return self.simulate.files() if self.simulate else ()
+
+    def instrument_name(self) -> str | None:
+        return str(self.simulate.instrument) if self.simulate else None
 
 
 class ComparisonItem(CompareSettings, Item):
@@ -183,12 +205,16 @@ KINDS: tuple[type[Item], ...] = (
     ResidualItem,
     StudyItem,
 )
-SECTIONS: dict[str, type[Model]] = {kind.section: kind for kind in KINDS} | {"lines": Line}
+SECTIONS: dict[str, type[Model]] = {kind.section: kind for kind in KINDS} | {
+    "instruments": Instrument,
+    "lines": Line,
+}
 
 
 class Config(Model):
     format: int = FORMAT
     lines: dict[str, Line] = Field(default_factory=dict)
+    instruments: dict[str, Instrument] = Field(default_factory=dict)
     observations: dict[str, ObservationItem] = Field(default_factory=dict)
     results: dict[str, ResultItem] = Field(default_factory=dict)
     models: dict[str, ModelItem] = Field(default_factory=dict)
@@ -214,6 +240,15 @@ class Config(Model):
                 self.lines_of(item)
             except InputError as error:
                 raise ValueError(f"{item.section}.{name}.lines: {error}") from None
+            known = (*self.instruments, *FORMATS)
+            if (used := item.instrument_name()) and used not in known and not is_file_name(used):
+                fault = f"unknown instrument {used!r}; {suggestion(used, known)}"
+                raise ValueError(f"{item.section}.{name}.instrument: {fault}")
+        for name, instrument in self.instruments.items():
+            try:
+                Described(name=name, instrument=instrument, lines=self.lines).usual_lines()
+            except InputError as error:
+                raise ValueError(f"instruments.{name}.lines: {error}") from None
         try:
             self._graph().prepare()
         except CycleError as error:
@@ -235,6 +270,16 @@ class Config(Model):
         if isinstance(item, ObservationItem | ModelItem) and item.lines:
             return find_lines(item.lines, CATALOGUE | self.lines)
         return None
+
+    def instrument_of(self, item: Item, root: Path) -> Described | None:
+        """The one that an item names, with its files taken from the workspace's folder."""
+        name = item.instrument_name()
+        if name is None:
+            return None
+        if name in self.instruments:
+            instrument = self.instruments[name].anchored(root)
+            return Described(name=name, instrument=instrument, lines=self.lines)
+        return find_instrument(str(root / Path(name).expanduser()) if is_file_name(name) else name)
 
     def _entries(self) -> Iterator[tuple[str, Item]]:
         for kind in KINDS:

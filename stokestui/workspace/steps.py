@@ -16,7 +16,13 @@ from stokestui.series.files import open_table
 from stokestui.series.geomagnetic import simulate_satellite
 from stokestui.series.images import comparison_table, spectra_table
 from stokestui.series.table import Table
-from stokestui.settings import CompareSettings, InvertSettings, StudySettings, TrainSettings
+from stokestui.settings import (
+    CompareSettings,
+    InvertSettings,
+    SimulateSettings,
+    StudySettings,
+    TrainSettings,
+)
 from stokestui.studies import runs_csv, study
 from stokestui.workspace.schema import (
     ComparisonItem,
@@ -39,9 +45,18 @@ class Task(NamedTuple):
     checkpoint: Path  # where it keeps what a second attempt can resume
     threads: int | None
     progress: Progress
+    calibration: dict[str, Any]  # which the step fills in, for its record
 
     def sources(self, names: Sequence[str]) -> list[Any]:
         return [(self.workspace.observation(name), self.workspace.maps(name)) for name in names]
+
+    def simulation(self, item: Item, settings: SimulateSettings) -> Any:
+        config, root = self.workspace.config, self.workspace.root
+        placed = {"instrument": config.instrument_of(item, root), "lines": config.lines_of(item)}
+        given: dict[str, Any] = settings.model_dump() | placed
+        if isinstance(settings.psf, str):
+            given["psf"] = str(root / Path(settings.psf).expanduser())
+        return stokestui.simulate(**given)
 
     def options(self) -> dict[str, Any]:
         return {"checkpoint": self.checkpoint, "progress": self.progress}
@@ -56,13 +71,13 @@ def make(item: Item, task: Task) -> bool:
 @make.register
 def _observe(item: ObservationItem, task: Task) -> bool:
     if item.simulate:
-        lines = task.workspace.config.lines_of(item)
-        simulated, truth = stokestui.simulate(lines=lines, **item.simulate.model_dump())
+        simulated, truth = task.simulation(item, item.simulate)
         write_generic(simulated.cube, task.folder / "spectra.fits", task.threads, task.progress)
         observation = task.workspace.observation(task.name, task.folder)
         observation.aligned(truth, task.name).write(task.folder / "maps.fits")
     else:
         observation = task.workspace.observation(task.name)
+    task.calibration.update(observation.calibration())
     write_text(task.folder / "observation.json", json.dumps(observation.summary()))
     return observation.simulated
 
@@ -75,6 +90,7 @@ def _invert(item: ResultItem, task: Task) -> bool:
         model = workspace.output(item.model) if item.model else None
         options = item.part(InvertSettings) | task.options()
         observation = workspace.observation(item.observation)
+        task.calibration.update(observation.calibration())
         return stokestui.invert(
             observation, model, output=output, threads=task.threads, **options
         ).simulated
@@ -92,8 +108,7 @@ def _invert(item: ResultItem, task: Task) -> bool:
 def _train(item: ModelItem, task: Task) -> bool:
     sources = task.sources(item.train or ())
     if item.simulate:
-        lines = task.workspace.config.lines_of(item)
-        sources = [stokestui.simulate(lines=lines, **item.simulate.model_dump())]
+        sources = [task.simulation(item, item.simulate)]
     model = stokestui.train(
         sources, threads=task.threads, **item.part(TrainSettings), **task.options()
     )

@@ -22,6 +22,8 @@ _TEXT = {
     "group",
     "time",
     "decimal",
+    "instrument",
+    "like",
 }
 _TEXT_OR_LIST = {"path", "column"}
 _LISTS = {"train", "lines", "axes", "models", "never_alone"}

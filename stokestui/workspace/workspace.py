@@ -59,7 +59,7 @@ class Workspace:
         needed = [
             n for n, item in self.config.items.items() if any(name == k.name for k in item.needs())
         ]
-        if needed and not section.startswith("line"):
+        if needed and not section.startswith(("line", "instrument")):
             raise InputError(f"{name} is needed by {', '.join(needed)}")
         self._edit("remove", section, name)
 
@@ -125,8 +125,9 @@ class Workspace:
             return self.observation(item.observation)
         if not isinstance(item, ObservationItem):
             raise InputError(f"{name} has no observation")
-        settings = item.part(ReadSettings)
+        settings = item.anchored(self.root).part(ReadSettings)
         if item.path:
+            settings["instrument"] = self.config.instrument_of(item, self.root)
             files = find_files(item.path, self.root)
         else:  # in the truth's own units, so that S0 and S1 can be compared
             files = [(folder or self.output(name)) / "spectra.fits"]

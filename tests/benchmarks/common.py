@@ -21,12 +21,16 @@ def announce():
     print(f"{cpu}, {os.cpu_count()} cores, stokestui {stokestui.__version__}")
 
 
-def scene():
-    """The true atmosphere, and its simulated spectra as (y, x, 4, wavelength)."""
+def true_scene():
     path = samples.SHARED / "ar12665" / "atmosphere.fits"
     if not path.exists():
         sys.exit(f"The benchmark needs {path}.")
-    truth = stokestui.read_maps(path)
+    return stokestui.read_maps(path)
+
+
+def scene():
+    """The true atmosphere, and its simulated spectra as (y, x, 4, wavelength)."""
+    truth = true_scene()
     stokes = np.empty((*truth.shape, 4, 60), np.float32)
     for row in range(len(stokes)):
         atmosphere = {name: truth[name][row] for name in reference.PARAMETERS}

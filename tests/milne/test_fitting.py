@@ -132,7 +132,7 @@ def test_a_weak_azimuth_is_flagged(truth):
         ({"bounds": {"b": (2, 1)}}, r"bounds.b: .* \[lowest, highest\]"),
         ({"bounds": {"azimuth": (0, 90)}}, "periodic"),
         ({"refine": True}, "needs a `model`"),
-        ({"stray_light": True}, "stray_light: only `false`"),
+        ({"stray_light": 5}, "stray_light: should be true, false or a share"),
     ],
 )
 def test_bad_settings(spectra, settings, message):

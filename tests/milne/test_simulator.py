@@ -27,8 +27,8 @@ def test_the_spectra_are_those_of_the_truth(region):
     stokes = observation.stokes(slice(60, 62)).transpose(2, 3, 0, 1)
     rows = {name: image[60:62] for name, image in truth.items()}
     lines = list(observation.lines.values())
-    chi2 = reference.chi2(stokes, rows, observation.wavelength, lines, 1e-3)
-    assert chi2.mean() == pytest.approx(1, abs=0.02)
+    smeared = reference.smeared(rows, observation.wavelength, lines, reference.gaussian(0.1), 0.02)
+    assert np.square((stokes - smeared) / 1e-3).mean() == pytest.approx(1, abs=0.02)
 
 
 def test_it_is_seeded_and_labelled():

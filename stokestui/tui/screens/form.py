@@ -17,7 +17,7 @@ from stokestui.display.text import plain
 from stokestui.errors import InputError, describe
 from stokestui.files import find_files
 from stokestui.lines import CATALOGUE
-from stokestui.presets import PRESETS
+from stokestui.settings.files import FORMATS
 from stokestui.tui.hints import HINTS
 from stokestui.tui.screens.dialogs import window
 from stokestui.workspace import Workspace
@@ -117,7 +117,9 @@ class Form(ModalScreen[Saved | None]):
             return list(getattr(workspace.config, NAMES_FROM[key]))
         if key == "lines":
             return [*CATALOGUE, *(workspace.config.lines if workspace else ())]
-        return PRESETS if key == "instrument" else ()
+        if key == "instrument":
+            return [*FORMATS, *(workspace.config.instruments if workspace else ())]
+        return FORMATS if key == "like" else ()
 
     def on_input_submitted(self) -> None:
         if not self._saving:

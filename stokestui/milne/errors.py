@@ -1,0 +1,47 @@
+"""The errors of the maps, from the solver's covariances."""
+
+from typing import Any
+
+import numpy as np
+
+from stokestui.milne import solver
+from stokestui.milne.physics import COS_GAMMA, FILLING, PHI, B
+from stokestui.quantities import COMPONENTS, PARAMETERS
+
+
+def errors(
+    solution: np.ndarray, maps: dict[str, np.ndarray], chi2: np.ndarray, sense: int = 1
+) -> dict[str, np.ndarray]:
+    """One standard deviation of each map, widened by √χ² where that is above 1.
+
+    `sense` is −1 if the maps' azimuth runs against the solver's.
+    """
+    own = solution[solver.VARIANCES : solver.NEXT]
+    shared = dict(zip(solver.PAIRS, solution[solver.COVARIANCES : solver.VARIANCES], strict=True))
+    b, cos, bx, by = solution[B], solution[COS_GAMMA], maps["BX"], maps["BY"]
+    sin_squared = np.maximum((1 - cos) * (1 + cos), 1e-6)
+
+    def propagated(slopes: dict[int, Any]) -> Any:
+        pairs = [(i, j) for i, j in shared if i in slopes and j in slopes]
+        squares = sum(slope**2 * own[i] for i, slope in slopes.items())
+        return squares + 2 * sum(slopes[i] * slopes[j] * shared[i, j] for i, j in pairs)
+
+    with np.errstate(all="ignore"):
+        slopes = {
+            "BX": {B: bx / b, COS_GAMMA: -bx * cos / sin_squared, PHI: -sense * by},
+            "BY": {B: by / b, COS_GAMMA: -by * cos / sin_squared, PHI: sense * bx},
+            "BZ": {B: cos, COS_GAMMA: b},
+        }
+        variances = dict(zip(PARAMETERS, own, strict=False))
+        variances["INCLINATION"] = own[COS_GAMMA] / sin_squared
+        variances |= {name: propagated(slopes[name]) for name in COMPONENTS}
+        if (filling := maps.get("FILLING_FACTOR")) is not None:
+            variances["FILLING_FACTOR"] = own[FILLING]
+            for name, by_parameter in ({"B": {B: np.float32(1)}} | slopes).items():
+                diluted = {i: filling * slope for i, slope in by_parameter.items()}
+                variances[f"FLUX_{name}"] = propagated(diluted | {FILLING: maps[name]})
+        widening = np.maximum(chi2, 1)
+        sigma = {name: np.sqrt(abs(variance) * widening) for name, variance in variances.items()}
+    for name in "INCLINATION", "AZIMUTH":  # past a quarter turn, an angle is simply unknown
+        sigma[name] = np.minimum(np.degrees(sigma[name]), 90)
+    return {f"{name}_ERR": values for name, values in sigma.items()}

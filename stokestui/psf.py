@@ -1,0 +1,146 @@
+"""The spectral PSF, as weights that turn a finely sampled spectrum into the observed one."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from stokestui.errors import InputError
+from stokestui.files import read_text
+from stokestui.lines import LIGHT_SPEED, Line
+from stokestui.settings.instruments import Filters, Psf
+
+SIGMAS_PER_FWHM = np.sqrt(8 * np.log(2))
+WIDEST = 60  # km/s of FWHM
+MAX_NODES = 2001
+NEGLIGIBLE = 3e-4  # of the light, at either end of a point's weights
+STENCIL = np.arange(-2, 4)  # of the interpolation between internal wavelengths
+
+
+class Profile(NamedTuple):
+    # Of light `offset` Å to the red of each tuning, which is given in Å from the line.
+    transmission: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    reach: float  # Å
+
+
+class Response(NamedTuple):
+    """Observed point i is Σ taps[i, k] × S(wavelength[first[i] + k]), for k below length[i]."""
+
+    wavelength: np.ndarray
+    first: np.ndarray
+    length: np.ndarray
+    taps: np.ndarray
+    fwhm: float = 0  # Å
+
+    def applied(self, stokes: np.ndarray) -> np.ndarray:
+        """The observed spectra, from (4, internal wavelength, ...)."""
+        if not self.fwhm:
+            return stokes
+        observed = np.empty((4, len(self.first), *stokes.shape[2:]), stokes.dtype)
+        for index, (first, count) in enumerate(zip(self.first, self.length, strict=True)):
+            taps, window = self.taps[index, :count], stokes[:, first : first + count]
+            np.einsum("k,sk...->s...", taps.astype(stokes.dtype), window, out=observed[:, index])
+        return observed
+
+
+def response_of(psf: Psf, wavelength: np.ndarray, lines: Sequence[Line], width: float) -> Response:
+    """`width` is the lines' usual Doppler width in km/s."""
+    points = np.arange(len(wavelength))
+    if isinstance(psf, bool):
+        return Response(wavelength, points, np.ones_like(points), np.ones((len(points), 1)))
+    centre = lines[0].wavelength
+    profile, doppler = _profile(psf, centre), centre / LIGHT_SPEED
+    if (fwhm := _fwhm(profile)) > WIDEST * doppler:
+        raise InputError(f"psf: is {fwhm:.3g} Å wide, far more than any line; give it in Å, not mÅ")
+
+    # The step at which the aliases of a narrow line, seen through this PSF, fall below 1e-3.
+    sharpest = 0.4 * width * doppler
+    step = 1.65 / np.hypot(1 / sharpest, 1 / max(fwhm / SIGMAS_PER_FWHM, sharpest))
+    nodes = min(2 * int(profile.reach / min(step / 3, fwhm / 12)) + 1, MAX_NODES)
+    offset = np.linspace(-profile.reach, profile.reach, nodes)
+    seen = wavelength[:, None] + offset
+    internal, place = _graded_grid(seen, lines, step, (4 + 2 * width) * doppler)
+    light = profile.transmission(wavelength[:, None] - centre, offset) * np.ones_like(seen)
+    first, count, taps = _trimmed(*_banded(place, light / light.sum(axis=1, keepdims=True)))
+    used = slice(first.min(), (first + count).max())
+    return Response(internal[used], first - used.start, count, taps, fwhm)
+
+
+def _profile(psf: float | Filters | str, centre: float) -> Profile:
+    if isinstance(psf, Filters):
+        return _filters(psf, centre)
+    if isinstance(psf, str):
+        offsets, values = _read_profile(Path(psf).expanduser())
+        # The file shows where a sharp line lands, so it is light from the blue that its red holds.
+        return Profile(lambda _, x: np.interp(-x, offsets, values, 0, 0), abs(offsets).max())
+    sigma = psf / SIGMAS_PER_FWHM
+    return Profile(lambda _, x: np.exp(-np.square(x / sigma) / 2), 4.5 * sigma)
+
+
+def _filters(filters: Filters, centre: float) -> Profile:
+    etalons = [(centre**2 / (2e4 * gap), 4 * r / (1 - r) ** 2) for gap, r in filters.etalons]
+
+    def transmission(tuning: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        stages = [1 / (1 + f * np.sin(np.pi * offset / period) ** 2) for period, f in etalons]
+        stages += [np.cos(np.pi * offset / period) ** 2 for period in filters.tuned]
+        detuning = tuning + offset + centre - (filters.centre or centre)
+        stages += [np.cos(np.pi * detuning / period) ** 2 for period in filters.fixed]
+        return np.prod(np.broadcast_arrays(*stages), axis=0)
+
+    # A prefilter is taken to block all but one period of the widest stage.
+    periods = *(period for period, _ in etalons), *filters.tuned, *filters.fixed
+    return Profile(transmission, max(periods) / 2)
+
+
+def _read_profile(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    text = read_text(path)
+    try:
+        offsets, values = np.loadtxt(text.splitlines(), ndmin=2).T
+    except ValueError:
+        raise InputError(f"{path}: a PSF has two columns: offsets in Å, and values") from None
+    if len(set(offsets)) < max(len(offsets), 3) or not 0 < values.sum() < np.inf:
+        raise InputError(f"{path}: a PSF needs three or more different offsets, and a positive sum")
+    if offsets.min() > np.ptp(offsets):  # wavelengths, and not offsets
+        offsets = offsets - offsets[values.argmax()]
+    order = np.argsort(offsets)
+    return offsets[order], values[order]
+
+
+def _fwhm(profile: Profile) -> float:
+    offset, step = np.linspace(-profile.reach, profile.reach, 40_001, retstep=True)
+    values = profile.transmission(np.zeros(1), offset)
+    return float(np.count_nonzero(values >= values.max() / 2) * step)
+
+
+def _graded_grid(
+    seen: np.ndarray, lines: Sequence[Line], step: float, margin: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Wavelengths `step` apart where a line can reach and sparser beyond, and `seen` in indices."""
+    extra = 2 * np.ptp(seen) + 20 * step  # room for the stencil, where steps have grown
+    fine = np.linspace(seen.min() - extra, seen.max() + extra, 40_000)
+    beyond = [abs(fine - line.wavelength) - 3500 * abs(line.splitting) - margin for line in lines]
+    density = 1 / np.hypot(step, np.maximum(np.min(beyond, axis=0), 0) / 3)
+    index = np.cumsum(density) * (fine[1] - fine[0])
+    return np.interp(np.arange(index[-1]), index, fine), np.interp(seen, fine, index)
+
+
+def _banded(place: np.ndarray, light: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Share each node's light among the internal wavelengths around it, by Lagrange's formula."""
+    below = place.astype(int)
+    first, rows = below[:, 0] + STENCIL[0], np.arange(len(place))[:, None]
+    taps = np.zeros((len(place), np.ptp(below, axis=1).max() + len(STENCIL)))
+    for k in STENCIL:
+        basis = np.prod([(place - below - m) / (k - m) for m in STENCIL if m != k], axis=0)
+        np.add.at(taps, (rows, below + k - first[:, None]), light * basis)
+    return first, taps
+
+
+def _trimmed(first: np.ndarray, taps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    start, cut = (
+        (np.cumsum(abs(side), axis=1) < NEGLIGIBLE).sum(axis=1) for side in (taps, taps[:, ::-1])
+    )
+    count = taps.shape[1] - cut - start
+    k = np.arange(count.max())
+    kept = np.take_along_axis(taps, (start[:, None] + k) % taps.shape[1], 1) * (k < count[:, None])
+    return first + start, count, kept / kept.sum(axis=1, keepdims=True)

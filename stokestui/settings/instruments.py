@@ -1,0 +1,163 @@
+"""What is known of an instrument before a file is opened."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import tomli
+from pydantic import AfterValidator, Field, InstanceOf, StrictBool, model_validator
+
+from stokestui.errors import InputError, suggestion
+from stokestui.files import read_toml
+from stokestui.lines import CATALOGUE, Line, find_lines
+from stokestui.settings.files import FORMATS, FileSettings, Grid
+from stokestui.settings.kinds import Names, Noise, Range
+from stokestui.settings.light import Light
+from stokestui.validation import Model, Positive, either
+
+Reflectivity = Annotated[float, Field(gt=0, le=0.999)]
+Number = Annotated[float, Field(strict=True)]
+
+
+def _as_weight(row: tuple[float, ...]) -> tuple[float, ...]:
+    if len(row) not in (3, 6) or row[0] > row[1] or min(row[2:]) < 0:
+        raise ValueError(
+            f"{list(row)} must be [from Å, to Å, weight], or have four weights, for I, Q, U and V"
+        )
+    return row
+
+
+class Filters(Model):
+    """The stages of a tunable filter, whose transmissions multiply."""
+
+    etalons: tuple[tuple[Positive, Reflectivity], ...] = ()  # optical gap in µm, and reflectivity
+    tuned: tuple[Positive, ...] = ()  # free spectral ranges of Lyot and Michelson stages, in Å
+    fixed: tuple[Positive, ...] = ()  # the same, of those that are not tuned
+    centre: Positive | None = None  # of the fixed stages, in Å; the first line by default
+
+    @model_validator(mode="after")
+    def _can_be_tuned(self) -> Self:
+        if not (self.etalons or self.tuned):
+            raise ValueError("give `etalons` or `tuned` stages")
+        return self
+
+
+class Calibration(Model):
+    """Corrections. `true` measures one or takes it from the file, and None is the instrument's."""
+
+    slope: StrictBool | None = None
+    wavelength: Annotated[StrictBool | Number, either("true, false or a shift in Å")] | None = None
+    crosstalk: (
+        Annotated[StrictBool | tuple[float, float, float], either("true, false or [Q, U, V]")]
+        | None
+    ) = None
+    cavity: Annotated[StrictBool | str, either("true, false or a file")] | None = None
+    plus_q: Annotated[StrictBool | Number, either("true, false or degrees")] | None = None
+    observer: StrictBool | None = None
+
+
+Psf = Annotated[
+    StrictBool | Positive | Filters | str, either("false, a FWHM in Å, a table of stages or a file")
+]
+
+
+class SpectralSettings(FileSettings):
+    """The keys for which an instrument gives an observation its defaults."""
+
+    noise: Noise | None = None
+    psf: Psf = True
+    calibrate: Annotated[StrictBool | Calibration, either("true, false or a table")] = True
+    window: Positive | None = None  # km/s around each line
+    exclude: tuple[Range, ...] | None = None
+    weights: tuple[Annotated[tuple[float, ...], AfterValidator(_as_weight)], ...] | None = None
+
+    def files(self) -> tuple[str, ...]:
+        named = self.wavelength, self.psf, getattr(self.calibrate, "cavity", None)
+        return tuple(name for name in named if isinstance(name, str))
+
+    def anchored(self, folder: Path) -> Self:
+        """With the names of its files taken from a folder."""
+
+        def moved(model: Any, *keys: str) -> Any:
+            names = {key: name for key in keys if isinstance(name := getattr(model, key), str)}
+            paths = {key: str(folder / Path(name).expanduser()) for key, name in names.items()}
+            return model.model_copy(update=paths)
+
+        own: Self = moved(self, "wavelength", "psf")
+        if isinstance(self.calibrate, Calibration):
+            return own.model_copy(update={"calibrate": moved(self.calibrate, "cavity")})
+        return own
+
+
+class QuietSun(Model):
+    """Typical parameters of the first line."""
+
+    width: Positive = 1.427  # km/s
+    eta0: Positive = 20
+    damping: Positive = 0.3
+    s1: Positive = 0.7
+
+
+class Instrument(SpectralSettings, Light):
+    like: str | None = None  # the built-in instrument that supplies the keys left out
+    lines: Names | None = None  # those within a scan's range are fitted
+    # Real I profiles have asymmetries and blends that the model cannot fit. Left at its photon
+    # noise, I would bend the field to explain them, so its noise is at least this many times V's.
+    intensity_noise: Annotated[float, Field(ge=0)] = 0
+    grid: Annotated[Grid | tuple[Positive, ...], either("a table or a list")] | None = None
+    quiet_sun: QuietSun = QuietSun()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inherits(cls, given: Any) -> Any:
+        like = given.get("like") if isinstance(given, Mapping) else None
+        if not isinstance(like, str):
+            return given
+        if like not in FORMATS:
+            raise ValueError(f"like: unknown instrument {like!r}; {suggestion(like, FORMATS)}")
+        return _presets()[like] | dict(given)
+
+
+class Described(Model):
+    """An instrument with its name, and the lines that it may name."""
+
+    name: str
+    instrument: Instrument
+    lines: dict[str, Line] = Field(default_factory=dict)  # the user's own
+
+    def usual_lines(self) -> dict[str, Line]:
+        names = self.instrument.lines
+        return find_lines(names, CATALOGUE | self.lines) if names else {}
+
+
+InstrumentChoice = Annotated[str | InstanceOf[Described], either("a name or a .toml file")]
+
+
+class InstrumentFile(Model):
+    instruments: Annotated[dict[str, Instrument], Field(min_length=1, max_length=1)]
+    lines: dict[str, Line] = Field(default_factory=dict)
+
+
+def is_file_name(instrument: Any) -> bool:
+    return isinstance(instrument, str) and instrument.lower().endswith(".toml")
+
+
+def find_instrument(choice: str | Described) -> Described:
+    """A built-in instrument, or the one that a TOML file describes."""
+    if isinstance(choice, Described):
+        return choice
+    if is_file_name(choice):
+        path = Path(choice).expanduser()
+        content = read_toml(path, InstrumentFile)
+        ((name, instrument),) = content.instruments.items()
+        instrument = instrument.anchored(path.parent)
+        return Described(name=name, instrument=instrument, lines=content.lines)
+    if choice not in FORMATS:
+        raise InputError(f"unknown instrument {choice!r}; {suggestion(choice, FORMATS)}")
+    return Described(name=choice, instrument=Instrument.parse({"like": choice}))
+
+
+@cache
+def _presets() -> dict[str, dict[str, Any]]:
+    return tomli.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))
