@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import tomli
 
-from stokestui.workspace.schema import KINDS, Config
+from stokestui.workspace.schema import SECTIONS, Config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,7 +31,7 @@ def test_workspace_examples_are_valid():
 
 def test_every_key_is_documented():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert not [key for kind in KINDS for key in kind.model_fields if f"`{key}`" not in text]
+    assert not [key for kind in SECTIONS.values() for key in kind.model_fields if f"`{key}`" not in text]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
