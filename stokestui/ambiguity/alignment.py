@@ -6,11 +6,10 @@ import numpy as np
 
 from stokestui.errors import InputError
 
-MOST_TURN = 45  # degrees; beyond it the field lies more across the potential field than along it
-MOST_TWIST = 60  # degrees, the same for a field that shows the mark of twist
-TWIST_MARK = 8  # degrees
+MOST_TURN = 55  # degrees; strongly twisted bipoles come close to it
 LEAST_COHERENCE = 0.15
-LAG = 2  # pixels
+FINE = 1 / 64  # of the frame's side
+MOST_LAG = 16  # pixels
 
 
 class Alignment(NamedTuple):
@@ -38,8 +37,7 @@ def check_plus_q(field: np.ndarray, potential: np.ndarray, whole: Alignment) -> 
     """A wrong +Q turns all scales alike, while twist turns the fine structure least."""
     fine = _fine_alignment(field, potential)
     judge = fine if fine.telling else whole
-    beyond = ((whole.angle - judge.angle) * np.sign(judge.angle) + 90) % 180 - 90
-    if judge.telling and abs(judge.angle) > (MOST_TWIST if beyond > TWIST_MARK else MOST_TURN):
+    if judge.telling and abs(judge.angle) > MOST_TURN:
         raise InputError(
             f"the transverse field lies {judge.angle:+.0f}° from the potential field on average, so"
             " +Q does not seem to be along the image's x axis; give its direction as"
@@ -48,8 +46,9 @@ def check_plus_q(field: np.ndarray, potential: np.ndarray, whole: Alignment) -> 
 
 
 def _fine_alignment(field: np.ndarray, potential: np.ndarray) -> Alignment:
+    lag = min(max(2, round(FINE * field.size**0.5)), MOST_LAG)
     changes, expected = [], []
-    for here, there in (np.s_[LAG:], np.s_[:-LAG]), (np.s_[:, LAG:], np.s_[:, :-LAG]):
+    for here, there in (np.s_[lag:], np.s_[:-lag]), (np.s_[:, lag:], np.s_[:, :-lag]):
         opposed = (field[here] * field[there].conj()).real < 0
         changes.append((field[here] - np.where(opposed, -field[there], field[there])).ravel())
         expected.append((potential[here] - potential[there]).ravel())

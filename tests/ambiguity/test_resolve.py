@@ -104,13 +104,18 @@ def test_errors_and_flags_lower_the_confidence(bipole, doubt):
     assert resolve(doubted)["AZIMUTH_CONFIDENCE"].max() < 0.21
 
 
-@pytest.mark.parametrize("degrees", [55, 90, -60])
+@pytest.mark.parametrize("degrees", [60, 90, -70])
 def test_a_wrong_plus_q_is_refused(degrees):
     vector = turned(fields.seen(lambda *at: fields.bipole(*at, (0, 0)), 64)[0], degrees)
     with pytest.raises(InputError, match=r"calibrate\.plus_q"):
         resolve(fields.as_maps(vector, PLUS_Q, noise=70))
     angle = resolve(fields.as_maps(vector)).cards["AMBANGLE"]
     assert abs((angle - degrees + 90) % 180 - 90) < 3
+
+
+def test_twist_is_not_taken_for_a_wrong_plus_q():
+    vector, cards = fields.seen(fields.FIELDS["opposite twists"], 64, 50, 25)
+    assert resolve(fields.as_maps(vector, cards | PLUS_Q, noise=70)).cards["AMBANGLE"] < -60
 
 
 @pytest.mark.parametrize("noise", [0, 100])
