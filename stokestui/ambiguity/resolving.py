@@ -10,6 +10,7 @@ from stokestui.ambiguity.confidence import confidence
 from stokestui.ambiguity.energy import energy_graph, local_scatter
 from stokestui.ambiguity.geometry import Geometry, Pointing
 from stokestui.ambiguity.potential import potential_field
+from stokestui.ambiguity.spikes import despiked
 from stokestui.ambiguity.spins import minimise
 from stokestui.errors import InputError, suggestion
 from stokestui.maps import Maps
@@ -40,7 +41,7 @@ def resolve(
         raise InputError(f"there is no method {method!r}; {suggestion(method, get_args(Method))}")
     geometry = Geometry.of(maps.cards)
     valid = _usable(maps, geometry.pointing)
-    field, los = _flux_density(maps, valid)
+    field, los = despiked(*_flux_density(maps, valid))
     progress(1, _STAGES)
 
     potential = potential_field(los, geometry, threads)

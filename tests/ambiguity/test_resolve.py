@@ -73,6 +73,14 @@ def test_gaps_stay_empty_and_spoil_nothing():
         np.testing.assert_equal(np.isnan(resolved[name]), missing)
 
 
+def test_failed_fits_do_not_mislead_the_rest():
+    vector, cards = fields.seen(fields.FIELDS["opposite twists"], 200, 20, 10)
+    random = np.random.default_rng(0)
+    failed = random.random(vector.shape[1:]) < 0.02
+    spoilt = np.where(failed, random.normal(0, 2500, vector.shape), vector)
+    assert fields.score(resolve(fields.as_maps(spoilt, cards, noise=70)), vector * ~failed) > 99
+
+
 def test_a_filling_factor_is_applied_and_left_out_of_the_result(bipole):
     vector, _ = bipole
     share = np.random.default_rng(0).uniform(0.05, 1, vector.shape[1:])
