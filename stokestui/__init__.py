@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from stokestui.instruments import from_array as from_array
     from stokestui.instruments import read as read
     from stokestui.instruments import read_maps as read_maps
+    from stokestui.inversion import disambiguate as disambiguate
     from stokestui.inversion import invert as invert
     from stokestui.lines import Line as Line
     from stokestui.maps import Maps as Maps
@@ -35,6 +36,7 @@ _HOMES = {
     "Observation": "observation",
     "Workspace": "workspace",
     "compare": "evaluation",
+    "disambiguate": "inversion",
     "from_array": "instruments",
     "invert": "inversion",
     "load_model": "networks.model",

@@ -9,7 +9,7 @@ import numpy as np
 
 from stokestui import __version__
 from stokestui.errors import InputError
-from stokestui.files import PathLike
+from stokestui.files import PathLike, Paths
 from stokestui.instruments import read_maps
 from stokestui.mapfile import Box, Checkpoint, Tile, write_tiles
 from stokestui.maps import Maps, collect_tiles
@@ -20,8 +20,11 @@ from stokestui.settings import InvertSettings
 from stokestui.settings.light import Light
 
 if TYPE_CHECKING:
+    from stokestui.ambiguity import Method
     from stokestui.networks.inference import Predictor
     from stokestui.networks.model import Model
+
+CREATOR = f"stokestui {__version__}"
 
 
 def invert(
@@ -68,12 +71,37 @@ def invert(
     method = "network" if predictor and checked.refine is not True else "Milne-Eddington"
     cards = _cards(observation, fitter, "first guess" if checked.quick else method)
     if output is None:
-        return collect_tiles(tiles(), observation.shape, cards)
-    if saved:
-        saved.write(tiles(), observation.shape, cards, output)
+        maps = collect_tiles(tiles(), observation.shape, cards)
     else:
-        write_tiles(output, tiles(), observation.shape, cards)
-    return read_maps(output)
+        if saved:
+            saved.write(tiles(), observation.shape, cards, output)
+        else:
+            write_tiles(output, tiles(), observation.shape, cards)
+        maps = read_maps(output)
+    if checked.disambiguate:
+        return disambiguate(maps, checked.method, output=output, threads=threads)
+    return maps
+
+
+def disambiguate(
+    maps: Maps | Paths,
+    method: "Method" = "energy",
+    *,
+    output: PathLike | None = None,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Maps:
+    """The maps, with the resolved azimuth, its confidence, and BR, BTHETA and BPHI if possible."""
+    from stokestui.ambiguity import resolve  # scipy's FFT is slow to import
+
+    if output is not None:
+        _protect(Path(output))
+    given = maps if isinstance(maps, Maps) else read_maps(maps)
+    resolved = resolve(given, method, threads=threads, progress=progress)
+    resolved.cards["CREATOR"] = CREATOR
+    if output is not None:
+        resolved.write(output)
+    return resolved
 
 
 def _protect(output: Path) -> None:
@@ -106,7 +134,7 @@ def _predictor(
 def _cards(observation: Observation, fitter: Fitter, method: str) -> dict[str, Any]:
     return {
         **observation.cube.cards,
-        "CREATOR": f"stokestui {__version__}",
+        "CREATOR": CREATOR,
         "METHOD": method,
         **observation.corrections.cards(),
         **fitter.light.cards(),

@@ -31,7 +31,9 @@ def test_workspace_examples_are_valid():
 
 def test_every_key_is_documented():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert not [key for kind in SECTIONS.values() for key in kind.model_fields if f"`{key}`" not in text]
+    assert not [
+        key for kind in SECTIONS.values() for key in kind.model_fields if f"`{key}`" not in text
+    ]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

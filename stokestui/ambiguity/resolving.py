@@ -15,11 +15,10 @@ from stokestui.ambiguity.spins import minimise
 from stokestui.errors import InputError, suggestion
 from stokestui.maps import Maps
 from stokestui.parallel import Progress, in_order, silent
-from stokestui.quantities import COMPONENTS
+from stokestui.quantities import COMPONENTS, HELIOGRAPHIC
 
 Method = Literal["potential", "energy"]
 
-HELIOGRAPHIC = ("BR", "BTHETA", "BPHI")
 LEAST_SIDE = 4  # pixels
 STRIP = 32  # rows
 _STAGES = 4

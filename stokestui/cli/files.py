@@ -100,10 +100,13 @@ def resolve_azimuth(
     """Resolve the 180° ambiguity of the azimuth."""
     from stokestui.display.summaries import maps_summary
 
-    given, method = stokestui.read_maps(maps), "potential" if potential else "energy"
     with watching("Resolving") as progress:
         resolved = stokestui.disambiguate(
-            given, method, output=output, threads=threads, progress=progress
+            maps,
+            "potential" if potential else "energy",
+            output=output,
+            threads=threads,
+            progress=progress,
         )
     show(maps_summary(resolved))
     tell(f"Wrote {output}.")

@@ -42,7 +42,9 @@ def find_corrections(
         cavity=speeds,
         observer=observer,
         plus_q=plus_q,
-        mirrored=cube.mirrored and plus_q is not None,
+        mirrored=cube.mirrored and plus_q is not None
+        if wanted.mirrored is None
+        else wanted.mirrored,
     )
 
 

@@ -125,6 +125,11 @@ class InvertSettings(FitSettings):
     disambiguate: Literal[False, True, "potential"] = False
     refine: Literal[False, True, "flagged"] = False
 
+    @property
+    def method(self) -> Literal["energy", "potential"]:
+        """Of resolving the ambiguity."""
+        return "potential" if self.disambiguate == "potential" else "energy"
+
     def check_model(self, model: object) -> None:
         if self.refine and model is None:
             raise InputError("`refine` polishes a network's answer, so it needs a `model`")

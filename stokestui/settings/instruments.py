@@ -54,6 +54,7 @@ class Calibration(Model):
     ) = None
     cavity: Annotated[StrictBool | str, either("true, false or a file")] | None = None
     plus_q: Annotated[StrictBool | Number, either("true, false or degrees")] | None = None
+    mirrored: StrictBool | None = None
     observer: StrictBool | None = None
 
 

@@ -97,7 +97,9 @@ class ResultItem(InvertSettings, Item):
     def _has_one_source(self) -> Self:
         if self.path is None and self.observation is None:
             raise ValueError("give an `observation` to invert, or the `path` of existing maps")
-        if self.path is not None and (unused := self.model_fields_set - {"path", "observation"}):
+        if self.path is not None and (
+            unused := self.model_fields_set - {"path", "observation", "disambiguate"}
+        ):
             defaults = ResultItem.model_fields
             if any(getattr(self, key) != defaults[key].default for key in unused):
                 raise ValueError(f"maps from a `path` take no {' or '.join(sorted(unused))}")

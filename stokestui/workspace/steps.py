@@ -100,6 +100,8 @@ def _invert(item: ResultItem, task: Task) -> bool:
     maps = stokestui.read_maps(files[0])
     if item.observation:
         maps = workspace.observation(item.observation).aligned(maps, item.path)
+    if item.disambiguate:
+        maps = stokestui.disambiguate(maps, item.method, threads=task.threads)
     maps.write(output)
     return maps.simulated
 
