@@ -14,7 +14,7 @@ from stokestui.files import Paths, find_files
 from stokestui.instruments.calibration import find_corrections
 from stokestui.instruments.levels import measure, sample_of
 from stokestui.instruments.opening import open_cube
-from stokestui.instruments.wavelengths import (
+from stokestui.instruments.choosing import (
     check_absorption,
     check_grid,
     choose_lines,

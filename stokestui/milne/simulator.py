@@ -9,7 +9,7 @@ from stokestui.coordinates import rotated_grid
 from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.instruments import observe
-from stokestui.instruments.wavelengths import choose_lines
+from stokestui.instruments.choosing import choose_lines
 from stokestui.lines import LIGHT_SPEED, LineChoice
 from stokestui.maps import Maps
 from stokestui.milne.ensemble import random_atmospheres
