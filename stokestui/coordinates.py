@@ -1,32 +1,68 @@
 """The header cards that say where and when an image was taken."""
 
 import math
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
 from itertools import product
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stokestui.ephemeris import observer_cards
 from stokestui.fitsfile import Cards
 
 _PER_AXIS = ("CTYPE", "CUNIT", "CRPIX", "CRVAL", "CDELT", "CROTA")
 _CONTEXT = (
     "DATE-OBS", "DATE-BEG", "DATE-AVG", "DATE-END", "TIMESYS", "TELESCOP", "INSTRUME", "OBSRVTRY",
     "HGLN_OBS", "HGLT_OBS", "CRLN_OBS", "CRLT_OBS", "DSUN_OBS", "RSUN_OBS", "RSUN_REF",
-    "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z", "SIMULATE",
+    "SIMULATE",
 )  # fmt: skip
+_HELIOPROJECTIVE = {"SOLARX": "HPLN-TAN", "SOLARY": "HPLT-TAN"}
+SIMULATED_DATE = "2000-01-01T12:00:00"  # coordinates on the Sun mean nothing without a date
 
 
 def image_cards(header: Cards, x_axis: int = 1, y_axis: int = 2) -> dict[str, Any]:
     """The date, observer and WCS, with the two given FITS axes renumbered to 1 and 2."""
     axes = {1: x_axis, 2: y_axis}
-    sources = {"DATE-OBS": "DATE-OBS" if "DATE-OBS" in header else "DATE_OBS"}
+    dates = "DATE-OBS", "DATE_OBS", "DATE-BEG", "DATE-AVG"
+    sources = {"DATE-OBS": next((key for key in dates if header.get(key)), "DATE-OBS")}
     sources |= {key: key for key in _CONTEXT if key not in sources}
     sources |= {f"{key}{i}": f"{key}{axes[i]}" for i in axes for key in _PER_AXIS}
     for matrix, i, j in product(("PC", "CD"), axes, axes):
         sources[f"{matrix}{i}_{j}"] = f"{matrix}{axes[i]}_{axes[j]}"
-    return {
+    cards = {
         key: header[source]
         for key, source in sources.items()
         if isinstance(header.get(source), str | int | float) and header[source] != ""
     }
+    for i in axes:
+        if ctype := _HELIOPROJECTIVE.get(re.sub("[-_ ]", "", str(cards.get(f"CTYPE{i}")).upper())):
+            cards |= {f"CTYPE{i}": ctype, f"CUNIT{i}": cards.get(f"CUNIT{i}", "arcsec")}
+    if len(str(cards.get("DATE-OBS"))) == len("2000-01-01") and header.get("TIME-OBS"):
+        cards["DATE-OBS"] = f"{cards['DATE-OBS']}T{header['TIME-OBS']}"
+    if cards.get("SIMULATE"):
+        cards.setdefault("DATE-OBS", SIMULATED_DATE)
+    cards |= _dates(cards)
+    day = cards.get("MJD-AVG", cards.get("MJD-OBS"))
+    return observer_cards(day, cards) | cards if day and has_pointing(cards) else cards
+
+
+def has_pointing(cards: Cards) -> bool:
+    return {str(cards.get(f"CTYPE{i}"))[:4] for i in (1, 2)} == {"HPLN", "HPLT"}
+
+
+def _dates(cards: Cards) -> dict[str, Any]:
+    """Each date in the standard's spelling, and as an MJD, which wcslib warns of if it adds."""
+    dates: dict[str, Any] = {}
+    for kind in "OBS", "BEG", "AVG", "END":
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(str(cards.get(f"DATE-{kind}")))
+            moment = moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
+            dates[f"DATE-{kind}"] = moment.isoformat()
+            dates[f"MJD-{kind}"] = round((moment - datetime(1858, 11, 17)) / timedelta(days=1), 10)
+    return dates
 
 
 def rotated_grid(scale: tuple[float, float], degrees: float) -> dict[str, Any]:
@@ -38,6 +74,39 @@ def rotated_grid(scale: tuple[float, float], degrees: float) -> dict[str, Any]:
         "PC1_1": cos, "PC1_2": -sin * scale[1] / scale[0],
         "PC2_1": sin * scale[0] / scale[1], "PC2_2": cos,
     }  # fmt: skip
+
+
+def grid_through(x: ArrayLike, y: ArrayLike, west: ArrayLike, north: ArrayLike) -> dict[str, Any]:
+    """The linear WCS nearest to the places (arcsec) of some pixels; none if they span no area."""
+    points = np.array([np.ravel(values) for values in (x, y, west, north)], float).T
+    points = points[np.isfinite(points).all(axis=1)]
+    if len(points) < 3:
+        return {}
+    centre = points.mean(axis=0)
+    pixels, places = np.hsplit(points - centre, 2)
+    steps = np.linalg.lstsq(pixels, places)[0].T
+    if np.linalg.matrix_rank(steps, 1e-9) < 2:
+        return {}
+    cards, scale = rotated_grid((1, 1), 0), np.hypot(*steps)
+    for i in 0, 1:
+        cards |= {f"CRPIX{i + 1}": centre[i] + 1, f"CRVAL{i + 1}": centre[i + 2]}
+        cards |= {f"PC{i + 1}_{j + 1}": steps[i, j] / scale[i] for j in (0, 1)}
+        cards[f"CDELT{i + 1}"] = scale[i]
+    return cards
+
+
+def direction_in(cards: Cards, degrees: float) -> tuple[float, bool]:
+    """A direction from solar west toward north, as one from +x toward +y in [0, 180), and whether
+    the image is the sky's mirror image. The cards are those that this module makes."""
+    steps = np.array(
+        [
+            [cards.get(f"CDELT{i}", 1) * cards.get(f"PC{i}_{j}", i == j) for j in (1, 2)]
+            for i in (1, 2)
+        ]
+    )
+    mirrored = bool(np.linalg.det(steps) < 0)
+    from_x = degrees - math.degrees(math.atan2(steps[1, 0], steps[0, 0]))
+    return round(-from_x if mirrored else from_x, 6) % 180, mirrored
 
 
 def cropped_cards(cards: Cards, rows: range, columns: range) -> dict[str, Any]:

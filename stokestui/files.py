@@ -1,12 +1,14 @@
 """Finding input files, and writing outputs whole or not at all."""
 
+import errno
 import glob
 import os
+import re
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import tomli
 
@@ -20,28 +22,85 @@ Paths = PathLike | Sequence[PathLike]
 _FITS_ENDINGS = tuple(
     f".{kind}{zipped}" for kind in ("fits", "fts", "fit") for zipped in ("", ".gz")
 )
+NUMPY, HDF5, LA_PALMA = (".npy", ".npz"), (".h5", ".hdf5"), (".fcube", ".icube")
+ASDF = (".asdf",)
+HMI_STOKES = tuple(f"{stokes}{tuning}" for stokes in "IQUV" for tuning in range(6))
+HMI_PRODUCT = ("field", "inclination", "azimuth", "vlos_mag", "alpha_mag")
+_REFUSALS = errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ENOSPC, errno.EMFILE
+_SEGMENT = re.compile(r"(.*?)([IQUV][0-5]|(?<=\.)\w+)(\.fits(?:\.gz)?)")
+
+
+def has_ending(path: Path, endings: tuple[str, ...]) -> bool:
+    # macOS leaves a hidden "._" twin beside each file that it copies.
+    return path.name.lower().endswith(endings) and not path.name.startswith(".")
 
 
 def is_fits(path: Path) -> bool:
-    # macOS leaves a hidden "._" twin beside each file that it copies.
-    return path.name.lower().endswith(_FITS_ENDINGS) and not path.name.startswith(".")
+    return has_ending(path, _FITS_ENDINGS)
+
+
+def is_cube(path: Path) -> bool:
+    """By its name, a cube that is not FITS. An `_sp` cube is only another one, transposed."""
+    return has_ending(path, NUMPY + HDF5 + LA_PALMA) and not path.stem.endswith("_sp")
+
+
+def hmi_name(path: Path) -> tuple[str, str, str]:
+    """The record, segment and ending of a name such as hmi.S_720s.20160729_000000_TAI.I0.fits."""
+    match = _SEGMENT.fullmatch(path.name)
+    return (match[1], match[2], match[3]) if match else ("", "", "")
+
+
+def hmi_product(path: Path) -> dict[str, Path]:
+    """Where the segments of an HMI inversion would be, given any file of its record."""
+    record, segment, ending = hmi_name(path)
+    if not record.lower().startswith("hmi.") or segment in HMI_STOKES:
+        return {}
+    return {name: path.with_name(record + name + ending) for name in HMI_PRODUCT}
+
+
+def wavelength_files(path: Path) -> list[Path]:
+    """Those beside a Hazel2 file."""
+    return sorted(file for file in path.parent.iterdir() if has_ending(file, (".wavelength",)))
+
+
+def companions(files: Sequence[Path]) -> list[Path]:
+    """The other files that reading these will use."""
+    found: list[Path] = []
+    for path in files:
+        if has_ending(path, HDF5):
+            found += wavelength_files(path)
+        elif has_ending(path, ASDF):
+            found += filter(is_fits, path.parent.iterdir())
+        else:
+            found += filter(Path.exists, hmi_product(path).values())
+    return sorted(set(found) - set(files))
+
+
+def data_in(folder: Path) -> list[Path]:
+    """A DKIST dataset's index, or else the FITS files, or else the other cubes."""
+    files = list(folder.iterdir())
+    indices = [path for path in files if has_ending(path, ASDF)]
+    # A dataset that was fetched again may keep its index under an older name as well.
+    newest = [path for path in indices if path.stem.endswith("_metadata")]
+    return newest or indices or list(filter(is_fits, files)) or list(filter(is_cube, files))
 
 
 def find_files(paths: Paths, root: Path = Path()) -> list[Path]:
-    """The files that names, globs and folders stand for. A folder stands for its FITS files."""
+    """The files that names, globs and folders stand for."""
     found: list[Path] = []
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
         pattern = os.path.expanduser(given)
         path = root / pattern
         if path.is_dir():
-            matches = list(filter(is_fits, path.iterdir()))
+            matches = data_in(path)
         elif path.exists():
             matches = [path]
         else:
             matches = [root / match for match in glob.glob(pattern, root_dir=root, recursive=True)]
             matches = [match for match in matches if not match.is_dir()]
         if not matches:
-            raise InputError(f"{path}: {'holds no FITS file' if path.is_dir() else 'no such file'}")
+            lack = "holds no FITS file or other cube" if path.is_dir() else "no such file"
+            raise InputError(f"{path}: {lack}")
         found += sorted(matches)
     if not found:
         raise InputError("no file was given")
@@ -64,6 +123,19 @@ def replacing(path: PathLike) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def named_errors(path: Path, damage: str, kinds: Any = Exception) -> Iterator[None]:
+    """Name the file in whatever a library raises on it. Some raise a bare Exception."""
+    try:
+        yield
+    except InputError:
+        raise
+    except kinds as error:
+        refused = isinstance(error, OSError) and error.errno in _REFUSALS
+        cause = os.strerror(error.errno) if refused else damage
+        raise InputError(f"{path}: cannot be read: {cause}") from error
 
 
 def read_text(path: Path) -> str:

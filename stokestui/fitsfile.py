@@ -1,13 +1,17 @@
 """FITS images, read and written a slab at a time so that memory does not grow with the file."""
 
+import gzip
 import math
 import os
+import shutil
+import threading
 import warnings
 import weakref
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,26 +19,35 @@ from astropy.io import fits
 from astropy.utils.exceptions import AstropyWarning
 
 from stokestui.errors import InputError
+from stokestui.files import named_errors
+from stokestui.storage import Key, Pin, RawArray, Stored, require_size
 
 Cards = Mapping[str, Any]  # header values by keyword
 BLOCK = 2880
 _DTYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
+_OPENING = threading.RLock()  # the filters of warnings belong to all threads
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[fits.HDUList]:
     """Open a file quietly, since observatories write odd cards, and name it in any error."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", AstropyWarning)
-        try:
-            with open(path, "rb") as file, fits.open(file, memmap=False) as hdus:
-                yield hdus
-        except InputError:
-            raise
-        except (OSError, EOFError, zlib.error, fits.VerifyError) as error:
-            refused = isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError)
-            cause = error.args[1] if refused else "it is damaged, cut short or not FITS"
-            raise InputError(f"{path}: cannot be read: {cause}") from error
+    with _quietly(), _named(path), open(path, "rb") as file, _open(file) as hdus:
+        yield hdus
+
+
+def _open(file: BinaryIO) -> fits.HDUList:
+    return fits.open(file, memmap=False, do_not_scale_image_data=True)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    with _OPENING, warnings.catch_warnings(action="ignore", category=AstropyWarning):
+        yield
+
+
+def _named(path: Path) -> AbstractContextManager[None]:
+    kinds = OSError, EOFError, zlib.error, fits.VerifyError
+    return named_errors(path, "it is damaged, cut short or not FITS", kinds)
 
 
 class LazyCards(Mapping[str, Any]):
@@ -63,42 +76,33 @@ def number(cards: Cards, keyword: str, path: Path) -> float:
         raise InputError(f"{path}: the header has no number for {keyword}") from None
 
 
-class Pin:
-    """Keeps a file's present content readable, even once another file has taken its name."""
-
-    def __init__(self, path: Path) -> None:
-        self.descriptor = os.open(path, os.O_RDONLY)
-        weakref.finalize(self, os.close, self.descriptor)
-
-
 class Image:
     """One image of an open file. It outlives the file's handle, and any thread may read it."""
 
     def __init__(self, path: Path, hdu: Any, pin: Pin | None = None) -> None:
-        self.path, self.cards, self._pin = path, LazyCards(hdu.header), pin
+        self.path, self.cards = path, LazyCards(hdu.header)
         self.shape: tuple[int, ...] = hdu.shape
-        self._unpacked: np.ndarray | None = None
         place = hdu.fileinfo()
         self._offset, self._dtype = place["datLoc"], np.dtype(_DTYPES[self.cards["BITPIX"]])
-        if isinstance(hdu, fits.CompImageHDU) or place["file"].compression:
-            # A compressed stream has no random access.
-            try:
-                self._unpacked = hdu.data
-            except (TypeError, ValueError, MemoryError) as error:
-                raise InputError(f"{path}: cannot be unpacked: {error}") from error
-        else:
-            size = self._offset + math.prod(self.shape) * self._dtype.itemsize
-            if (found := path.stat().st_size) < size:
-                raise InputError(f"{path}: is truncated: {found:,} of at least {size:,} bytes")
+        tiled, stream = isinstance(hdu, fits.CompImageHDU), place["file"].compression
+        self._gzipped = stream == "gzip" and not tiled
+        self._stored: Stored | None = None  # of a compressed image, once it is read in parts
+        if not (tiled or stream):
+            self._stored = RawArray(path, self._offset, self.shape, self._dtype, pin)
+        elif not stream:
+            require_size(path, self._offset + place["datSpan"])
+
+    def __getitem__(self, key: Key) -> np.ndarray:
+        return self._scaled(key, np.float32)
 
     def read(
         self, axis: int = 0, span: slice = slice(None), dtype: type = np.float32
     ) -> np.ndarray:
         """A span along one axis, scaled, with NaN for BLANK."""
-        if self._unpacked is not None:
-            return self._unpacked[(slice(None),) * axis + (span,)].astype(dtype)
-        start, stop, step = span.indices(self.shape[axis])
-        stored = self._read_stored(axis, start, stop)[(slice(None),) * axis + (np.s_[::step],)]
+        return self._scaled((slice(None),) * axis + (span,), dtype)
+
+    def _scaled(self, key: Key, dtype: type) -> np.ndarray:
+        stored = (self._stored or self._unpacked(key))[key]
         values: np.ndarray = stored.astype(dtype)
         if "BLANK" in self.cards and self._dtype.kind != "f":
             values[stored == self.cards["BLANK"]] = np.nan
@@ -108,17 +112,49 @@ class Image:
             values += zero
         return values
 
-    def _read_stored(self, axis: int, start: int, stop: int) -> np.ndarray:
-        # astropy's `section` holds the GIL for longer than the solver needs for the same pixels.
-        outer, length, inner = self.shape[:axis], self.shape[axis], self.shape[axis + 1 :]
-        stored = np.empty((*outer, stop - start, *inner), self._dtype)
-        line = math.prod(inner) * self._dtype.itemsize
-        pin = self._pin or Pin(self.path)
-        for index, run in enumerate(stored.reshape(math.prod(outer), -1)):
-            position = self._offset + (index * length + start) * line
-            if os.preadv(pin.descriptor, [run.data], position) < run.nbytes:
-                raise InputError(f"{self.path}: was truncated while it was being read")
-        return stored
+    def _unpacked(self, key: Key) -> Stored:
+        with _OPENING:
+            stored = self._stored or (
+                self._gunzipped() if self._gzipped else _Tiles(self.path, self._offset)
+            )
+            # A scan of thousands of slits, each read whole, must not keep as many files open.
+            if any(span != slice(None) for span in key):
+                self._stored = stored
+            return stored
+
+    def _gunzipped(self) -> RawArray:
+        """A stream has no random access, so it is unpacked into a file that has no name."""
+        with _named(self.path), gzip.open(self.path) as stream, TemporaryFile() as copy:
+            shutil.copyfileobj(stream, copy, 2**20)
+            copy.flush()
+            return RawArray(self.path, self._offset, self.shape, self._dtype, Pin(copy.fileno()))
+
+
+class _Tiles:
+    """A compressed image, of which astropy unpacks only the tiles that are asked for."""
+
+    def __init__(self, path: Path, offset: int) -> None:
+        with ExitStack() as stack, _quietly(), _named(path):
+            hdus = stack.enter_context(_open(stack.enter_context(path.open("rb"))))
+            self._section = next(h for h in hdus if h.fileinfo()["datLoc"] == offset).section
+            weakref.finalize(self, stack.pop_all().close)
+        self.shape, self._path = self._section.shape, path
+        self._turn = threading.Lock()  # all threads share one position in the file
+
+    def __getitem__(self, key: Key) -> np.ndarray:
+        with self._turn:
+            try:
+                return self._section[key]
+            except Exception as error:  # each codec has errors of its own
+                raise InputError(f"{self._path}: cannot be unpacked: {error}") from error
+
+
+def first_image(path: Path) -> Image:
+    with opened(path) as hdus:
+        for hdu in hdus:
+            if hdu.is_image and hdu.shape:
+                return Image(path, hdu)
+    raise InputError(f"{path}: holds no image")
 
 
 class Writer:

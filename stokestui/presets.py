@@ -39,5 +39,10 @@ PRESETS = {
         QuietSun(0.14, 2, 0.2, 0.55),
         intensity_noise=5,
     ),
+    "hmi": Preset(("FeI-6173",)),
+    "crisp": Preset(("FeI-6301", "FeI-6302", "FeI-6173")),
+    "phi": Preset(("FeI-6173",)),
+    "visp": Preset(("FeI-6301", "FeI-6302")),
+    "hazel2": Preset(("SiI-10827",)),
     "generic": Preset(),
 }

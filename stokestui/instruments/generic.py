@@ -1,13 +1,11 @@
-"""Four-dimensional FITS cubes with a WAVELENGTH extension."""
-
-from collections.abc import Sequence
+"""FITS cubes of no known instrument."""
 
 import numpy as np
 
-from stokestui.coordinates import image_cards
-from stokestui.errors import InputError
 from stokestui.files import PathLike, replacing
-from stokestui.fitsfile import Cards, Image, Writer, opened
+from stokestui.fitsfile import Cards, Image, Writer, number
+from stokestui.instruments.layout import Axes, Hints, cube_of, fitted_axes, inferred_axes
+from stokestui.instruments.wavelengths import angstroms, extension, lacking, of_image
 from stokestui.observation import Cube
 from stokestui.parallel import Progress, in_order, silent
 from stokestui.settings.files import AXES
@@ -15,66 +13,48 @@ from stokestui.settings.files import AXES
 _CTYPES = {
     "stokes": ("STOKES",),
     "wavelength": ("WAVE", "AWAV"),
-    "y": ("HPLT", "SOLAR-Y", "SOLAR_Y"),
-    "x": ("HPLN", "SOLAR-X", "SOLAR_X"),
+    "y": ("HPLT", "SOLAR-Y", "SOLAR_Y", "SOLARY"),
+    "x": ("HPLN", "SOLAR-X", "SOLAR_X", "SOLARX"),
+    "scan": ("TIME", "UTC", "TAI"),
 }
-_ANGSTROMS = {"": 1, "angstrom": 1, "a": 1, "aa": 1, "nm": 10, "um": 1e4, "m": 1e10}
 
 
-def open_generic(image: Image, axes: Sequence[str] | None) -> Cube:
-    axes = axes_of(image, axes)
-    with opened(image.path) as hdus:
-        if "WAVELENGTH" not in hdus or not hdus["WAVELENGTH"].is_image:
-            raise InputError(
-                f"{image.path}: is from no known instrument, and lacks the WAVELENGTH image"
-                " extension of a generic cube (or is truncated before it)"
-            )
-        grid = Image(image.path, hdus["WAVELENGTH"])
-    points = image.shape[axes.index("wavelength")]
-    if grid.shape != (points,):
-        raise InputError(
-            f"{image.path}: WAVELENGTH has shape {grid.shape}, but the cube has {points}"
-            f" wavelengths if {image.shape} is ({', '.join(axes)}); see the `axes` key"
-        )
-    unit = str(grid.cards.get("BUNIT", "")).strip().lower()
-    if unit not in _ANGSTROMS:
-        raise InputError(f"{image.path}: WAVELENGTH is in {unit!r}; use Angstrom or nm")
-    return cube_of(image, "generic", axes, grid.read(dtype=np.float64) * _ANGSTROMS[unit])
-
-
-def axes_of(image: Image, given: Sequence[str] | None) -> Sequence[str]:
-    """The meaning of each axis, in NumPy order: as given, or from CTYPE, or the default."""
-    if len(image.shape) != 4:
-        raise InputError(
-            f"{image.path}: the data have shape {image.shape}, where a cube has four axes"
-            f" ({', '.join(AXES)})"
-        )
-    ctypes = [str(image.cards.get(f"CTYPE{axis}", "")).upper() for axis in (4, 3, 2, 1)]
-    named = [next((n for n, starts in _CTYPES.items() if c.startswith(starts)), "") for c in ctypes]
-    unnamed = iter([name for name in AXES if name not in named] + [""] * 4)
-    axes = given or [name or next(unnamed) for name in named]
-    if sorted(axes) != sorted(AXES) or image.shape[axes.index("stokes")] != 4:
-        raise InputError(
-            f"{image.path}: the shape {image.shape} does not fit ({', '.join(axes)}) with four"
-            " Stokes parameters; give the order with the `axes` key"
-        )
-    return axes
-
-
-def cube_of(image: Image, instrument: str, axes: Sequence[str], wavelength: np.ndarray) -> Cube:
-    order = [axes.index(name) for name in AXES]
-    y, x = order[2:]
-    return Cube(
-        name=str(image.path),
-        instrument=instrument,
-        shape=(image.shape[y], image.shape[x]),
-        wavelength=wavelength,
-        read=lambda span: image.read(min(y, x), span).transpose(order),
-        axis=int(x < y),
-        cards=image_cards(image.cards, 4 - x, 4 - y),
-        files=(image.path,),
-        lines=tuple(str(image.cards.get("LINES", "")).split()),
+def open_generic(image: Image, hints: Hints) -> Cube:
+    path, shape, named = image.path, image.shape, _named_axes(image)
+    wavelength = _wavelengths(image, named) if hints.wavelength is None else hints.wavelength
+    usual = (
+        len(shape) == 4
+        and shape[:2] == (4, len(wavelength))
+        and all(name in ("", default) for name, default in zip(named, AXES, strict=True))
     )
+    axes = hints.axes or (AXES if usual else inferred_axes(path, shape, len(wavelength), named))
+    axes = fitted_axes(path, shape, axes)
+    return cube_of(path, "generic", image, axes, wavelength, hints.scan, image.cards)
+
+
+def _named_axes(image: Image) -> Axes:
+    ctypes = [str(image.cards.get(f"CTYPE{i}", "")).upper() for i in range(len(image.shape), 0, -1)]
+    named = [next((n for n, starts in _CTYPES.items() if c.startswith(starts)), "") for c in ctypes]
+    return [name if named.count(name) == 1 else "" for name in named]
+
+
+def _wavelengths(image: Image, named: Axes) -> np.ndarray:
+    if grid := extension(image.path):
+        return of_image(grid)
+    cards, path = image.cards, image.path
+    axis = len(named) - named.index("wavelength") if "wavelength" in named else 0
+    step = next((key for key in (f"CD{axis}_{axis}", f"CDELT{axis}") if key in cards), None)
+    if not step or str(cards.get(f"CTYPE{axis}"))[4:5] == "-":  # as in WAVE-LOG and WAVE-TAB
+        raise lacking(
+            path,
+            ": it is from no known instrument, and has neither a linear spectral WCS nor a"
+            " WAVELENGTH extension (or is truncated before it)",
+        )
+    factor = f"PC{axis}_{axis}"
+    scale = number(cards, factor, path) if step.startswith("CDELT") and factor in cards else 1
+    start, reference = (number(cards, f"{key}{axis}", path) for key in ("CRVAL", "CRPIX"))
+    offsets = (np.arange(image.shape[-axis]) + 1 - reference) * number(cards, step, path) * scale
+    return angstroms(path, start + offsets, cards.get(f"CUNIT{axis}"))
 
 
 def write_generic(

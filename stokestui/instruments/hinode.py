@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stokestui.coordinates import image_cards, rotated_grid
+from stokestui.coordinates import direction_in, image_cards, rotated_grid
 from stokestui.errors import InputError
 from stokestui.fitsfile import Image, number
 from stokestui.observation import Cube
@@ -36,6 +36,9 @@ def open_hinode(images: Sequence[Image]) -> Cube:
         return counts.transpose(1, 3, 2, 0)
 
     more = f" and {len(images) - 1} more" * (len(images) > 1)
+    cards = image_cards(_cards(slits[first], slits[steps[-1]], len(steps)))
+    # The calibration has put +Q along solar east-west, and has taken out the orbit's shift.
+    plus_q, mirrored = direction_in(cards, 0)
     return Cube(
         name=f"{slits[first].path}{more}",
         instrument="hinode-sp",
@@ -43,9 +46,11 @@ def open_hinode(images: Sequence[Image]) -> Cube:
         wavelength=WAVELENGTH,
         read=read,
         axis=1,
-        cards=_cards(slits[first], slits[steps[-1]], len(steps)),
+        cards=cards,
         files=tuple(image.path for image in images),
         present=tuple(step - first for step in sorted(slits)),
+        plus_q=plus_q,
+        mirrored=mirrored,
     )
 
 

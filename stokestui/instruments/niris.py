@@ -1,15 +1,15 @@
 """GST/NIRIS: calibrated cubes (cals_*.fts) and the observatory's ME product (nirisinv_*.fts)."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from stokestui.coordinates import image_cards
 from stokestui.errors import InputError
 from stokestui.fitsfile import Image, number
-from stokestui.instruments.generic import axes_of, cube_of
-from stokestui.maps import Maps, components, folded
+from stokestui.instruments.layout import Hints, cube_of, fitted_axes
+from stokestui.instruments.vectors import vector_maps
+from stokestui.maps import Maps
 from stokestui.observation import Cube
 from stokestui.settings.files import AXES
 
@@ -20,11 +20,13 @@ def is_niris(image: Image) -> bool:
     return "STARTWV" in image.cards and "ENDWV" in image.cards
 
 
-def open_niris(image: Image, axes: Sequence[str] | None) -> Cube:
-    axes = axes_of(image, axes or AXES)
-    start, end = (number(image.cards, key, image.path) for key in ("STARTWV", "ENDWV"))
-    offsets = np.linspace(start, end, image.shape[axes.index("wavelength")])
-    return cube_of(image, "niris", axes, _reference(image) + offsets)
+def open_niris(image: Image, hints: Hints) -> Cube:
+    axes, wavelength = fitted_axes(image.path, image.shape, hints.axes or AXES), hints.wavelength
+    if wavelength is None:
+        start, end = (number(image.cards, key, image.path) for key in ("STARTWV", "ENDWV"))
+        offsets = np.linspace(start, end, image.shape[axes.index("wavelength")])
+        wavelength = _reference(image) + offsets
+    return cube_of(image.path, "niris", image, axes, wavelength, hints.scan, image.cards)
 
 
 def _reference(image: Image) -> float:
@@ -39,6 +41,5 @@ def read_niris_product(image: Image) -> Maps:
     b, gamma, phi = image.read(0, slice(0, 3))
     if np.any(abs(gamma) > 2 * np.pi) and np.nanmedian(abs(gamma)) > np.pi:
         raise InputError(f"{image.path}: plane 1 is not an inclination in radians, as NIRIS writes")
-    inclination, azimuth = np.degrees(np.arccos(np.cos(gamma))), folded(np.degrees(phi))
-    field = {"B": b, "INCLINATION": inclination, "AZIMUTH": azimuth}
-    return Maps(field | components(b, inclination, azimuth), image_cards(image.cards))
+    inclination = np.degrees(np.arccos(np.cos(gamma)))
+    return vector_maps(b, inclination, np.degrees(phi), image_cards(image.cards))

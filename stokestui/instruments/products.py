@@ -1,28 +1,47 @@
 """Maps from a file: our own, or an observatory's product."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 
 from stokestui.coordinates import image_cards
 from stokestui.errors import InputError
-from stokestui.files import PathLike
-from stokestui.fitsfile import Image, LazyCards, Pin, opened
+from stokestui.files import Paths, find_files, hmi_product
+from stokestui.fitsfile import Image, LazyCards, opened
+from stokestui.instruments.hmi import read_hmi_product
+from stokestui.instruments.merlin import is_merlin, read_merlin
 from stokestui.instruments.niris import read_niris_product
-from stokestui.maps import Maps, components, folded
+from stokestui.instruments.vectors import vector_maps
+from stokestui.maps import Maps
 from stokestui.quantities import COMPONENTS, FIELD, unit_of
+from stokestui.storage import Pin
 
 _OWN_CARDS = ("CREATOR", "METHOD", "AZIMREF", "LINES", "CONTLEV", *(f"NOISE_{s}" for s in "IQUV"))
 _FACTORS = {("rad", "deg"): 180 / np.pi, ("T", "G"): 1e4, ("kG", "G"): 1e3, ("m/s", "km/s"): 1e-3}
 
 
-def read_maps(path: PathLike) -> Maps:
-    """Open a maps.fits, an output folder that holds one, or a NIRIS ME product."""
-    path = Path(path).expanduser()
-    path = path / "maps.fits" if path.is_dir() else path
+def read_maps(path: Paths) -> Maps:
+    """Open a maps.fits, an output folder that holds one, or a product of NIRIS, Hinode or HMI."""
+    if (
+        isinstance(path, str | os.PathLike)
+        and (own := Path(path, "maps.fits").expanduser()).exists()
+    ):
+        return _read_file(own)
+    files = find_files(path)
+    if segments := [file for file in files if hmi_product(file)]:
+        return read_hmi_product(segments)
+    if len(files) > 1:
+        raise InputError(f"{files[0]}, {files[1].name}: maps are one file, not {len(files)}")
+    return _read_file(files[0])
+
+
+def _read_file(path: Path) -> Maps:
     with opened(path) as hdus:
         primary, pin = LazyCards(hdus[0].header), Pin(path)
         images = {hdu.name: Image(path, hdu, pin) for hdu in hdus if hdu.is_image and hdu.shape}
+    if is_merlin(images):
+        return read_merlin(images, primary)
     stack = images.get("PRIMARY")
     if "B" not in images and stack and len(stack.shape) == 3 and stack.shape[0] >= 3:
         if not _is_niris_product(stack):
@@ -43,8 +62,7 @@ def read_maps(path: PathLike) -> Maps:
     maps = Maps(kept, cards)
     if all(name in maps for name in COMPONENTS):
         return maps
-    field = maps["B"], maps["INCLINATION"], folded(maps["AZIMUTH"])
-    return Maps(kept | dict(zip(FIELD, field, strict=True)) | components(*field), cards)
+    return vector_maps(maps["B"], maps["INCLINATION"], maps["AZIMUTH"], cards, kept)
 
 
 def _is_niris_product(image: Image) -> bool:

@@ -9,11 +9,12 @@ import numpy as np
 
 from stokestui.errors import InputError
 from stokestui.evaluation import paired
-from stokestui.fitsfile import Image, Pin, opened
+from stokestui.fitsfile import Image, opened
 from stokestui.maps import Maps
 from stokestui.observation import Observation
 from stokestui.quantities import PARAMETERS, shown_unit
 from stokestui.series.table import Table, from_arrays
+from stokestui.storage import Pin
 
 MAX_SPECTRAL_VALUES = 1_000_000  # for each Stokes parameter; larger results are thinned evenly
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stokestui.errors import InputError
-from stokestui.series.parsing import is_gap, is_number
+from stokestui.parsing import is_gap, is_number
 
 SPACES = " "
 DATE = re.compile(r"\s*\d{1,4}([-/.])\d{1,2}\1\d{1,4}")

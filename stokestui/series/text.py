@@ -10,6 +10,7 @@ from typing import TextIO
 import numpy as np
 
 from stokestui.errors import InputError
+from stokestui.parsing import CellError, is_number, to_labels, to_numbers, to_seconds
 from stokestui.series.layout import (
     DATE,
     SPACES,
@@ -19,7 +20,6 @@ from stokestui.series.layout import (
     rows_of,
     vector_parts,
 )
-from stokestui.series.parsing import CellError, is_number, to_labels, to_numbers, to_seconds
 from stokestui.series.table import Table, residual_columns
 
 SAMPLE_LINES = 300

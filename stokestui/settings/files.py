@@ -31,6 +31,10 @@ class FileSettings(Model):
     @field_validator("axes")
     @classmethod
     def _names_each_axis(cls, axes: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        if axes is not None and sorted(axes) != sorted(AXES):
-            raise ValueError(f"name each of {', '.join(AXES)} once, in NumPy order")
+        if axes is not None and not (
+            {*AXES[:2]} <= {*axes} <= {*AXES, "scan"} and len({*axes}) == len(axes)
+        ):
+            raise ValueError(
+                "name each axis once, in NumPy order: stokes, wavelength, and any of y, x and scan"
+            )
         return axes

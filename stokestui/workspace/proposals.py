@@ -7,7 +7,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stokestui.files import is_fits
+from stokestui.files import ASDF, HMI_STOKES, has_ending, hmi_name, hmi_product, is_cube, is_fits
 from stokestui.workspace.schema import SECTIONS
 from stokestui.workspace.workspace import Workspace
 
@@ -23,17 +23,19 @@ class Proposal(NamedTuple):
 
 
 def in_folder(root: Path, workspace: Workspace | None) -> list[Proposal]:
-    """An observation for each FITS cube or day of Hinode slits that is not yet in use."""
-    scans: Counter[str] = Counter()
-    for pattern in "*", "*/*", "*/*/*":
-        for path in map(Path, islice(glob.iglob(pattern, root_dir=root), MAX_FILES)):
-            if is_fits(path) and path.parts[0] != "outputs":
-                day = _HINODE.match(path.name)
-                scans[
-                    f"{glob.escape(str(path.with_name(day[0])))}*{path.suffix}"
-                    if day
-                    else str(path)
-                ] += 1
+    """An item for each cube, frame, day of slits or HMI inversion that is not yet in use."""
+    paths = [
+        path
+        for pattern in ("*", "*/*", "*/*/*")
+        for path in map(Path, islice(glob.iglob(pattern, root_dir=root), MAX_FILES))
+        if path.parts[0] != "outputs"
+    ]
+    datasets = {path.parent for path in paths if has_ending(path, ASDF)}
+    scans = Counter(
+        str(path.parent) if path.parent in datasets else _group(path)
+        for path in paths
+        if is_fits(path) or is_cube(path) or has_ending(path, ASDF)
+    )
     items = workspace.config.items.values() if workspace else ()
     used = {path for item in items for path in item.paths()}
     unused = sorted(
@@ -42,14 +44,27 @@ def in_folder(root: Path, workspace: Workspace | None) -> list[Proposal]:
     return [
         Proposal(
             f"Use {path}" + f" ({scans[path]} files)" * (scans[path] > 1),
-            "observations",
-            _free(
-                re.sub(r"\W+", "_", Path(path).name.split(".")[0]).strip("_") or "scan", workspace
-            ),
+            "results" if hmi_product(Path(path)) else "observations",
+            _free(_name_for(Path(path)), workspace),
             {"path": path},
         )
         for path in unused[:MAX_PROPOSALS]
     ]
+
+
+def _group(path: Path) -> str:
+    """The name or glob that stands for all the files that are read with this one."""
+    record, segment, ending = hmi_name(path)
+    if day := _HINODE.match(path.name):
+        return f"{glob.escape(str(path.with_name(day[0])))}*{path.suffix}"
+    if segment in HMI_STOKES:
+        return str(Path(glob.escape(str(path.parent)), f"{glob.escape(record)}[IQUV][0-5]{ending}"))
+    return str(hmi_product(path).get("field", path))
+
+
+def _name_for(path: Path) -> str:
+    stem = path.name.split("_TAI")[0] if "_TAI" in path.name else path.name.split(".")[0]
+    return re.sub(r"\W+", "_", stem).strip("_") or "scan"
 
 
 def after(workspace: Workspace | None, name: str | None) -> tuple[list[Proposal], int]:

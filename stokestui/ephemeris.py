@@ -1,0 +1,36 @@
+"""Where an observer on or near the Earth stands, as seen from the Sun."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+SOLAR_RADIUS = 695_700_000.0  # m
+_POLE = np.radians([286.13, 63.87])  # the Sun's, in right ascension and declination
+_MERIDIAN, _SPIN = 84.176, 14.1844  # Carrington's: degrees at J2000, and degrees a day
+_TT_AHEAD = 68  # seconds ahead of UTC, within 5 since 1996
+
+
+def observer_cards(mjd: float, known: Mapping[str, Any]) -> dict[str, float]:
+    """The Earth's place, corrected by a Carrington position if the header has one."""
+    import erfa  # slow to import, and many cubes have no pointing
+
+    days = mjd + _TT_AHEAD / erfa.DAYSEC - erfa.DJM00
+    earth = erfa.ufunc.epv00(erfa.DJ00, days)[0]["p"]
+    # In the Sun's equatorial frame, from its ascending node.
+    turn = erfa.rx(np.pi / 2 - _POLE[1], erfa.rz(np.pi / 2 + _POLE[0], np.eye(3)))
+    longitude, latitude, distance = erfa.p2s(turn @ earth)
+    cards = {
+        "HGLN_OBS": 0.0,
+        "HGLT_OBS": float(np.degrees(latitude)),
+        "DSUN_OBS": float(distance * erfa.DAU),
+        "RSUN_REF": SOLAR_RADIUS,
+    }
+    carrington = [known.get(key) for key in ("CRLN_OBS", "CRLT_OBS", "DSUN_OBS")]
+    match carrington:
+        case [int() | float() as lon, int() | float() as lat, int() | float() as metres]:
+            # Carrington longitudes refer to the time when the light left the Sun.
+            days -= (metres - SOLAR_RADIUS) / erfa.CMPS / erfa.DAYSEC
+            from_earth = lon - np.degrees(longitude) + _MERIDIAN + _SPIN * days
+            cards |= {"HGLN_OBS": round(float((from_earth + 180) % 360 - 180), 8), "HGLT_OBS": lat}
+    return cards

@@ -1,0 +1,52 @@
+"""Spectra with no header: NumPy files, and single profiles in text."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from stokestui.errors import InputError
+from stokestui.instruments.columns import read_columns
+from stokestui.instruments.layout import Hints, cube_of, fitted_axes, inferred_axes
+from stokestui.instruments.wavelengths import among, angstroms, lacking, load_arrays
+from stokestui.observation import Cube
+from stokestui.storage import RawArray, Stored
+
+
+def open_numpy(path: Path, hints: Hints) -> Cube:
+    arrays = load_arrays(path)
+    cubes = [name for name, array in arrays.items() if array.ndim > 1 and 4 in array.shape]
+    name = "stokes" if "stokes" in arrays else cubes[0] if len(cubes) == 1 else None
+    if name is None or arrays[name].dtype.kind not in "fiu":
+        found = ", ".join(f"{name} {array.shape} {array.dtype}" for name, array in arrays.items())
+        raise InputError(
+            f"{path}: needs one array of numbers with an axis of four Stokes parameters, or one"
+            f" named stokes; it holds {found or 'nothing'}"
+        )
+    array, wavelength = arrays.pop(name), hints.wavelength
+    if wavelength is None:
+        if not arrays:
+            raise lacking(path)
+        wavelength = among(path, arrays)
+    axes = hints.axes or inferred_axes(path, array.shape, len(wavelength))
+    stored: Stored = array
+    if isinstance(array, np.memmap) and array.flags.c_contiguous:
+        stored = RawArray(path, array.offset, array.shape, array.dtype)
+    axes = fitted_axes(path, array.shape, axes)
+    return cube_of(path, "generic", stored, axes, wavelength, hints.scan)
+
+
+def open_profile(path: Path, hints: Hints) -> Cube:
+    columns, wavelength = read_columns(path), hints.wavelength
+    width = columns.values.shape[1]
+    if width not in (4, 5):
+        raise InputError(f"{path}: has {width} columns, where a profile has wavelength, I, Q, U, V")
+    if wavelength is None:
+        if width == 4:
+            raise lacking(path, " (it has four columns)")
+        wavelength = angstroms(path, columns.values[:, 0], columns.unit())
+    # "I/Ic" and "Stokes_V" name a column as well as "I" and "V" do.
+    names = re.findall(r"(?<![A-Z/])[IQUV](?![A-Z])", columns.heading.upper())
+    order = [names.index(name) for name in "IQUV"] if sorted(names) == list("IQUV") else np.r_[:4]
+    stokes = columns.values[:, -4:][:, order]
+    return cube_of(path, "generic", stokes, ("wavelength", "stokes"), wavelength, hints.scan)

@@ -1,0 +1,114 @@
+"""DKIST ViSP level 1: an ASDF index, and a file for each Stokes parameter and step."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stokestui.coordinates import grid_through, image_cards
+from stokestui.errors import InputError
+from stokestui.files import named_errors
+from stokestui.fitsfile import first_image
+from stokestui.instruments.hmi import observer_speed
+from stokestui.instruments.layout import Hints, choose_scan, matching
+from stokestui.instruments.wavelengths import angstroms
+from stokestui.observation import Cube
+
+_SPECTRAL, _WEST, _NORTH = (
+    "em.wl",
+    "custom:pos.helioprojective.lon",
+    "custom:pos.helioprojective.lat",
+)
+
+
+def open_visp(path: Path, hints: Hints) -> Cube:
+    dataset = _load(path)
+    *_, steps, points, rows = dataset.shape
+    # The package would turn a missing file into NaN without a word, so only its index is used.
+    names = np.reshape(dataset.files.fileuri_array, (4, -1, steps))
+    scan = choose_scan(path, names.shape[1], hints.scan)
+    slits = _slits(path, names[:, scan])
+
+    def read(span: slice) -> np.ndarray:
+        counts = np.full((len(range(steps)[span]), 4, points, rows), np.nan, np.float32)
+        for column, step in enumerate(range(steps)[span]):
+            for stokes, file in enumerate(slits.get(step, ())):
+                counts[column, stokes] = _frame(file, (points, rows))
+        return counts.transpose(1, 2, 3, 0)
+
+    wavelength = hints.wavelength
+    if wavelength is None:
+        spectral = _world(dataset, scan, 0, np.arange(points), 0)[_SPECTRAL]
+        wavelength = angstroms(path, spectral.to_value("Angstrom"))
+    first, last = (first_image(slits[step][0]).cards for step in (min(slits), max(slits)))
+    dates = {"DATE-END": last.get("DATE-END"), "DATE-AVG": None}
+    x, y = np.meshgrid(np.linspace(0, steps - 1, 9).round(), [0, rows - 1])
+    places = _world(dataset, scan, x, 0, y)
+    west, north = ((places[kind].to_value("deg") + 180) % 360 - 180 for kind in (_WEST, _NORTH))
+    cards = image_cards({**first, **dates}, 0, 0) | grid_through(x, y, 3600 * west, 3600 * north)
+    topocentric = first.get("SPECSYS") == "TOPOCENT"
+    return Cube(
+        name=str(path),
+        instrument="visp",
+        shape=(rows, steps),
+        wavelength=matching(path, wavelength, points),
+        read=read,
+        axis=1,
+        cards=image_cards(cards),
+        files=(path, *(file for files in slits.values() for file in files)),
+        present=tuple(slits),
+        observer_speed=(observer_speed(first) + observer_speed(last)) / 2 * topocentric,
+    )
+
+
+def _load(path: Path) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # of the versions that wrote the index
+        try:
+            import dkist
+        except ImportError:
+            raise InputError(
+                f"{path}: reading ViSP needs the dkist package: pip install 'stokestui[visp]'"
+            ) from None
+        with named_errors(path, "it is damaged, not a DKIST dataset, or needs a newer dkist"):
+            dataset = dkist.load_dataset(path)
+    kinds = getattr(dataset, "array_axis_physical_types", ())
+    if not (len(kinds) in (4, 5) and dataset.shape[0] == 4 and _SPECTRAL in kinds[-2]):
+        raise InputError(
+            f"{path}: is not a polarimetric ViSP dataset, which is (4, step, wavelength, slit) or"
+            " (4, scan, step, wavelength, slit)"
+        )
+    return dataset
+
+
+def _slits(path: Path, names: np.ndarray) -> dict[int, list[Path]]:
+    """The four files of each step that has any: a dataset is often fetched in part."""
+    slits = {}
+    for step, files in enumerate([path.parent / name for name in four] for four in names.T):
+        if not (missing := [file for file in files if not file.exists()]):
+            slits[step] = files
+        elif len(missing) < 4:
+            raise InputError(f"{missing[0]}: is missing, though other files of its step are there")
+    if not slits:
+        raise InputError(
+            f"{path}: none of the scan's {names.size} files is beside it, such as {names[0, 0]}"
+        )
+    return slits
+
+
+def _frame(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    image = first_image(path)
+    if image.shape not in (shape, (1, *shape)):
+        raise InputError(f"{path}: has shape {image.shape}, where the index says {shape}")
+    return image.read().reshape(shape)
+
+
+def _world(dataset: Any, scan: int, step: Any, point: Any, row: Any) -> dict[str, Any]:
+    """Quantities by their physical type."""
+    from astropy.units import Quantity
+
+    wcs = dataset.wcs.low_level_wcs
+    pixel = np.broadcast_arrays(row, point, step, *[scan] * (wcs.pixel_n_dim - 4), 0)
+    values = wcs.pixel_to_world_values(*(axis.ravel() for axis in pixel))
+    described = zip(wcs.world_axis_physical_types, values, wcs.world_axis_units, strict=True)
+    return {kind: Quantity(value, unit) for kind, value, unit in described}

@@ -1,0 +1,89 @@
+"""Wavelengths in Å: from the `wavelength` key, or from a file in its own unit."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stokestui.errors import InputError
+from stokestui.files import NUMPY, has_ending, is_fits, named_errors
+from stokestui.fitsfile import Image, first_image, opened
+from stokestui.instruments.columns import read_columns
+from stokestui.settings.files import FileSettings, Grid
+
+_ANGSTROMS = {"angstrom": 1, "a": 1, "aa": 1, "å": 1, "nm": 10, "um": 1e4, "m": 1e10}
+_NAMES = re.compile(r"wav|lam|wl", re.I)
+# Without a unit: no line that is fitted lies below 2500 Å, or above 2500 nm.
+LOWEST_ANGSTROMS, LOWEST_NANOMETRES = 2500, 250
+
+
+def given_wavelengths(settings: FileSettings) -> np.ndarray | None:
+    given = settings.wavelength
+    if isinstance(given, str):
+        return read_wavelengths(Path(given).expanduser())
+    return None if given is None else np.array(given.values() if isinstance(given, Grid) else given)
+
+
+def lacking(path: Path, cause: str = "") -> InputError:
+    return InputError(f"{path}: has no wavelengths{cause}; give them with the `wavelength` key")
+
+
+def angstroms(path: Path, values: ArrayLike, unit: Any = "") -> np.ndarray:
+    grid, unit = np.squeeze(values), str(unit or "").strip().lower()
+    if grid.ndim != 1 or grid.dtype.kind not in "fiu" or not grid.size:
+        raise InputError(f"{path}: the wavelengths are not a list of numbers: shape {grid.shape}")
+    if not (factor := _ANGSTROMS.get(unit.removesuffix("s")) if unit else 1):
+        raise InputError(f"{path}: the wavelengths are in {unit!r}; use Angstrom or nm")
+    grid = grid.astype(float) * factor
+    if grid.min() < (LOWEST_NANOMETRES if unit else LOWEST_ANGSTROMS):
+        kind = "offsets" if grid.min() < LOWEST_NANOMETRES else "nm, but have no unit"
+        raise InputError(
+            f"{path}: the wavelengths, {grid.min():g} to {grid.max():g}, look like {kind}; give"
+            " absolute ones in Å with the `wavelength` key"
+        )
+    return grid
+
+
+def read_wavelengths(path: Path) -> np.ndarray:
+    if is_fits(path):
+        return of_image(extension(path) or first_image(path))
+    if has_ending(path, (".sav", ".idlsave")):
+        from scipy.io import readsav  # slow to import
+
+        with named_errors(path, "it is damaged or not an IDL save file"):
+            return among(path, readsav(str(path)))
+    if has_ending(path, NUMPY):
+        return among(path, load_arrays(path))
+    columns = read_columns(path)
+    return angstroms(path, columns.values, columns.unit())
+
+
+def extension(path: Path) -> Image | None:
+    with opened(path) as hdus:
+        found = "WAVELENGTH" in hdus and hdus["WAVELENGTH"].is_image and hdus["WAVELENGTH"].shape
+        return Image(path, hdus["WAVELENGTH"]) if found else None
+
+
+def of_image(image: Image) -> np.ndarray:
+    return angstroms(image.path, image.read(dtype=np.float64), image.cards.get("BUNIT"))
+
+
+def among(path: Path, arrays: Mapping[str, Any]) -> np.ndarray:
+    """The only list of numbers, or else the only one that is named like wavelengths."""
+    lists = [name for name, values in arrays.items() if np.squeeze(values).ndim == 1]
+    chosen = lists if len(lists) == 1 else list(filter(_NAMES.search, lists))
+    if len(chosen) != 1:
+        raise lacking(path, f" that stand out among its arrays ({', '.join(arrays)})")
+    return angstroms(path, arrays[chosen[0]])
+
+
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    """The arrays of a .npz by name, or the one of a .npy, memory-mapped."""
+    with named_errors(path, "it is damaged, cut short, or holds Python objects"):
+        if path.suffix.lower() == ".npy":
+            return {path.stem: np.lib.format.open_memmap(path, "r")}
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            return dict(arrays)
