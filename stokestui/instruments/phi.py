@@ -38,7 +38,7 @@ def _wavelengths(image: Image, points: int) -> np.ndarray:
     if "WAVELN01" not in image.cards:
         raise lacking(image.path, " (WAVELN01 and so on)")
     values = [number(image.cards, f"WAVELN{i + 1:02}", image.path) for i in range(points)]
-    farthest = 1 + np.argmax(abs(values - np.median(values)))
+    farthest = 1 + np.argmax(abs(np.subtract(values, np.median(values))))
     if image.cards.get("CONTPOS", farthest) != farthest:
         raise InputError(
             f"{image.path}: CONTPOS puts the continuum at point {image.cards['CONTPOS']}, and"

@@ -23,12 +23,8 @@ _FACTORS = {("rad", "deg"): 180 / np.pi, ("T", "G"): 1e4, ("kG", "G"): 1e3, ("m/
 
 def read_maps(path: Paths) -> Maps:
     """Open a maps.fits, an output folder that holds one, or a product of NIRIS, Hinode or HMI."""
-    if (
-        isinstance(path, str | os.PathLike)
-        and (own := Path(path, "maps.fits").expanduser()).exists()
-    ):
-        return _read_file(own)
-    files = find_files(path)
+    own = Path(path, "maps.fits").expanduser() if isinstance(path, str | os.PathLike) else None
+    files = [own] if own and os.path.exists(own) else find_files(path)
     if segments := [file for file in files if hmi_product(file)]:
         return read_hmi_product(segments)
     if len(files) > 1:

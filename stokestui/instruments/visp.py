@@ -72,7 +72,7 @@ def _load(path: Path) -> Any:
             ) from None
         with named_errors(path, "it is damaged, not a DKIST dataset, or needs a newer dkist"):
             dataset = dkist.load_dataset(path)
-    kinds = getattr(dataset, "array_axis_physical_types", ())
+    kinds = list(getattr(dataset, "array_axis_physical_types", ()))
     if not (len(kinds) in (4, 5) and dataset.shape[0] == 4 and _SPECTRAL in kinds[-2]):
         raise InputError(
             f"{path}: is not a polarimetric ViSP dataset, which is (4, step, wavelength, slit) or"

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from astropy.io import fits
 
 import stokestui
 from stokestui import Flag, InputError
 from stokestui.lines import CATALOGUE
 from tests import reference, samples
+from tests.instruments import scenes
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +75,42 @@ def test_files_of_two_scans_are_refused(tmp_path, counts):
         stokestui.read(tmp_path / "[ab].fits")
     with pytest.raises(InputError, match=r"c.fits: has 8 rows"):
         stokestui.read(tmp_path / "[ac].fits")
+
+
+@pytest.mark.parametrize(("westward", "plus_q"), [(True, 170), (False, 10)])
+def test_plus_q_follows_the_roll_and_the_scan(tmp_path, counts, westward, plus_q):
+    for step in 0, 1:
+        path = samples.write_slit(tmp_path / f"{step}.fits", counts[step], step)
+        fits.setval(path, "CROTA2", value=10.0)
+        fits.setval(path, "XCEN", value=0.3 * step * (1 if westward else -1))
+    cube = scenes.read(tmp_path).cube
+    assert (cube.plus_q, cube.mirrored) == (pytest.approx(plus_q), not westward)
+
+
+def test_sunpy_places_the_real_slits(shared, tmp_path):
+    from sunpy.coordinates import get_earth
+
+    maps = stokestui.invert(scenes.read(shared / "hinode" / "SP3D*.fits"))
+    image, place = scenes.in_sunpy(maps, tmp_path, 0, 191.5)
+    assert place == pytest.approx((449.474, 173.613))
+    assert image.date.isot == "2012-07-04T09:52:52.884"
+    assert image.observer_coordinate.separation_3d(get_earth(image.date)).km < 100
+
+
+def test_level_2(tmp_path):
+    y, x = np.indices((3, 4))
+    roll = np.exp(1j * np.radians(10)) * (0.3 * x + 0.32j * y) + 100 - 50j
+    planes = {
+        "Field_Strength": 1000, "Field_Inclination": 120, "Field_Azimuth": 5, "Doppler_Shift1": 9,
+        "Doppler_Shift2": 1.5, "Stray_Light_Fill_Factor": 0.8,
+        "X_Coordinate": roll.real, "Y_Coordinate": roll.imag,
+    }  # fmt: skip
+    primary = fits.PrimaryHDU()
+    primary.header.update(INSTRUME="SOT/SP", DATE_OBS="2012-07-04T09:52:52", CTYPE1="Wavelength")
+    hdus = [fits.ImageHDU(value + 0.0 * x, name=name) for name, value in planes.items()]
+    fits.HDUList([primary, *hdus]).writeto(tmp_path / "20120704_095252.fits")
+    maps = stokestui.read_maps(tmp_path / "*.fits")
+    values = [maps[name][1, 2] for name in ("B", "BZ", "AZIMUTH", "VLOS", "FILLING_FACTOR")]
+    assert values == pytest.approx([1000, -500, 175, 1.5, 0.8], rel=1e-4)
+    place = scenes.in_sunpy(maps, tmp_path, 3, 2)[1]
+    assert place == pytest.approx((roll[2, 3].real, roll[2, 3].imag), abs=1e-3)
