@@ -27,7 +27,13 @@ ASDF = (".asdf",)
 HMI_STOKES = tuple(f"{stokes}{tuning}" for stokes in "IQUV" for tuning in range(6))
 HMI_PRODUCT = ("field", "inclination", "azimuth", "vlos_mag", "alpha_mag")
 _REFUSALS = errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ENOSPC, errno.EMFILE
-_SEGMENT = re.compile(r"(.*?)([IQUV][0-5]|(?<=\.)\w+)(\.fits(?:\.gz)?)")
+_SEGMENT = re.compile(r"(.*\.|)(\w+)(\.fits(?:\.gz)?)")
+# Only JSOC's own names, so that maps of ours are never taken for the product beside them.
+_PRODUCT_SEGMENT = re.compile(
+    "|".join(HMI_PRODUCT)
+    + r"|\w+_err|(confid|info)_map|(conf_)?disambig|conv_flag|chisq|dop_width|eta_0"
+    r"|damping|(src_)?continuum|src_grad|magnetogram|bitmap|Dopplergram"
+)
 
 
 def has_ending(path: Path, endings: tuple[str, ...]) -> bool:
@@ -53,7 +59,7 @@ def hmi_name(path: Path) -> tuple[str, str, str]:
 def hmi_product(path: Path) -> dict[str, Path]:
     """Where the segments of an HMI inversion would be, given any file of its record."""
     record, segment, ending = hmi_name(path)
-    if not record.lower().startswith("hmi.") or segment in HMI_STOKES:
+    if not (record.lower().startswith("hmi.") and _PRODUCT_SEGMENT.fullmatch(segment)):
         return {}
     return {name: path.with_name(record + name + ending) for name in HMI_PRODUCT}
 

@@ -89,6 +89,8 @@ def test_the_pipelines_inversion(tmp_path, given):
     maps = stokestui.read_maps(tmp_path / given)
     values = [maps[name][1, 2] for name in ("BZ", "AZIMUTH", "BX", "VLOS", "FILLING_FACTOR")]
     assert values == pytest.approx([500, 30, 750, 2, 1])
+    stokestui.Maps({**maps, "B": 0 * maps["B"]}).write(tmp_path / f"{PRODUCT}ours.fits")
+    assert not stokestui.read_maps(tmp_path / f"{PRODUCT}ours.fits")["B"].any()
     assert len(companions([tmp_path / f"{PRODUCT}azimuth.fits"])) == 4
     (tmp_path / f"{PRODUCT}inclination.fits").unlink()
     with pytest.raises(InputError, match="lacks the segment inclination"):
@@ -107,4 +109,7 @@ def test_a_real_header_means_the_same_to_sunpy_in_our_maps(shared, tmp_path):
     assert place == pytest.approx((expected.Tx.arcsec, expected.Ty.arcsec))
     assert image.date == theirs.date
     assert image.carrington_longitude.deg == pytest.approx(real.cards["CRLN_OBS"], abs=1e-3)
-    assert np.isnan(real.read(0, slice(2048, 2049))).sum() in range(1, 400)  # off the disc
+    with fits.open(real.path, do_not_scale_image_data=True) as hdus:
+        stored = hdus[1].data[::500]
+    signed = np.where(stored == 0, np.nan, stored - 128.0)
+    np.testing.assert_equal(real.read(0, slice(None, None, 500)), signed)
