@@ -11,7 +11,7 @@ from stokestui.errors import InputError
 from stokestui.lines import Line
 from stokestui.mapfile import Box
 from stokestui.maps import Maps
-from stokestui.psf import Response
+from stokestui.response import Response
 from stokestui.selection import Selection
 from stokestui.settings.instruments import Described
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.instruments.columns import read_columns
 from stokestui.instruments.layout import Hints, cube_of, fitted_axes, inferred_axes
 from stokestui.instruments.wavelengths import among, angstroms, lacking, load_arrays
-from stokestui.cube import Cube
 from stokestui.storage import RawArray, Stored
 
 

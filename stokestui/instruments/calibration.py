@@ -1,6 +1,7 @@
 """The corrections that an observation asks for, measured on its quiet Sun."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,20 @@ from stokestui.settings.instruments import Calibration
 FARTHEST_ZERO = 25  # km/s from where the file puts the lines
 CORE = 3  # km/s: the half width of the template that finds them
 CONTINUUM = 12  # km/s from a line, beyond which only its wings are left
+FAST = 5  # km/s; SDO stays below it
 MAX_CAVITY = 15  # km/s
+
+
+def at_rest(cube: Cube, wanted: Calibration) -> tuple[Cube, float]:
+    """A fast spacecraft tunes its scan to follow the line. Undo that, and give the Å added.
+
+    A slow one's speed is taken out of the maps instead, so that all its scans keep one grid.
+    """
+    if wanted.observer is False or abs(cube.observer_speed) < FAST:
+        return cube, 0
+    wavelength = cube.wavelength / (1 + cube.observer_speed / LIGHT_SPEED)
+    shift = float(np.mean(wavelength - cube.wavelength))
+    return replace(cube, wavelength=wavelength, observer_speed=0), shift
 
 
 def find_corrections(

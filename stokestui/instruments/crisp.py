@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from stokestui.coordinates import direction_in, grid_through, has_pointing, image_cards
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import named_errors
 from stokestui.fitsfile import Image, opened
 from stokestui.instruments.layout import Hints, choose_scan, cube_of, fitted_axes
 from stokestui.instruments.wavelengths import angstroms, lacking
-from stokestui.cube import Cube
 from stokestui.storage import RawArray
 
 AXES = ("scan", "stokes", "wavelength", "y", "x")

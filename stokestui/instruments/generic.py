@@ -1,14 +1,19 @@
 """FITS cubes of no known instrument."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 
-from stokestui.files import PathLike, replacing
-from stokestui.fitsfile import Cards, Image, Writer, number
-from stokestui.instruments.layout import Axes, Hints, cube_of, fitted_axes, inferred_axes
-from stokestui.instruments.wavelengths import angstroms, extension, lacking, of_image
 from stokestui.cube import Cube
+from stokestui.files import PathLike, named_errors, replacing
+from stokestui.fitsfile import Image, Writer, number
+from stokestui.instruments.layout import Axes, Hints, cube_of, fitted_axes, inferred_axes
+from stokestui.instruments.psf import read_profile
+from stokestui.instruments.wavelengths import angstroms, extension, lacking, of_image
 from stokestui.parallel import Progress, in_order, silent
 from stokestui.settings.files import AXES
+from stokestui.settings.instruments import Instrument
 
 _CTYPES = {
     "stokes": ("STOKES",),
@@ -29,7 +34,14 @@ def open_generic(image: Image, hints: Hints) -> Cube:
     )
     axes = hints.axes or (AXES if usual else inferred_axes(path, shape, len(wavelength), named))
     axes = fitted_axes(path, shape, axes)
-    return cube_of(path, "generic", image, axes, wavelength, hints.scan, image.cards)
+    cube = cube_of(path, "generic", image, axes, wavelength, hints.scan, image.cards)
+    if not (cube.cards.get("SIMULATE") and "OPTICS" in image.cards):
+        return cube
+    with named_errors(path, "its OPTICS card is damaged", ValueError):
+        optics = Instrument.model_validate_json(image.cards["OPTICS"])
+    if isinstance(optics.psf, str):
+        optics = optics.model_copy(update={"psf": str(path)})
+    return replace(cube, optics=optics, plus_q=0)
 
 
 def _named_axes(image: Image) -> Axes:
@@ -60,18 +72,26 @@ def _wavelengths(image: Image, named: Axes) -> np.ndarray:
 def write_generic(
     cube: Cube, path: PathLike, threads: int | None = None, progress: Progress = silent
 ) -> None:
-    cards: Cards = {
+    cards = {
         **cube.cards,
         "CTYPE3": "AWAV",
         "CTYPE4": "STOKES",
         "LINES": " ".join(cube.lines),
     }
+    psf = cube.optics.psf if cube.optics else None
+    if cube.optics:  # so that it is fitted as it was simulated
+        kept = cube.optics.model_copy(update={"psf": "PSF" if isinstance(psf, str) else psf})
+        cards["OPTICS"] = kept.model_dump_json(exclude_defaults=True)
     boxes = list(cube.boxes())
     with replacing(path) as partial, partial.open("wb") as file:
         writer = Writer(file)
         writer.add("PRIMARY", (4, len(cube.wavelength), *cube.shape), np.float32, cards)
         writer.add("WAVELENGTH", cube.wavelength.shape, np.float64, {"BUNIT": "Angstrom"})
         writer.write("WAVELENGTH", cube.wavelength)
+        if isinstance(psf, str):
+            profile = np.array(read_profile(Path(psf).expanduser()))
+            writer.add("PSF", profile.shape, np.float64, {})
+            writer.write("PSF", profile)
         tiles = in_order(lambda box: cube.read(box[cube.axis]), boxes, threads)
         for (rows, columns), counts in zip(boxes, tiles, strict=True):
             writer.write("PRIMARY", counts, rows.start, columns.start)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import named_errors, wavelength_files
 from stokestui.instruments.layout import Hints, cube_of, fitted_axes
 from stokestui.instruments.wavelengths import lacking, read_wavelengths
-from stokestui.cube import Cube
 
 AXES = ("x", "wavelength", "stokes")
 NOISE_PIXELS = 200

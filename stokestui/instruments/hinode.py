@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from stokestui.coordinates import direction_in, image_cards, rotated_grid
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.fitsfile import Image, number
-from stokestui.cube import Cube
 
 MAX_STEPS = 8192  # the mechanism has about 2,000 positions
 # Early headers give a wrong, descending grid for data that lie on this one too.

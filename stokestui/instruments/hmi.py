@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from stokestui.coordinates import image_cards
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import HMI_PRODUCT, HMI_STOKES, hmi_name, hmi_product
 from stokestui.fitsfile import Cards, Image, first_image
 from stokestui.instruments.vectors import vector_maps
 from stokestui.maps import Maps
-from stokestui.cube import Cube
 
 WAVELENGTH = 6173.3433 + 0.069 * (np.arange(6) - 2.5)
 
@@ -65,7 +65,8 @@ def read_hmi_product(files: Sequence[Path]) -> Maps:
     b, inclination, azimuth = (images[name].read() for name in HMI_PRODUCT[:3])
     others = {}
     if "vlos_mag" in images:
-        others["VLOS"] = images["vlos_mag"].read() / 1e5  # from cm/s
+        # From cm/s, and at rest with the Sun, as our own are.
+        others["VLOS"] = images["vlos_mag"].read() / 1e5 - observer_speed(images["field"].cards)
     if "alpha_mag" in images:
         others["FILLING_FACTOR"] = images["alpha_mag"].read()
     # Its azimuth runs counter-clockwise from the image's +y axis.

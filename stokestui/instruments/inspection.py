@@ -7,9 +7,9 @@ import numpy as np
 
 from stokestui.errors import InputError
 from stokestui.files import Paths, find_files
+from stokestui.instruments.choosing import covered_lines
 from stokestui.instruments.products import read_maps
 from stokestui.instruments.reading import cube_in, observe
-from stokestui.instruments.choosing import covered_lines
 from stokestui.lines import CATALOGUE, LineChoice
 from stokestui.mapfile import Box, Tile
 from stokestui.maps import Maps, collect_tiles

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.coordinates import image_cards
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.fitsfile import Cards
-from stokestui.cube import Cube
 from stokestui.settings.files import AXES
 from stokestui.storage import Stored
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from stokestui.coordinates import image_cards
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.fitsfile import Image, number
 from stokestui.instruments.layout import Hints, cube_of, fitted_axes
 from stokestui.instruments.vectors import vector_maps
 from stokestui.maps import Maps
-from stokestui.cube import Cube
 from stokestui.settings.files import AXES
 
 USUAL_REFERENCE = 15648.5  # Å

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import ASDF, HDF5, LA_PALMA, NUMPY, has_ending, is_fits, named_errors
 from stokestui.fitsfile import Image, first_image
@@ -17,8 +18,7 @@ from stokestui.instruments.layout import Hints, choose_scan, matching
 from stokestui.instruments.niris import is_niris, open_niris
 from stokestui.instruments.phi import is_phi, open_phi
 from stokestui.instruments.visp import open_visp
-from stokestui.instruments.wavelengths import given_wavelengths
-from stokestui.cube import Cube
+from stokestui.instruments.wavelengths import extension, given_wavelengths
 from stokestui.settings.files import FileSettings
 
 _BY_ENDING = {ASDF: open_visp, HDF5: open_hazel2, LA_PALMA: open_la_palma, NUMPY: open_numpy}
@@ -37,7 +37,10 @@ def open_cube(files: Sequence[Path], settings: FileSettings, format: str | None 
         return open_profile(_only(files, "text"), hints)
 
     first = first_image(files[0])
-    format = format or _recognise(first, files)
+    recognised = _recognise(first, files)
+    # Data that were prepared by hand keep their instrument, but not its format.
+    if not format or (recognised == "generic" and extension(first.path)):
+        format = recognised
     if format in _ONE_IMAGE:
         _only(files, format)
         return _ONE_IMAGE[format](first, hints)

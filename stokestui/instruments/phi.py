@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from stokestui.coordinates import image_cards
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.fitsfile import Image, number
 from stokestui.instruments.hmi import observer_speed
 from stokestui.instruments.layout import Hints, cube_of, fitted_axes
 from stokestui.instruments.wavelengths import angstroms, lacking
-from stokestui.cube import Cube
 
 AXES, OLD_AXES = ("wavelength", "stokes", "y", "x"), ("y", "x", "stokes", "wavelength")
 

@@ -17,7 +17,18 @@ from stokestui.maps import Maps
 from stokestui.quantities import COMPONENTS, FIELD, unit_of
 from stokestui.storage import Pin
 
-_OWN_CARDS = ("CREATOR", "METHOD", "AZIMREF", "LINES", "CONTLEV", *(f"NOISE_{s}" for s in "IQUV"))
+_LAYOUT_CARDS = (
+    "SIMPLE",
+    "BITPIX",
+    "NAXIS",
+    "EXTEND",
+    "NEXTEND",
+    "CHECKSUM",
+    "DATASUM",
+    "COMMENT",
+    "HISTORY",
+    "",
+)
 _FACTORS = {("rad", "deg"): 180 / np.pi, ("T", "G"): 1e4, ("kG", "G"): 1e3, ("m/s", "km/s"): 1e-3}
 
 
@@ -53,7 +64,8 @@ def _read_file(path: Path) -> Maps:
         raise InputError(f"{path}: is truncated: {len(images)} of {primary['NEXTEND']} maps")
 
     cards = image_cards({**primary, **images["B"].cards})
-    cards |= {key: primary[key] for key in _OWN_CARDS if key in primary}
+    if str(primary.get("CREATOR")).startswith("stokestui"):
+        cards |= {key: value for key, value in primary.items() if key not in _LAYOUT_CARDS}
     kept = {name: _in_our_unit(name, im) for name, im in images.items() if im.shape == shape}
     maps = Maps(kept, cards)
     if all(name in maps for name in COMPONENTS):

@@ -11,9 +11,7 @@ from numpy.typing import ArrayLike
 from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import Paths, find_files
-from stokestui.instruments.calibration import find_corrections
-from stokestui.instruments.levels import measure, sample_of
-from stokestui.instruments.opening import open_cube
+from stokestui.instruments.calibration import at_rest, find_corrections
 from stokestui.instruments.choosing import (
     check_absorption,
     check_grid,
@@ -21,9 +19,12 @@ from stokestui.instruments.choosing import (
     kept_wavelengths,
     weights_of,
 )
+from stokestui.instruments.layout import cube_of, fitted_axes
+from stokestui.instruments.levels import measure, sample_of
+from stokestui.instruments.opening import open_cube
+from stokestui.instruments.psf import response_of
 from stokestui.lines import LineChoice
 from stokestui.observation import Observation
-from stokestui.psf import response_of
 from stokestui.selection import select
 from stokestui.settings import Crop, ReadSettings
 from stokestui.settings.instruments import (
@@ -49,25 +50,16 @@ def from_array(
     """An observation of spectra in memory, shaped as `synthesize` returns them.
 
     That is (4, wavelength), (pixel, 4, wavelength) or (y, x, 4, wavelength); `axes` gives another
-    order for four axes.
+    order.
     """
     checked = ReadSettings.parse(settings)
     given, grid = np.asarray(stokes), np.asarray(wavelength, float)
-    axes = checked.axes or ("y", "x", "stokes", "wavelength")
-    padded = given.reshape((1,) * (4 - given.ndim) + given.shape)
-    order = [axes.index(name) for name in ("stokes", "wavelength", "y", "x")]
-    if padded.ndim != 4 or (counts := padded.transpose(order)).shape[:2] != (4, *grid.shape):
-        raise InputError(
-            f"spectra of shape {given.shape} are not ({', '.join(axes)}) with 4 Stokes parameters"
-            f" and {grid.size} wavelengths; see `axes`"
-        )
-    axis = int(counts.shape[2] == 1)  # a list of pixels is one row, cut into tiles along it
-
-    def read_span(span: slice) -> np.ndarray:
-        return (counts[..., span] if axis else counts[..., span, :]).astype(np.float32, order="C")
-
-    rows, columns = counts.shape[2:]
-    cube = Cube("the array", "generic", (rows, columns), grid, read_span, axis)
+    axes = checked.axes or ("y", "x", "stokes", "wavelength")[-max(given.ndim, 2) :]
+    if given.dtype.kind not in "fiu" or grid.ndim != 1:
+        raise InputError("the spectra must be an array of numbers, and the wavelengths a list")
+    name = Path("the array")
+    cube = cube_of(name, "generic", given, fitted_axes(name, given.shape, axes), grid, checked.scan)
+    cube = replace(cube, files=())
     return observe(cube, lines, checked)
 
 
@@ -84,6 +76,8 @@ def observe(cube: Cube, lines: LineChoice | None, own: ReadSettings) -> Observat
         described = Described(name=cube.instrument, instrument=cube.optics)
     instrument, settings = described.instrument, _completed(own, described)
     check_grid(cube)
+    wanted = _calibration(own, described)
+    cube, tracking = at_rest(cube, wanted)
     chosen = choose_lines(lines, cube, described)
     cube = cube.with_wavelengths(kept_wavelengths(cube, chosen, settings, own))
     check_grid(cube)
@@ -94,13 +88,15 @@ def observe(cube: Cube, lines: LineChoice | None, own: ReadSettings) -> Observat
     sample = sample_of(cube.with_pixels(select(cube.shape, Crop(), own.binning, 1, cube.name)))
     trusted = weights[0] >= weights[0].max() / 2
     levels = measure(sample, trusted)
-    corrections = find_corrections(cube, fitted, levels, _calibration(own, described))
+    corrections = find_corrections(cube, fitted, levels, wanted)
     if corrections.slope or corrections.crosstalk:
         corrections.apply(sample, cube.wavelength)
         levels = measure(sample, trusted)
     if corrections.cavity is not None:
         corrections = corrections._replace(cavity=selection.of(corrections.cavity))
     cube = replace(cube, wavelength=cube.wavelength + (corrections.wavelength or 0))
+    if tracking:
+        corrections = corrections._replace(wavelength=tracking + (corrections.wavelength or 0))
     check_absorption(cube, chosen, levels.mean_profile)
 
     continuum = own.continuum or levels.continuum

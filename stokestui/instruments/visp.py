@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from stokestui.coordinates import grid_through, image_cards
+from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import named_errors
 from stokestui.fitsfile import first_image
 from stokestui.instruments.hmi import observer_speed
 from stokestui.instruments.layout import Hints, choose_scan, matching
 from stokestui.instruments.wavelengths import angstroms
-from stokestui.cube import Cube
 
 _SPECTRAL, _WEST, _NORTH = (
     "em.wl",

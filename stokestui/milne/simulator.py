@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stokestui.coordinates import rotated_grid
+from stokestui.coordinates import image_cards, rotated_grid
 from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.instruments import observe
 from stokestui.instruments.choosing import choose_lines
+from stokestui.instruments.psf import response_of
 from stokestui.lines import LIGHT_SPEED, LineChoice
 from stokestui.maps import Maps
 from stokestui.milne.ensemble import random_atmospheres
 from stokestui.milne.scene import SIDE, active_region, pixels_per_side
 from stokestui.milne.synthesis import synthesize_rows, to_rows
 from stokestui.observation import Observation
-from stokestui.psf import response_of
 from stokestui.quantities import PARAMETERS
 from stokestui.settings import ReadSettings, SimulateSettings
 from stokestui.settings.files import Grid
@@ -62,15 +62,17 @@ def simulate(
     levels[0] *= max(preset.intensity_noise, 1) if checked.scene == "random" else 1
     rows, columns = checked.size
     pixel = SIDE / pixels_per_side(checked.size)
-    cards = {
-        **rotated_grid((pixel, pixel), 0),
-        "CRPIX1": (columns + 1) / 2,
-        "CRPIX2": (rows + 1) / 2,
-        "CRVAL1": 0.0,
-        "CRVAL2": 0.0,
-        "INSTRUME": name,
-        "SIMULATE": True,
-    }
+    cards = image_cards(
+        {
+            **rotated_grid((pixel, pixel), 0),
+            "CRPIX1": (columns + 1) / 2,
+            "CRPIX2": (rows + 1) / 2,
+            "CRVAL1": 0.0,
+            "CRVAL2": 0.0,
+            "INSTRUME": name,
+            "SIMULATE": True,
+        }
+    )
 
     def read(span: slice) -> np.ndarray:
         at = to_rows({name: atmosphere[name][span] for name in PARAMETERS})

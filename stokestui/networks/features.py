@@ -22,6 +22,7 @@ TARGETS = 10
 PAPER_GAIN = 10  # brings the strongest signals to about 1
 SAME_LINE = 0.05  # Å; line lists differ by less
 SAME_PSF = 0.1  # of its width
+MOST_SHARPENING = 0.6  # steps of σ; more would amplify the noise
 
 
 class Frame(NamedTuple):
@@ -48,16 +49,16 @@ class Encoder:
 
     def __init__(self, grid: Grid, observation: Observation, kind: Kind) -> None:
         _check_lines(grid, observation)
-        _check_psf(grid, observation)
         self.channels = 4 if kind == "cnn" else 3
         self._grid, wavelength = grid, np.array(grid.wavelength)
         self._window = window_of(wavelength, list(grid.lines.values()))
-        self._resampling = _resampling(grid, observation)
+        steps = _resmearing(grid, observation), _resampling(grid, observation)
+        self._matrices = [matrix for matrix in steps if matrix is not None]
 
     def encode(self, stokes: np.ndarray) -> tuple[np.ndarray, Frame]:
         """Features (pixel, wavelength, channel) of whole spectra (4, wavelength, pixel)."""
-        if self._resampling is not None:
-            stokes = np.einsum("vw,swp->svp", self._resampling, stokes)
+        for matrix in self._matrices:
+            stokes = np.einsum("vw,swp->svp", matrix, stokes)
         stokes = np.ascontiguousarray(stokes)
         continuum = continuum_of(stokes, np.array(self._grid.continuum_points))
         if self.channels == 3:  # the published methods take Q, U and V as they are
@@ -126,14 +127,23 @@ def _check_lines(grid: Grid, observation: Observation) -> None:
         )
 
 
-def _check_psf(grid: Grid, observation: Observation) -> None:
-    """A network would take another PSF's smearing for a field."""
-    own = observation.response.fwhm
-    if abs(own - grid.psf_fwhm) > SAME_PSF * max(own, grid.psf_fwhm):
-        wanted, given = (f"a PSF of {w:.3g} Å" if w else "no PSF" for w in (grid.psf_fwhm, own))
+def _resmearing(grid: Grid, observation: Observation) -> np.ndarray | None:
+    """The matrix that gives spectra the model's PSF, as it would take another for a field."""
+    wanted, own, given = grid.psf_fwhm, observation.response.fwhm, observation.wavelength
+    if abs(own - wanted) <= SAME_PSF * max(own, wanted):
+        return None
+    variance = (wanted**2 - own**2) / (8 * np.log(2))
+    if -variance > (MOST_SHARPENING * np.diff(given).min()) ** 2:
+        described = f"a PSF of {wanted:.3g} Å" if wanted else "no PSF"
         raise InputError(
-            f"the model is for {wanted}, but {observation.cube.name} has {given}; see `psf`"
+            f"the model is for {described}, but {observation.cube.name} has one of {own:.3g} Å"
         )
+    from scipy.interpolate import CubicSpline  # slow to import, and seldom needed
+    from scipy.linalg import expm
+
+    # Smearing by a Gaussian is diffusion.
+    curvature = CubicSpline(given, np.eye(len(given)), bc_type="natural")(given, 2)
+    return expm(variance / 2 * curvature).astype(np.float32)
 
 
 def _resampling(grid: Grid, observation: Observation) -> np.ndarray | None:

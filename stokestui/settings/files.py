@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, field_validator
 
 from stokestui.settings.kinds import Index
-from stokestui.validation import Model, Positive
+from stokestui.validation import Model, Positive, either
 
 AXES = ("stokes", "wavelength", "y", "x")
 FORMATS = ("hinode-sp", "niris", "hmi", "crisp", "phi", "visp", "hazel2", "generic")
@@ -25,7 +25,10 @@ class Grid(Model):
 
 class FileSettings(Model):
     axes: tuple[str, ...] | None = None
-    wavelength: Grid | tuple[Positive, ...] | str | None = None  # in Å, or a file that lists them
+    wavelength: (
+        Annotated[Grid | tuple[Positive, ...] | str, either("a list in Å, a table or a file")]
+        | None
+    ) = None
     scan: Index | None = None  # of a file that holds several
 
     @field_validator("axes")

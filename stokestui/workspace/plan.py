@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stokestui.errors import InputError
-from stokestui.files import find_files, read_toml
+from stokestui.files import companions, find_files, read_toml
 from stokestui.settings.instruments import is_file_name
 from stokestui.workspace.fingerprints import Fingerprints
 from stokestui.workspace.records import RECORD, Recipe, Record
@@ -65,6 +65,7 @@ class Survey:
             name = str(item.instrument_name())
             paths += [*described.instrument.files(), *[name] * is_file_name(name)]
         files = find_files(paths, self._root) if paths else []
+        files += companions(files)
         return {self._fingerprints.key(file): self._fingerprints.of(file) for file in files}
 
     def _examine(self, name: str) -> tuple[State, list[str], Record | None]:

@@ -100,8 +100,8 @@ class ResultItem(InvertSettings, Item):
         if self.path is not None and (
             unused := self.model_fields_set - {"path", "observation", "disambiguate"}
         ):
-            defaults = ResultItem.model_fields
-            if any(getattr(self, key) != defaults[key].default for key in unused):
+            defaults = InvertSettings().part(InvertSettings)
+            if any(getattr(self, key) != defaults.get(key) for key in unused):
                 raise ValueError(f"maps from a `path` take no {' or '.join(sorted(unused))}")
         self.check_model(self.model)
         return self

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import stokestui
-from stokestui.errors import InputError
 from stokestui.evaluation.tables import write_metrics
 from stokestui.files import find_files, write_text
 from stokestui.instruments.generic import write_generic
@@ -94,10 +93,7 @@ def _invert(item: ResultItem, task: Task) -> bool:
         return stokestui.invert(
             observation, model, output=output, threads=task.threads, **options
         ).simulated
-    files = find_files(item.path, workspace.root)
-    if len(files) > 1:
-        raise InputError(f"{item.path}: is {len(files)} files, and maps are one")
-    maps = stokestui.read_maps(files[0])
+    maps = stokestui.read_maps(find_files(item.path, workspace.root))
     if item.observation:
         maps = workspace.observation(item.observation).aligned(maps, item.path)
     if item.disambiguate:

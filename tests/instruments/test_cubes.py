@@ -87,7 +87,7 @@ def test_niris_cube(tmp_path, truth, reference):
     hdu.header.update(STARTWV=-2.056, ENDWV=3.163, REFWV=reference, ODD="abcdef")
     hdu.writeto(path := tmp_path / "cals_170713_162012.fts")
     path.write_bytes(path.read_bytes().replace(b"'abcdef  '", b"16:20:12 x"))  # not standard FITS
-    observation = stokestui.read(path)
+    observation = stokestui.read(path, psf=False, calibrate=False)
     assert (observation.cube.instrument, list(observation.lines)) == ("niris", ["FeI-15648"])
     maps = stokestui.invert(observation)
     assert np.median(abs(maps["B"] - truth["B"])) < 5
@@ -131,8 +131,8 @@ def test_a_header_that_claims_terabytes(cube):
         ({"continuum": 29400}, "is far from"),
         ({"noise": [1e-3, 0, 1e-3, 1e-3]}, r"noise\[1\]"),
         ({"strid": 2}, "did you mean 'stride'"),
-        ({"instrument": "hinode-sp"}, "level-1 slit"),
-        ({"instrument": "niris"}, "STARTWV"),
+        ({"instrument": "hinode"}, "did you mean 'hinode-sp'"),
+        ({"instrument": "hmi", "lines": None}, "miss FeI-6173"),
         ({"axes": ["y", "x", "stokes", "wavelength"]}, "four Stokes parameters"),
     ],
 )

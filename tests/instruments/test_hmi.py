@@ -88,7 +88,7 @@ def test_the_pipelines_inversion(tmp_path, given):
         writers.write_segment(tmp_path / f"{PRODUCT}{name}.fits", np.full((3, 4), value), 0.01)
     maps = stokestui.read_maps(tmp_path / given)
     values = [maps[name][1, 2] for name in ("BZ", "AZIMUTH", "BX", "VLOS", "FILLING_FACTOR")]
-    assert values == pytest.approx([500, 30, 750, 2, 1])
+    assert values == pytest.approx([500, 30, 750, 2 - 2.3365, 1], abs=1e-3)
     stokestui.Maps({**maps, "B": 0 * maps["B"]}).write(tmp_path / f"{PRODUCT}ours.fits")
     assert not stokestui.read_maps(tmp_path / f"{PRODUCT}ours.fits")["B"].any()
     assert len(companions([tmp_path / f"{PRODUCT}azimuth.fits"])) == 4

@@ -104,5 +104,10 @@ def test_a_network_learns_an_unresolved_field_with_the_same_model(unresolved):
     assert np.median(maps["FILLING_FACTOR"]) == pytest.approx(0.3, abs=0.06)
     with pytest.raises(InputError, match="another `stray_light` or `filling_factor`"):
         stokestui.invert(unresolved, model, filling_factor=False)
-    with pytest.raises(InputError, match=r"for a PSF of 0\.1 Å, but the array has no PSF"):
-        stokestui.invert(stokestui.from_array(samples.noisy(TRUTH), GRID, LINES), model)
+    sharp = samples.with_noise(
+        reference.partly_filled(lambda a: reference.synthesize(a, GRID, LINES), TRUTH, 0.3)
+    )
+    adapted = stokestui.invert(stokestui.from_array(sharp, GRID, LINES, continuum=1), model)
+    assert np.median(abs(adapted["DOPPLER_WIDTH"] / maps["DOPPLER_WIDTH"] - 1)) < 0.03
+    with pytest.raises(InputError, match=r"for a PSF of 0\.1 Å, but the array has one of 0\.3"):
+        stokestui.invert(stokestui.from_array(sharp, GRID, LINES, psf=0.3), model)

@@ -27,7 +27,7 @@ def test_the_spectra_are_those_of_the_truth(region):
     stokes = observation.stokes(slice(60, 62)).transpose(2, 3, 0, 1)
     rows = {name: image[60:62] for name, image in truth.items()}
     lines = list(observation.lines.values())
-    smeared = reference.smeared(rows, observation.wavelength, lines, reference.gaussian(0.1), 0.02)
+    smeared = reference.smeared(rows, observation.wavelength, lines, reference.gaussian(0.025))
     assert np.square((stokes - smeared) / 1e-3).mean() == pytest.approx(1, abs=0.02)
 
 

@@ -108,7 +108,7 @@ async def test_forms_change_duplicate_and_delete(workspace):
 
 def test_every_key_has_a_field():
     keys = {key for model in SECTIONS.values() for key in model.model_fields}
-    assert keys - set(HINTS) == {"psf", "calibrate", "stray_light"}  # these can only be false
+    assert keys - set(HINTS) == set()
 
 
 @piloted

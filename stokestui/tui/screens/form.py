@@ -28,7 +28,7 @@ from stokestui.workspace.workspace import FILE
 if TYPE_CHECKING:
     from stokestui.tui.app import Application
 
-# These say what to work on, and come first.
+# These say what to work on or are used most, and come first.
 LEADING = (
     "observation",
     "model",
@@ -40,6 +40,13 @@ LEADING = (
     "path",
     "simulate",
     "lines",
+    "like",
+    "instrument",
+    "continuum",
+    "noise",
+    "crop",
+    "binning",
+    "stride",
 )
 NAMES_FROM = {
     **{key: f"{key}s" for key in ("observation", "model", "comparison")},

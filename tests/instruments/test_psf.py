@@ -3,8 +3,8 @@ import pytest
 
 import stokestui
 from stokestui import InputError
+from stokestui.instruments.psf import response_of
 from stokestui.lines import CATALOGUE
-from stokestui.psf import response_of
 from stokestui.settings.instruments import find_instrument
 from tests import reference, samples
 
@@ -97,7 +97,7 @@ def test_a_width_in_milliangstrom_is_refused(spectra):
     [
         (-1, "psf: should be false, a FWHM"),
         ({"etalon": []}, "did you mean 'etalons'"),
-        ("x", "x: No such"),
+        ("x", "x: cannot be read: No such"),
     ],
 )
 def test_a_bad_psf_is_named(spectra, psf, message):

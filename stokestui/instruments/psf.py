@@ -1,4 +1,4 @@
-"""The spectral PSF, as weights that turn a finely sampled spectrum into the observed one."""
+"""The spectral PSF, as weights on an internal grid of wavelengths."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.errors import InputError
-from stokestui.files import read_text
+from stokestui.files import is_fits
+from stokestui.fitsfile import Image, opened
+from stokestui.instruments.columns import read_columns
 from stokestui.lines import LIGHT_SPEED, Line
+from stokestui.response import Response
 from stokestui.settings.instruments import Filters, Psf
 
 SIGMAS_PER_FWHM = np.sqrt(8 * np.log(2))
@@ -22,26 +25,6 @@ class Profile(NamedTuple):
     # Of light `offset` Å to the red of each tuning, which is given in Å from the line.
     transmission: Callable[[np.ndarray, np.ndarray], np.ndarray]
     reach: float  # Å
-
-
-class Response(NamedTuple):
-    """Observed point i is Σ taps[i, k] × S(wavelength[first[i] + k]), for k below length[i]."""
-
-    wavelength: np.ndarray
-    first: np.ndarray
-    length: np.ndarray
-    taps: np.ndarray
-    fwhm: float = 0  # Å
-
-    def applied(self, stokes: np.ndarray) -> np.ndarray:
-        """The observed spectra, from (4, internal wavelength, ...)."""
-        if not self.fwhm:
-            return stokes
-        observed = np.empty((4, len(self.first), *stokes.shape[2:]), stokes.dtype)
-        for index, (first, count) in enumerate(zip(self.first, self.length, strict=True)):
-            taps, window = self.taps[index, :count], stokes[:, first : first + count]
-            np.einsum("k,sk...->s...", taps.astype(stokes.dtype), window, out=observed[:, index])
-        return observed
 
 
 def response_of(psf: Psf, wavelength: np.ndarray, lines: Sequence[Line], width: float) -> Response:
@@ -71,7 +54,7 @@ def _profile(psf: float | Filters | str, centre: float) -> Profile:
     if isinstance(psf, Filters):
         return _filters(psf, centre)
     if isinstance(psf, str):
-        offsets, values = _read_profile(Path(psf).expanduser())
+        offsets, values = read_profile(Path(psf).expanduser())
         # The file shows where a sharp line lands, so it is light from the blue that its red holds.
         return Profile(lambda _, x: np.interp(-x, offsets, values, 0, 0), abs(offsets).max())
     sigma = psf / SIGMAS_PER_FWHM
@@ -93,13 +76,18 @@ def _filters(filters: Filters, centre: float) -> Profile:
     return Profile(transmission, max(periods) / 2)
 
 
-def _read_profile(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    text = read_text(path)
-    try:
-        offsets, values = np.loadtxt(text.splitlines(), ndmin=2).T
-    except ValueError:
-        raise InputError(f"{path}: a PSF has two columns: offsets in Å, and values") from None
-    if len(set(offsets)) < max(len(offsets), 3) or not 0 < values.sum() < np.inf:
+def read_profile(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets and values, from text or from the PSF extension of a simulated cube."""
+    table: np.ndarray = np.empty(0)
+    if is_fits(path):
+        with opened(path) as hdus:
+            table = Image(path, hdus["PSF"]).read(dtype=float) if "PSF" in hdus else table
+    else:
+        table = read_columns(path).values.T
+    if table.ndim != 2 or len(table) != 2 or not np.isfinite(table).all():
+        raise InputError(f"{path}: a PSF has two columns of numbers: offsets in Å, and values")
+    offsets, values = table
+    if len(set(offsets)) < max(len(offsets), 3) or values.sum() <= 0:
         raise InputError(f"{path}: a PSF needs three or more different offsets, and a positive sum")
     if offsets.min() > np.ptp(offsets):  # wavelengths, and not offsets
         offsets = offsets - offsets[values.argmax()]
