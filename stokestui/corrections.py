@@ -40,8 +40,11 @@ class Corrections(NamedTuple):
 
     def apply(self, counts: np.ndarray, wavelength: np.ndarray, scale: float = 1) -> None:
         """Correct and scale (4, wavelength, ...) in place."""
-        factor = scale / (1 + (self.slope or 0) * (wavelength - wavelength.mean()))
-        counts *= factor.astype(np.float32).reshape(-1, *[1] * (counts.ndim - 2))
+        if self.slope:
+            factor = scale / (1 + self.slope * (wavelength - wavelength.mean()))
+            counts *= factor.astype(np.float32).reshape(-1, *[1] * (counts.ndim - 2))
+        elif scale != 1:
+            counts *= np.float32(scale)
         for polarised, share in zip(counts[1:], self.crosstalk or (), strict=False):
             polarised -= np.float32(share) * counts[0]
 

@@ -39,7 +39,9 @@ def measure(stokes: np.ndarray, trusted: np.ndarray) -> Levels:
     noise = _noise(stokes, profile)
     if len(profile) < COARSE and stokes.shape[2] >= 100:
         # Its second differences hold the line itself, above all in I.
-        outer = stokes[:, points] - np.median(stokes[:, points], axis=2, keepdims=True)
+        circular = stokes[3].var(axis=0)  # chosen by V, so that Q and U keep all their noise
+        outer = stokes[:, points][..., circular <= np.median(circular)]
+        outer -= np.median(outer, axis=2, keepdims=True)
         noise = np.minimum(noise, _clipped_rms(outer))
         # Modulators are nearly balanced, so what exceeds this is signal too.
         noise = np.minimum(noise, BALANCE * noise[1:].min())

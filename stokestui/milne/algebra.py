@@ -1,7 +1,8 @@
 """The normal equations of the fit, and their solution, on lanes.
 
 A `normal` array is the lower triangle of [J r]ᵀ[J r], for the Jacobian J and the residual r in
-units of the noise. So it holds the curvature, then in row N the gradient, and last χ².
+units of the noise. So it holds the curvature, then in row N the gradient, and last χ². Only the
+first `n` parameters are solved for, which is a constant once it is compiled.
 """
 
 import math
@@ -47,14 +48,14 @@ def accumulate(normal: Any, jacobian: tuple[Stokes, ...], observed: Stokes, mode
 
 
 @inline
-def cholesky(normal: Any, stiffness: Any, factor: Any) -> None:
+def cholesky(n: int, normal: Any, stiffness: Any, factor: Any) -> None:
     """Factor the curvature, its diagonal raised by `stiffness`. The pivots are stored inverted."""
-    for j in range(N):
+    for j in range(n):
         pivot = normal[j, j] + stiffness[j] * normal[j, j]
         for k in range(j):
             pivot -= factor[j, k] * factor[j, k]
         factor[j, j] = 1 / math.sqrt(max(pivot, SINGULAR * normal[j, j] + 1e-30))
-        for i in range(j + 1, N):
+        for i in range(j + 1, n):
             rest = normal[i, j]
             for k in range(j):
                 rest -= factor[i, k] * factor[j, k]
@@ -62,8 +63,8 @@ def cholesky(normal: Any, stiffness: Any, factor: Any) -> None:
 
 
 @inline
-def forward(factor: Any, x: Any, first: int) -> None:
-    for i in range(first, N):
+def forward(n: int, factor: Any, x: Any, first: int) -> None:
+    for i in range(first, n):
         rest = x[i]
         for k in range(first, i):
             rest -= factor[i, k] * x[k]
@@ -71,28 +72,28 @@ def forward(factor: Any, x: Any, first: int) -> None:
 
 
 @inline
-def backward(factor: Any, x: Any) -> None:
-    for i in range(N - 1, -1, -1):
+def backward(n: int, factor: Any, x: Any) -> None:
+    for i in range(n - 1, -1, -1):
         rest = x[i]
-        for k in range(i + 1, N):
+        for k in range(i + 1, n):
             rest -= factor[k, i] * x[k]
         x[i] = rest * factor[i, i]
 
 
 @inline
-def bounded_step(normal: Any, caution: Real, low: Any, high: Any, step: Any) -> None:
+def bounded_step(n: int, normal: Any, caution: Real, low: Any, high: Any, step: Any) -> None:
     """The damped step. What would leave the box is pinned to its wall, and the rest solved anew."""
     factor, stiffness, pull = zeros((N, N)), zeros((N,)), zeros((N,))
-    for i in range(N):
+    for i in range(n):
         stiffness[i] = caution
     for _ in range(3):
-        cholesky(normal, stiffness, factor)
-        for i in range(N):
+        cholesky(n, normal, stiffness, factor)
+        for i in range(n):
             step[i] = normal[N, i] + pull[i]
-        forward(factor, step, 0)
-        backward(factor, step)
+        forward(n, factor, step, 0)
+        backward(n, factor, step)
         pinned_more = False
-        for i in range(N):
+        for i in range(n):
             pin = ((step[i] < low[i]) | (step[i] > high[i])) & (stiffness[i] == caution)
             step[i] = min(max(step[i], low[i]), high[i])
             stiffness[i] = where(pin, caution + PINNED, stiffness[i])
@@ -103,10 +104,10 @@ def bounded_step(normal: Any, caution: Real, low: Any, high: Any, step: Any) -> 
 
 
 @inline
-def predicted_gain(normal: Any, step: Any) -> Real:
+def predicted_gain(n: int, normal: Any, step: Any) -> Real:
     """The fall in χ² that the step would bring if the problem were linear."""
     gain = full(0)
-    for i in range(N):
+    for i in range(n):
         slope = normal[N, i] - 0.5 * normal[i, i] * step[i]
         for j in range(i):
             slope -= normal[i, j] * step[j]
@@ -115,21 +116,21 @@ def predicted_gain(normal: Any, step: Any) -> Real:
 
 
 @inline
-def covariance_root(normal: Any, bounds: Any, root: Any) -> None:
+def covariance_root(n: int, normal: Any, bounds: Any, root: Any) -> None:
     """Fill `root` so that root·rootᵀ is the covariance. Equal bounds hold a parameter fixed."""
     factor, stiffness = zeros((N, N)), zeros((N,))
-    for i in range(N):
+    for i in range(n):
         stiffness[i] = full(PINNED * PINNED if bounds[0, i] == bounds[1, i] else 0)
-    cholesky(normal, stiffness, factor)
-    for i in range(N):
-        for j in range(N):
+    cholesky(n, normal, stiffness, factor)
+    for i in range(n):
+        for j in range(n):
             root[i, j] = full(i == j and bounds[0, i] < bounds[1, i])
-        forward(factor, root[i], i)
+        forward(n, factor, root[i], i)
 
 
 @inline
-def covariance(root: Any, i: int, j: int) -> Real:
+def covariance(n: int, root: Any, i: int, j: int) -> Real:
     total = full(0)
-    for k in range(N):
+    for k in range(n):
         total += root[i, k] * root[j, k]
     return total

@@ -9,7 +9,7 @@ from stokestui.milne import solver
 from stokestui.milne.errors import errors
 from stokestui.milne.forward import optics_of
 from stokestui.milne.guess import guess_atmosphere, window_of
-from stokestui.milne.limits import field_bounds, kernel_bounds
+from stokestui.milne.limits import field_bounds, kernel_bounds, walls_of
 from stokestui.milne.physics import FIELDS, FILLING, Atmosphere, Stokes
 from stokestui.milne.stepping import MAX_COS, MIN_FIELD
 from stokestui.milne.synthesis import from_rows
@@ -54,6 +54,7 @@ class Fitter:
             splitting=np.float32(max(1e-6, *(abs(line.splitting) for line in lines))),
         )
         self._low, self._high = field_bounds(self._problem.bounds)
+        self._walls = walls_of(self._low, self._high)
         self._fillings = self._problem.bounds[:, FILLING].tolist()
         self._noise_floor = 1 + 3 * np.sqrt(2 / self._problem.values)
 
@@ -122,13 +123,8 @@ class Fitter:
         )
 
     def _at_bound(self, solution: np.ndarray) -> np.ndarray:
-        free = (self._low < self._high)[:, 0]
-        rows, low, high = solution[:FIELDS][free], self._low[free], self._high[free]
-        margin = 1e-5 * np.maximum(abs(rows), 0.1)
-        above = high - rows < margin
-        if free[-1]:  # a full pixel is no limit of the fit's making
-            above[-1] &= high[-1] < 1
-        return ((rows - low < margin) | above).any(axis=0)
+        low, high = self._walls
+        return np.logical_or.reduce((solution[:FIELDS] < low) | (solution[:FIELDS] > high))
 
     def fitted_maps(self, spectra: Spectra, start: np.ndarray) -> dict[str, np.ndarray]:
         solution = self.fit(spectra, start)

@@ -37,3 +37,12 @@ def field_bounds(bounds: np.ndarray) -> np.ndarray:
     """(2, field, 1), with a row for each field of an Atmosphere: the azimuth has two."""
     free = np.insert(np.delete(bounds, PHI, 1), [PHI, PHI], [[-np.inf], [np.inf]], 1)
     return free[..., None]
+
+
+def walls_of(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values of each field beyond which it counts as being at a bound."""
+    low, high = np.where(low < high, [low, high], np.array([[[-np.inf]], [[np.inf]]], np.float32))
+    if high[-1] == 1:  # a full pixel is no limit of the fit's making
+        high[-1] = np.inf
+    below, above = (1e-5 * np.clip(abs(bound), 0.1, 1e6) for bound in (low, high))
+    return low + below, high - above

@@ -85,17 +85,17 @@ def next_caution(caution: Real, achieved: Real) -> Real:
 
 
 @inline
-def summarise(normal: Any, problem: Problem, state: Any) -> None:
+def summarise(n: int, normal: Any, problem: Problem, state: Any) -> None:
     root, bounds = zeros((N, N)), problem.bounds
-    covariance_root(normal, bounds, root)
+    covariance_root(n, normal, bounds, root)
     penalty = prior(state[FIELDS - 1]) if bounds[0, FILLING] < bounds[1, FILLING] else full(0)
     state[COST] = normal[N, N] / problem.values
     state[CHI2] = (normal[N, N] - penalty * penalty) / problem.values
     state[AZIMUTH_CURVATURE] = normal[PHI, PHI]
     for k in range(len(PAIRS)):
-        state[COVARIANCES + k] = covariance(root, PAIRS[k][0], PAIRS[k][1])
+        state[COVARIANCES + k] = covariance(n, root, PAIRS[k][0], PAIRS[k][1])
     for i in range(N):
-        state[VARIANCES + i] = covariance(root, i, i)
+        state[VARIANCES + i] = covariance(n, root, i, i)
 
 
 def solve(
@@ -131,6 +131,7 @@ def _solve(
         as_lanes(rooms[0], (wavelengths, 4)),
         as_lanes(rooms[1], (ring_size, COLUMNS, 4)),
     )
+    n = N - 1 if optics is None else N
     pixel_in = np.full(WIDTH, -1)
     state, trial = zeros((ROWS,)), zeros((FIELDS,))
     normal, best_normal = zeros((COLUMNS, COLUMNS)), zeros((COLUMNS, COLUMNS))
@@ -174,8 +175,8 @@ def _solve(
         step_box(best, problem.bounds, problem.splitting, problem.spectrum.doppler[0], low, high)
         for i in range(problem.held - 1):
             low[i] = high[i] = full(0)
-        bounded_step(best_normal, caution, low, high, step)
-        gain = predicted_gain(best_normal, step)
+        bounded_step(n, best_normal, caution, low, high, step)
+        gain = predicted_gain(n, best_normal, step)
         moved = advance(best, step, problem.bounds, problem.splitting)
         for i in range(FIELDS):
             state[NEXT + i] = trial[i] = state[i] if i < problem.held else moved[i]
@@ -186,4 +187,4 @@ def _solve(
         state[GAIN] = gain
         state[CONVERGED] = where(converged, 1, 0)
         finished = converged | (state[EVALUATIONS] >= max_evaluations)
-        summarise(best_normal, problem, state)
+        summarise(n, best_normal, problem, state)
