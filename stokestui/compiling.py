@@ -22,6 +22,7 @@ def kernel(function: F) -> F:
     """A compiled entry point that releases the GIL, so that a thread pool can run it."""
     # numba checks only the kernel's own file, so the cache is named after its whole package.
     sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
+    sources.append(Path(__file__).with_name("lanes.py"))
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
     function.__qualname__ += f"_{digest.hexdigest()[:8]}"
     compiled = njit(nogil=True, error_model="numpy")(function)

@@ -1,4 +1,4 @@
-"""The normal equations of the fit, and their solution, on lanes.
+"""The normal equations of the fit, and their solution.
 
 A `normal` array is the lower triangle of [J r]ᵀ[J r], for the Jacobian J and the residual r in
 units of the noise. So it holds the curvature, then in row N the gradient, and last χ². Only the
@@ -9,8 +9,8 @@ import math
 from typing import Any
 
 from stokestui.compiling import inline
-from stokestui.milne.lanes import any_lane, full, where, zeros
-from stokestui.milne.physics import Real, Stokes
+from stokestui.lanes import any_lane, where
+from stokestui.milne.physics import ZERO, Real, Stokes
 
 N = 10
 COLUMNS = N + 1
@@ -26,7 +26,7 @@ def accumulate_row(normal: Any, i: int, a: Stokes, jacobian: tuple[Stokes, ...])
 
 
 @inline
-def accumulate(normal: Any, jacobian: tuple[Stokes, ...], observed: Stokes, model: Stokes) -> None:
+def accumulate(normal: Any, jacobian: tuple[Stokes, ...], r: Stokes) -> None:
     """Add one wavelength. The Jacobian may lack its last column."""
     # Spelt out, because LLVM will not unroll both loops and the columns then leave the registers.
     accumulate_row(normal, 0, jacobian[0], jacobian)
@@ -40,9 +40,6 @@ def accumulate(normal: Any, jacobian: tuple[Stokes, ...], observed: Stokes, mode
     accumulate_row(normal, 8, jacobian[8], jacobian)
     if len(jacobian) == N:
         accumulate_row(normal, 9, jacobian[-1], jacobian)
-    r = Stokes(
-        observed.i - model.i, observed.q - model.q, observed.u - model.u, observed.v - model.v
-    )
     accumulate_row(normal, N, r, jacobian)
     normal[N, N] = normal[N, N] + r.i * r.i + r.q * r.q + r.u * r.u + r.v * r.v
 
@@ -63,10 +60,10 @@ def cholesky(n: int, normal: Any, stiffness: Any, factor: Any) -> None:
 
 
 @inline
-def forward(n: int, factor: Any, x: Any, first: int) -> None:
-    for i in range(first, n):
+def forward(n: int, factor: Any, x: Any) -> None:
+    for i in range(n):
         rest = x[i]
-        for k in range(first, i):
+        for k in range(i):
             rest -= factor[i, k] * x[k]
         x[i] = rest * factor[i, i]
 
@@ -81,16 +78,25 @@ def backward(n: int, factor: Any, x: Any) -> None:
 
 
 @inline
-def bounded_step(n: int, normal: Any, caution: Real, low: Any, high: Any, step: Any) -> None:
+def bounded_step(
+    n: int,
+    normal: Any,
+    caution: Real,
+    low: Any,
+    high: Any,
+    factor: Any,
+    stiffness: Any,
+    pull: Any,
+    step: Any,
+) -> None:
     """The damped step. What would leave the box is pinned to its wall, and the rest solved anew."""
-    factor, stiffness, pull = zeros((N, N)), zeros((N,)), zeros((N,))
     for i in range(n):
-        stiffness[i] = caution
+        stiffness[i], pull[i] = caution, ZERO
     for _ in range(3):
         cholesky(n, normal, stiffness, factor)
         for i in range(n):
             step[i] = normal[N, i] + pull[i]
-        forward(n, factor, step, 0)
+        forward(n, factor, step)
         backward(n, factor, step)
         pinned_more = False
         for i in range(n):
@@ -106,7 +112,7 @@ def bounded_step(n: int, normal: Any, caution: Real, low: Any, high: Any, step: 
 @inline
 def predicted_gain(n: int, normal: Any, step: Any) -> Real:
     """The fall in χ² that the step would bring if the problem were linear."""
-    gain = full(0)
+    gain = ZERO
     for i in range(n):
         slope = normal[N, i] - 0.5 * normal[i, i] * step[i]
         for j in range(i):
@@ -116,21 +122,25 @@ def predicted_gain(n: int, normal: Any, step: Any) -> Real:
 
 
 @inline
-def covariance_root(n: int, normal: Any, bounds: Any, root: Any) -> None:
-    """Fill `root` so that root·rootᵀ is the covariance. Equal bounds hold a parameter fixed."""
-    factor, stiffness = zeros((N, N)), zeros((N,))
+def covariance_root(n: int, normal: Any, bounds: Any, factor: Any, root: Any) -> None:
+    """Fill the upper triangle of `root`, so that root·rootᵀ is the covariance."""
+    stiffness = root[N]
     for i in range(n):
-        stiffness[i] = full(PINNED * PINNED if bounds[0, i] == bounds[1, i] else 0)
+        stiffness[i] = PINNED * PINNED if bounds[0, i] == bounds[1, i] else 0.0
     cholesky(n, normal, stiffness, factor)
     for i in range(n):
-        for j in range(n):
-            root[i, j] = full(i == j and bounds[0, i] < bounds[1, i])
-        forward(n, factor, root[i], i)
+        root[i, i] = factor[i, i] if bounds[0, i] < bounds[1, i] else ZERO
+    for j in range(1, n):  # row by row, so that the n substitutions run side by side
+        for i in range(j):
+            rest = factor[j, i] * root[i, i]
+            for k in range(i + 1, j):
+                rest += factor[j, k] * root[i, k]
+            root[i, j] = -rest * factor[j, j]
 
 
 @inline
 def covariance(n: int, root: Any, i: int, j: int) -> Real:
-    total = full(0)
-    for k in range(n):
+    total = ZERO
+    for k in range(max(i, j), n):
         total += root[i, k] * root[j, k]
     return total

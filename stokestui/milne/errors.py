@@ -16,7 +16,7 @@ def errors(
 
     `sense` is −1 if the maps' azimuth runs against the solver's.
     """
-    own = solution[solver.VARIANCES : solver.NEXT]
+    own = solution[solver.VARIANCES :]
     shared = dict(zip(solver.PAIRS, solution[solver.COVARIANCES : solver.VARIANCES], strict=True))
     b, cos, bx, by = solution[B], solution[COS_GAMMA], maps["BX"], maps["BY"]
     sin_squared = np.maximum((1 - cos) * (1 + cos), 1e-6)

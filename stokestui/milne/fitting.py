@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from stokestui.maps import components, flux_densities
-from stokestui.milne import solver
+from stokestui.milne import cpu, solver
 from stokestui.milne.errors import errors
 from stokestui.milne.forward import optics_of
 from stokestui.milne.guess import guess_atmosphere, window_of
@@ -48,7 +48,7 @@ class Fitter:
         self._problem = solver.Problem(
             spectrum=spectrum_of(observation.response.wavelength, lines, np.float32),
             gain=Stokes(*(1 / observation.noise).astype(np.float32)),
-            scale=(weights / observation.noise[:, None]).astype(np.float32),
+            max_evaluations=MAX_EVALUATIONS,
             values=int(np.count_nonzero(weights)),
             bounds=kernel_bounds(settings.model_copy(update=self.light.part(Light))),
             splitting=np.float32(max(1e-6, *(abs(line.splitting) for line in lines))),
@@ -117,10 +117,15 @@ class Fitter:
         if self._azimuth is not None:
             turn = np.radians(2 * spectra.frame.to_spectra_azimuth(self._azimuth))
             start[2], start[3] = np.cos(turn), np.sin(turn)
-        problem, start = self._problem._replace(held=held), start.clip(self._low, self._high)
-        return solver.solve(
-            problem, self._optics, spectra.stokes, np.flatnonzero(chosen), start, limit
-        )
+        np.clip(start, self._low, self._high, out=start)
+        problem = self._problem._replace(held=held, max_evaluations=limit)
+        if chosen.all():
+            return cpu.solve(problem, self._optics, spectra.stokes, start)
+        solution = np.full((solver.ROWS, len(chosen)), np.nan, np.float32)
+        if chosen.any():
+            given = (np.compress(chosen, part, axis=-1) for part in (spectra.stokes, start))
+            solution[:, chosen] = cpu.solve(problem, self._optics, *given)
+        return solution
 
     def _at_bound(self, solution: np.ndarray) -> np.ndarray:
         low, high = self._walls

@@ -53,6 +53,7 @@ def optics_of(observation: Observation, light: Light) -> Optics | None:
         taps=np.ascontiguousarray(
             (1 - light.veil) * response.taps[..., None] * weights.T[:, None], np.float32
         ),
+        scale=np.ascontiguousarray(weights.T / observation.noise, np.float32),
         stray=(stray * (light.stray_light is True)).astype(np.float32),
         veil=(stray * light.veil).astype(np.float32),
         field_free=bool(light.filling_factor),

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.compiling import inline, kernel
+from stokestui.lanes import WIDTH, full, load, store
 from stokestui.lines import LIGHT_SPEED, Line
-from stokestui.milne.lanes import WIDTH, full, load, store
 from stokestui.milne.physics import FIELDS, Atmosphere, Real
 
 

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stokestui.compiling import inline
-from stokestui.milne.algebra import COLUMNS, N, accumulate
-from stokestui.milne.lanes import full
+from stokestui.milne.algebra import N
 from stokestui.milne.physics import (
     FILLING,
+    ONE,
+    ZERO,
     Atmosphere,
     Real,
     Stokes,
     emergent_stokes,
     field_free_intensity,
-    stokes_in,
     times,
 )
 from stokestui.milne.zeeman import Spectrum
@@ -29,6 +29,7 @@ class Optics(NamedTuple):
     first: np.ndarray
     length: np.ndarray
     taps: np.ndarray  # (wavelength, tap, 4)
+    scale: np.ndarray  # (wavelength, 4): weight / noise
     stray: np.ndarray  # what fills the rest of the pixel
     veil: np.ndarray  # what every pixel has besides
     field_free: bool  # the rest of the pixel is the same atmosphere with no field
@@ -45,6 +46,20 @@ def put(column: Any, s: Stokes) -> None:
 
 
 @inline
+def stokes_in(column: Any) -> Stokes:
+    return Stokes(column[0], column[1], column[2], column[3])
+
+
+@inline
+def jacobian_in(seen: Any) -> tuple[Stokes, ...]:
+    return (
+        stokes_in(seen[0]), stokes_in(seen[1]), stokes_in(seen[2]), stokes_in(seen[3]),
+        stokes_in(seen[4]), stokes_in(seen[5]), stokes_in(seen[6]), stokes_in(seen[7]),
+        stokes_in(seen[8]), stokes_in(seen[9]),
+    )  # fmt: skip
+
+
+@inline
 def sample(
     at: Atmosphere, spectrum: Spectrum, index: int, gain: Stokes, field_free: bool, columns: Any
 ) -> None:
@@ -52,11 +67,11 @@ def sample(
     model, jacobian = emergent_stokes(at, spectrum, index, times(at.filling, gain))
     for i in range(len(jacobian)):
         put(columns[i], jacobian[i])
-    put(columns[FILLING], times(1 / at.filling, model))
+    put(columns[FILLING], times(ONE / at.filling, model))
     put(columns[MODEL], model)
     if field_free:
         intensity, slopes = field_free_intensity(at, spectrum, index)
-        share = (1 - at.filling) * gain.i
+        share = (ONE - at.filling) * gain.i
         for i in range(len(slopes)):
             columns[FILLING - len(slopes) + i, 0] += share * slopes[i]
         columns[FILLING, 0] -= gain.i * intensity
@@ -66,44 +81,43 @@ def sample(
 @inline
 def smear(ring: Any, first: int, count: int, taps: np.ndarray, s: int, seen: Any) -> None:
     """One Stokes parameter at a time, so that the eleven sums stay in registers."""
-    for i in range(COLUMNS):
-        seen[i, s] = full(0)
+    a = b = c = d = e = f = g = h = i = j = model = ZERO
     for k in range(count):
-        columns, tap = ring[(first + k) & (len(ring) - 1)], taps[k, s]
-        for i in range(COLUMNS):
-            seen[i, s] += tap * columns[i, s]
+        x, tap = ring[(first + k) & (len(ring) - 1), :, s], taps[k, s]
+        a, b, c, d = a + tap * x[0], b + tap * x[1], c + tap * x[2], d + tap * x[3]
+        e, f, g, h = e + tap * x[4], f + tap * x[5], g + tap * x[6], h + tap * x[7]
+        i, j, model = i + tap * x[8], j + tap * x[9], model + tap * x[MODEL]
+    x = seen[:, s]
+    x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7], x[8], x[9] = a, b, c, d, e, f, g, h, i, j
+    x[MODEL] = model
 
 
 @inline
-def add_spectrum(
+def observe(
     at: Atmosphere,
     spectrum: Spectrum,
     gain: Stokes,
     optics: Optics,
-    observed: Any,
+    w: int,
+    sampled: int,
     ring: Any,
     seen: Any,
-    normal: Any,
-) -> None:
-    """Add every wavelength to the normal equations. `ring` and `seen` are scratch space."""
-    sampled = 0
-    for w in range(len(observed)):
-        first, count = optics.first[w], optics.length[w]
-        while sampled < first + count:
-            sample(at, spectrum, sampled, gain, optics.field_free, ring[sampled & (len(ring) - 1)])
-            sampled += 1
-        smear(ring, first, count, optics.taps[w], 0, seen)
-        smear(ring, first, count, optics.taps[w], 1, seen)
-        smear(ring, first, count, optics.taps[w], 2, seen)
-        smear(ring, first, count, optics.taps[w], 3, seen)
-        seen[FILLING, 0] -= optics.stray[w]
-        seen[MODEL, 0] += (1 - at.filling) * optics.stray[w] + optics.veil[w]
-        jacobian = (
-            stokes_in(seen[0]), stokes_in(seen[1]), stokes_in(seen[2]), stokes_in(seen[3]),
-            stokes_in(seen[4]), stokes_in(seen[5]), stokes_in(seen[6]), stokes_in(seen[7]),
-            stokes_in(seen[8]), stokes_in(seen[9]),
-        )  # fmt: skip
-        accumulate(normal, jacobian, stokes_in(observed[w]), stokes_in(seen[MODEL]))
+) -> int:
+    """Fill `seen` with the derivatives and the model at an observed wavelength.
+
+    `ring` holds the last of the `sampled` internal wavelengths. Returns their new number.
+    """
+    first, count = optics.first[w], optics.length[w]
+    while sampled < first + count:
+        sample(at, spectrum, sampled, gain, optics.field_free, ring[sampled & (len(ring) - 1)])
+        sampled += 1
+    smear(ring, first, count, optics.taps[w], 0, seen)
+    smear(ring, first, count, optics.taps[w], 1, seen)
+    smear(ring, first, count, optics.taps[w], 2, seen)
+    smear(ring, first, count, optics.taps[w], 3, seen)
+    seen[FILLING, 0] -= optics.stray[w]
+    seen[MODEL, 0] += (ONE - at.filling) * optics.stray[w] + optics.veil[w]
+    return sampled
 
 
 @inline

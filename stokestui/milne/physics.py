@@ -15,7 +15,7 @@ from stokestui.milne.zeeman import Spectrum
 Real = Any  # a scalar, an array or lanes
 
 ZERO, QUARTER, HALF, ONE, TWO = map(np.float32, (0, 0.25, 0.5, 1, 2))
-TWO_OVER_ROOT_PI = np.float32(2 / np.sqrt(np.pi))
+OVER_ROOT_PI = np.float32(1 / np.sqrt(np.pi))
 
 # w(x + ia) as a ratio of polynomials in a − ix, highest power first: a minimax fit on the real
 # axis with the exact asymptote, good to 2e-6 for all a ≥ 0. The common factor keeps the squared
@@ -68,9 +68,9 @@ class Group(NamedTuple):
     """Sums over the components of a Zeeman group, weighted by strength."""
 
     value: Profile  # w
-    slope: Profile  # w′
-    splitting: Profile  # w′ × shift per G
-    broadening: Profile  # w′ × x
+    slope: Profile  # w′/2
+    splitting: Profile  # w′/2 × shift per G
+    broadening: Profile  # w′/2 × x
 
 
 class Geometry(NamedTuple):
@@ -116,13 +116,14 @@ def polynomial(terms: tuple[Real, ...], re: Real, im: Real) -> tuple[Real, Real]
 
 
 @inline
-def faddeeva(x: Real, damping: Real) -> Profile:
-    top_re, top_im = polynomial(_NUMERATOR, damping, -x)
-    bottom_re, bottom_im = polynomial(_DENOMINATOR, damping, -x)
-    scale = ONE / (bottom_re * bottom_re + bottom_im * bottom_im)
+def faddeeva(x: Real, damping: Real, strength: Real) -> Profile:
+    """strength × w(x + ia), from the polynomials at the conjugate point."""
+    top_re, top_im = polynomial(_NUMERATOR, damping, x)
+    bottom_re, bottom_im = polynomial(_DENOMINATOR, damping, x)
+    scale = strength / (bottom_re * bottom_re + bottom_im * bottom_im)
     return Profile(
         (top_re * bottom_re + top_im * bottom_im) * scale,
-        (top_im * bottom_re - top_re * bottom_im) * scale,
+        (top_re * bottom_im - top_im * bottom_re) * scale,
     )
 
 
@@ -134,21 +135,18 @@ def plus(total: Profile, weight: Real, term: Profile) -> Profile:
 @inline
 def group_profiles(atmosphere: Atmosphere, offset: Real, components: np.ndarray) -> Group:
     a, per_width = atmosphere.damping, ONE / atmosphere.width
+    drift, field = atmosphere.vlos * per_width, atmosphere.b * per_width
     nothing = Profile(ZERO * a, ZERO * a)
     value = slope = splitting = broadening = nothing
     for k in range(len(components)):
         centre, doppler = components[k, 0], components[k, 1]
         shift, strength = components[k, 2], components[k, 3]
-        x = (offset - centre - doppler * atmosphere.vlos - shift * atmosphere.b) * per_width
-        w = faddeeva(x, a)
-        # w′ = −2zw + 2i/√π
-        derivative = Profile(
-            TWO * (a * w.f - x * w.h), TWO_OVER_ROOT_PI - TWO * (x * w.f + a * w.h)
-        )
-        value = plus(value, strength, w)
-        slope = plus(slope, strength, derivative)
-        splitting = plus(splitting, strength * shift, derivative)
-        broadening = plus(broadening, strength * x, derivative)
+        x = (offset - centre) * per_width - doppler * drift - shift * field
+        w = faddeeva(x, a, strength)
+        # w′/2 = −zw + i/√π
+        half = Profile(a * w.f - x * w.h, strength * OVER_ROOT_PI - x * w.f - a * w.h)
+        value, slope = plus(value, ONE, w), plus(slope, ONE, half)
+        splitting, broadening = plus(splitting, shift, half), plus(broadening, x, half)
     return Group(value, slope, splitting, broadening)
 
 
@@ -249,7 +247,7 @@ def emergent_stokes(
         return as_observed(transmit(k, absorb(change, ray)), atmosphere, gain)
 
     s1 = atmosphere.s1
-    by_x = geometry(atmosphere, s1 / atmosphere.width)
+    by_x = geometry(atmosphere, TWO * s1 / atmosphere.width)
     by_b = response(absorption_matrix(by_x, blue.splitting, pi.splitting, red.splitting))
     by_shift = response(absorption_matrix(by_x, blue.slope, pi.slope, red.slope))
     by_width = response(absorption_matrix(by_x, blue.broadening, pi.broadening, red.broadening))
@@ -258,7 +256,7 @@ def emergent_stokes(
     )
     by_damping = response(
         absorption_matrix(
-            geometry(atmosphere, -s1), turned(blue.slope), turned(pi.slope), turned(red.slope)
+            geometry(atmosphere, -TWO * s1), turned(blue.slope), turned(pi.slope), turned(red.slope)
         )
     )
     by_eta0 = times(-s1 / atmosphere.eta0, response(k))
@@ -282,7 +280,7 @@ def field_free_intensity(
     line = group_profiles(atmosphere, spectrum.offset[index], spectrum.unsplit)
     ray = ONE / (ONE + atmosphere.eta0 * line.value.h)
     by_eta0 = -atmosphere.s1 * ray * ray
-    by_profile = by_eta0 * atmosphere.eta0
+    by_profile = TWO * by_eta0 * atmosphere.eta0
     by_x = -by_profile / atmosphere.width
     return atmosphere.s0 + atmosphere.s1 * ray, (
         by_x * line.slope.h * spectrum.doppler[index],

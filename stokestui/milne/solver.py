@@ -1,11 +1,12 @@
-"""Levenberg-Marquardt on 16 pixels at a time. A lane that finishes takes the next pixel."""
+"""One Levenberg-Marquardt iteration, for the lanes of a CPU or for a thread of a GPU."""
 
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stokestui.compiling import inline, kernel
+from stokestui.compiling import inline
+from stokestui.lanes import any_lane, where
 from stokestui.milne.algebra import (
     COLUMNS,
     N,
@@ -15,33 +16,36 @@ from stokestui.milne.algebra import (
     covariance_root,
     predicted_gain,
 )
-from stokestui.milne.lanes import WIDTH, as_lanes, full, lane, room_for, scalars, where, zeros
-from stokestui.milne.optics import Optics, add_prior, add_spectrum, prior
+from stokestui.milne.optics import Optics, add_prior, jacobian_in, observe, prior
 from stokestui.milne.physics import (
     COS_GAMMA,
     FIELDS,
     FILLING,
+    ONE,
     PHI,
+    ZERO,
     Atmosphere,
     B,
     Real,
     Stokes,
     atmosphere_in,
     emergent_stokes,
-    stokes_in,
 )
 from stokestui.milne.stepping import advance, step_box
 from stokestui.milne.zeeman import Spectrum
 
 # The rows of a solution. It starts with the fields of an Atmosphere.
-CHI2, COST, EVALUATIONS, CONVERGED, GAIN, AZIMUTH_CURVATURE, COVARIANCES = range(FIELDS, FIELDS + 7)
+NEXT = FIELDS  # the Atmosphere that one more step would try
+EVALUATIONS, CONVERGED, GAIN, CAUTION = range(2 * FIELDS, 2 * FIELDS + 4)
+CHI2, COST, AZIMUTH_CURVATURE, COVARIANCES = range(CAUTION + 1, CAUTION + 5)
 PAIRS = tuple(combinations((B, COS_GAMMA, PHI, FILLING), 2))  # whose covariances are kept
 VARIANCES = COVARIANCES + len(PAIRS)
-NEXT = VARIANCES + N  # the Atmosphere that one more step would try
-ROWS = NEXT + FIELDS
+ROWS = VARIANCES + N
+SCRATCH = 2 * COLUMNS + 5  # rows of COLUMNS numbers
 
-TOLERANCE = 2e-4  # of χ²: with 240 values, a fit ends within about 0.2σ of its minimum
-FIRST_CAUTION = 3e-4  # Marquardt's λ
+CLOSE = 0.045  # in the sum of squares: a fit ends within about 0.2σ of its minimum
+TOLERANCE = 2e-4  # of that sum, where it is large
+FIRST_CAUTION = 1e-5  # Marquardt's λ
 
 
 class Problem(NamedTuple):
@@ -49,142 +53,128 @@ class Problem(NamedTuple):
 
     spectrum: Spectrum
     gain: Stokes  # 1 / noise
-    scale: np.ndarray  # (4, wavelength): the gain times the weights
-    values: int  # how many of those are not zero
+    values: int  # of a pixel that have a weight
     bounds: np.ndarray  # (2, N): lowest and highest
     splitting: np.float32  # Å per G, of the most sensitive line
+    max_evaluations: int
     held: int = 0  # so many leading fields of the Atmosphere stay at their start
 
 
 @inline
+def misfit(observed: Any, scale: Any, model: Any) -> Stokes:
+    return Stokes(
+        observed[0] * scale[0] - model[0],
+        observed[1] * scale[1] - model[1],
+        observed[2] * scale[2] - model[2],
+        observed[3] * scale[3] - model[3],
+    )
+
+
+@inline
 def normal_equations(
-    at: Atmosphere, problem: Problem, optics: Optics | None, observed: Any, ring: Any, normal: Any
+    at: Atmosphere,
+    problem: Problem,
+    optics: Optics | None,
+    observed: Any,
+    ring: Any,
+    seen: Any,
+    normal: Any,
 ) -> None:
     for i in range(COLUMNS):
         for j in range(i + 1):
-            normal[i, j] = full(0)
+            normal[i, j] = ZERO
     if optics is None:
         for w in range(len(observed)):
             model, jacobian = emergent_stokes(at, problem.spectrum, w, problem.gain)
-            accumulate(normal, jacobian, stokes_in(observed[w]), model)
-    else:
-        seen = zeros((COLUMNS, 4))
-        add_spectrum(at, problem.spectrum, problem.gain, optics, observed, ring, seen, normal)
+            accumulate(normal, jacobian, misfit(observed[w], problem.gain, model))
+        return
+    sampled = 0
+    for w in range(len(observed)):
+        sampled = observe(at, problem.spectrum, problem.gain, optics, w, sampled, ring, seen)
+        accumulate(normal, jacobian_in(seen), misfit(observed[w], optics.scale[w], seen[N]))
     if problem.bounds[0, FILLING] < problem.bounds[1, FILLING]:
         add_prior(at.filling, normal)
     else:  # uncoupled, which spares every step a second factorisation
         for i in range(COLUMNS):
-            normal[max(i, FILLING), min(i, FILLING)] = full(i == FILLING)
+            normal[max(i, FILLING), min(i, FILLING)] = ONE if i == FILLING else ZERO
 
 
 @inline
-def next_caution(caution: Real, achieved: Real) -> Real:
+def next_caution(caution: Real, fall: Real, gain: Real) -> Real:
     """Trust the linear model as far as the last step achieved its predicted gain."""
-    kept = caution * where(achieved > 0.6, 0.1, where(achieved > 0.25, 1.0, 3.0))
-    return max(where(achieved > 0, kept, max(10 * caution, 1e-4)), 1e-7)
+    kept = caution * where(fall > 0.6 * gain, 0.1, where(fall > 0.25 * gain, 1.0, 3.0))
+    return max(where(fall > 0, kept, max(10 * caution, 1e-4)), 1e-7)
 
 
 @inline
-def summarise(n: int, normal: Any, problem: Problem, state: Any) -> None:
-    root, bounds = zeros((N, N)), problem.bounds
-    covariance_root(n, normal, bounds, root)
-    penalty = prior(state[FIELDS - 1]) if bounds[0, FILLING] < bounds[1, FILLING] else full(0)
-    state[COST] = normal[N, N] / problem.values
-    state[CHI2] = (normal[N, N] - penalty * penalty) / problem.values
+def summarise(n: int, normal: Any, problem: Problem, factor: Any, root: Any, state: Any) -> None:
+    bounds = problem.bounds
+    covariance_root(n, normal, bounds, factor, root)
+    state[COST] = state[CHI2] = normal[N, N] / problem.values
+    if bounds[0, FILLING] < bounds[1, FILLING]:
+        penalty = prior(state[FIELDS - 1])
+        state[CHI2] -= penalty * penalty / problem.values
     state[AZIMUTH_CURVATURE] = normal[PHI, PHI]
-    for k in range(len(PAIRS)):
-        state[COVARIANCES + k] = covariance(n, root, PAIRS[k][0], PAIRS[k][1])
+    state[COVARIANCES + 0] = covariance(n, root, B, COS_GAMMA)
+    state[COVARIANCES + 1] = covariance(n, root, B, PHI)
+    state[COVARIANCES + 2] = covariance(n, root, B, FILLING)
+    state[COVARIANCES + 3] = covariance(n, root, COS_GAMMA, PHI)
+    state[COVARIANCES + 4] = covariance(n, root, COS_GAMMA, FILLING)
+    state[COVARIANCES + 5] = covariance(n, root, PHI, FILLING)
     for i in range(N):
         state[VARIANCES + i] = covariance(n, root, i, i)
 
 
-def solve(
+@inline
+def iterate(
     problem: Problem,
     optics: Optics | None,
-    stokes: np.ndarray,
-    pixels: np.ndarray,
-    start: np.ndarray,
-    max_evaluations: int,
-) -> np.ndarray:
-    """Fit `stokes[:, :, pixels]` from `start[:, pixels]`. Other pixels' solutions are NaN."""
-    solution = np.full((ROWS, stokes.shape[2]), np.nan, np.float32)
-    ring = optics.ring_size() if optics else 0
-    rooms = room_for(stokes.shape[1], 4), room_for(ring, COLUMNS, 4)
-    _solve(problem, optics, stokes, pixels, start, max_evaluations, rooms, ring, solution)
-    return solution
-
-
-@kernel
-def _solve(
-    problem: Problem,
-    optics: Optics | None,
-    stokes: np.ndarray,
-    pixels: np.ndarray,
-    start: np.ndarray,
-    max_evaluations: int,
-    rooms: tuple[np.ndarray, np.ndarray],
-    ring_size: int,
-    solution: np.ndarray,
-) -> None:
-    wavelengths = stokes.shape[1]
-    observed, ring = (
-        as_lanes(rooms[0], (wavelengths, 4)),
-        as_lanes(rooms[1], (ring_size, COLUMNS, 4)),
-    )
+    observed: Any,
+    ring: Any,
+    normal: Any,
+    scratch: Any,
+    state: Any,
+    fresh: Any,
+) -> Any:
+    """Try `state[NEXT:]`, keep it if it is better or `fresh`, and say whether the fit has ended."""
     n = N - 1 if optics is None else N
-    pixel_in = np.full(WIDTH, -1)
-    state, trial = zeros((ROWS,)), zeros((FIELDS,))
-    normal, best_normal = zeros((COLUMNS, COLUMNS)), zeros((COLUMNS, COLUMNS))
-    low, high, step = zeros((N,)), zeros((N,)), zeros((N,))
-    caution, gain = full(FIRST_CAUTION), full(1)
-    finished, taken, unfinished = full(0) == 0, 0, len(pixels)
+    best, spare = scratch[:COLUMNS], scratch[COLUMNS:]
+    low, high, step, stiffness, pull = (
+        scratch[-1],
+        scratch[-2],
+        scratch[-3],
+        scratch[-4],
+        scratch[-5],
+    )
+    trial = state[NEXT:]
+    normal_equations(atmosphere_in(trial), problem, optics, observed, ring, spare, normal)
 
-    while True:
-        for k in range(WIDTH):
-            if not lane(finished, k):
-                continue
-            if pixel_in[k] >= 0:
-                for i in range(ROWS):
-                    solution[i, pixel_in[k]] = scalars(state)[i, k]
-                pixel_in[k] = -1
-                unfinished -= 1
-            if taken < len(pixels):
-                pixel = pixel_in[k] = pixels[taken]
-                taken += 1
-                for s in range(4):
-                    for w in range(wavelengths):
-                        scalars(observed)[w, s, k] = stokes[s, w, pixel] * problem.scale[s, w]
-                for i in range(FIELDS):
-                    scalars(trial)[i, k] = start[i, pixel]
-        if unfinished == 0:
-            return
+    fall = best[N, N] - normal[N, N]
+    accept = fresh | (fall > 0)
+    for i in range(FIELDS):
+        state[i] = where(accept, trial[i], state[i])
+    for i in range(COLUMNS):
+        for j in range(i + 1):
+            best[i, j] = where(accept, normal[i, j], best[i, j])
+    state[EVALUATIONS] = where(fresh, ONE, state[EVALUATIONS] + ONE)
+    caution = where(fresh, FIRST_CAUTION, next_caution(state[CAUTION], fall, abs(state[GAIN])))
 
-        normal_equations(atmosphere_in(trial), problem, optics, observed, ring, normal)
-        fresh = finished
-        fall = best_normal[N, N] - normal[N, N]
-        accept = fresh | (fall > 0)
-        for i in range(FIELDS):
-            state[i] = where(accept, trial[i], state[i])
-        for i in range(COLUMNS):
-            for j in range(i + 1):
-                best_normal[i, j] = where(accept, normal[i, j], best_normal[i, j])
-        state[EVALUATIONS] = where(fresh, 1, state[EVALUATIONS] + 1)
-        caution = where(fresh, FIRST_CAUTION, next_caution(caution, fall / abs(gain)))
+    at, factor = atmosphere_in(state), normal  # whose sums have been kept
+    step_box(at, problem.bounds, problem.splitting, problem.spectrum.doppler[0], low, high)
+    for i in range(problem.held - 1):
+        low[i] = high[i] = ZERO
+    state[CAUTION] = caution
+    bounded_step(n, best, state[CAUTION], low, high, factor, stiffness, pull, step)
+    state[GAIN] = predicted_gain(n, best, step)
+    advance(at, step, problem.bounds, problem.splitting, trial)
+    for i in range(problem.held):
+        trial[i] = state[i]
 
-        best = atmosphere_in(state)
-        step_box(best, problem.bounds, problem.splitting, problem.spectrum.doppler[0], low, high)
-        for i in range(problem.held - 1):
-            low[i] = high[i] = full(0)
-        bounded_step(n, best_normal, caution, low, high, step)
-        gain = predicted_gain(n, best_normal, step)
-        moved = advance(best, step, problem.bounds, problem.splitting)
-        for i in range(FIELDS):
-            state[NEXT + i] = trial[i] = state[i] if i < problem.held else moved[i]
-
-        # A cautious step gains little even far from the minimum, so it needs a second witness.
-        negligible = TOLERANCE * best_normal[N, N] + 1e-3
-        converged = (abs(gain) < negligible) & ((caution < 1e-3) | (fall < negligible))
-        state[GAIN] = gain
-        state[CONVERGED] = where(converged, 1, 0)
-        finished = converged | (state[EVALUATIONS] >= max_evaluations)
-        summarise(n, best_normal, problem, state)
+    # A cautious step gains little even far from the minimum, so it needs a second witness.
+    negligible = max(TOLERANCE * best[N, N], min(0.005 * best[N, N], CLOSE)) + 1e-3
+    converged = (abs(state[GAIN]) < negligible) & ((caution < 1e-3) | (fall < negligible))
+    state[CONVERGED] = where(converged, ONE, ZERO)
+    finished = converged | (state[EVALUATIONS] >= problem.max_evaluations)
+    if any_lane(finished):
+        summarise(n, best, problem, factor, spare, state)
+    return finished

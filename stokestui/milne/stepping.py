@@ -8,7 +8,6 @@ import math
 from typing import Any
 
 from stokestui.compiling import inline
-from stokestui.milne.lanes import full
 from stokestui.milne.physics import (
     COS_GAMMA,
     DAMPING,
@@ -19,6 +18,7 @@ from stokestui.milne.physics import (
     S0,
     S1,
     VLOS,
+    ZERO,
     Atmosphere,
     B,
     Real,
@@ -29,22 +29,26 @@ MAX_COS = 0.9999995  # keeps an azimuth at the poles
 
 
 @inline
+def limit(index: int, value: Real, reach: Real, bounds: Any, low: Any, high: Any) -> None:
+    low[index] = max(bounds[0, index] - value, -reach)
+    high[index] = min(bounds[1, index] - value, reach)
+
+
+@inline
 def step_box(
     at: Atmosphere, bounds: Any, splitting: Real, doppler: Real, low: Any, high: Any
 ) -> None:
     """Limit a step to the bounds, and to moving a profile by about its own width."""
-    free = full(math.inf)
-    values = (
-        at.b, at.cos_gamma, full(0), at.vlos,
-        at.width, at.eta0, at.damping, at.s0, at.s1, at.filling,
-    )  # fmt: skip
-    reach = (
-        at.width / splitting, free, free, at.width / doppler,
-        3 * at.width, 4 * at.eta0, 0.5 * at.damping + 0.1, free, free, at.filling,
-    )  # fmt: skip
-    for i in range(len(values)):
-        low[i] = max(bounds[0, i] - values[i], -reach[i])
-        high[i] = min(bounds[1, i] - values[i], reach[i])
+    limit(B, at.b, at.width / splitting, bounds, low, high)
+    limit(COS_GAMMA, at.cos_gamma, math.inf, bounds, low, high)
+    limit(PHI, ZERO, math.inf, bounds, low, high)
+    limit(VLOS, at.vlos, at.width / doppler, bounds, low, high)
+    limit(DOPPLER_WIDTH, at.width, 3 * at.width, bounds, low, high)
+    limit(ETA0, at.eta0, 4 * at.eta0, bounds, low, high)
+    limit(DAMPING, at.damping, 0.5 * at.damping + 0.1, bounds, low, high)
+    limit(S0, at.s0, math.inf, bounds, low, high)
+    limit(S1, at.s1, math.inf, bounds, low, high)
+    limit(FILLING, at.filling, at.filling, bounds, low, high)
     low[FILLING] = max(low[FILLING], -0.6 * at.filling)
 
 
@@ -100,23 +104,17 @@ def advance_source(at: Atmosphere, step: Any, eta0: Real, bounds: Any) -> tuple[
 
 
 @inline
-def advance(at: Atmosphere, step: Any, bounds: Any, splitting: Real) -> Atmosphere:
+def advance(at: Atmosphere, step: Any, bounds: Any, splitting: Real, moved: Any) -> None:
+    """Fill `moved` with the fields of the Atmosphere that the step leads to."""
     filling = within(at.filling + step[FILLING], bounds, FILLING)
     b, cos_gamma, cos_2phi, sin_2phi = advance_field(at, step, splitting, filling)
     if bounds[0, PHI] == bounds[1, PHI]:
         cos_2phi, sin_2phi = at.cos_2phi, at.sin_2phi
     eta0 = within(scaled(at.eta0, step[ETA0]), bounds, ETA0)
     s0, s1 = advance_source(at, step, eta0, bounds)
-    return Atmosphere(
-        within(b, bounds, B),
-        within(cos_gamma, bounds, COS_GAMMA),
-        cos_2phi,
-        sin_2phi,
-        within(at.vlos + step[VLOS], bounds, VLOS),
-        within(scaled(at.width, step[DOPPLER_WIDTH]), bounds, DOPPLER_WIDTH),
-        eta0,
-        within(scaled(at.damping + 1, step[DAMPING]) - 1, bounds, DAMPING),
-        s0,
-        s1,
-        filling,
-    )
+    moved[0], moved[1] = within(b, bounds, B), within(cos_gamma, bounds, COS_GAMMA)
+    moved[2], moved[3] = cos_2phi, sin_2phi
+    moved[4] = within(at.vlos + step[VLOS], bounds, VLOS)
+    moved[5] = within(scaled(at.width, step[DOPPLER_WIDTH]), bounds, DOPPLER_WIDTH)
+    moved[6], moved[7] = eta0, within(scaled(at.damping + 1, step[DAMPING]) - 1, bounds, DAMPING)
+    moved[8], moved[9], moved[10] = s0, s1, filling

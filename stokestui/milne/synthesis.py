@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from stokestui.compiling import kernel
 from stokestui.errors import InputError
+from stokestui.lanes import WIDTH, load, store, zeros
 from stokestui.lines import Line, LineChoice, find_lines
 from stokestui.maps import folded
-from stokestui.milne.lanes import WIDTH, load, store, zeros
 from stokestui.milne.physics import FIELDS, ONE, Atmosphere, Stokes, atmosphere_in, emergent_stokes
 from stokestui.milne.zeeman import Spectrum, spectrum_of
 from stokestui.quantities import PARAMETERS

@@ -41,7 +41,7 @@ def test_matches_the_textbook(line):
 @pytest.mark.parametrize("damping", [0, 1e-3, 0.1, 1, 10])
 def test_faddeeva_in_float32(damping):
     x = np.r_[np.linspace(-10, 10, 4001), np.geomspace(10, 5e4, 200)].astype(np.float32)
-    h, f = faddeeva(x, np.float32(damping))
+    h, f = faddeeva(x, np.float32(damping), np.float32(1))
     assert h.dtype == np.float32
     assert abs(h + 1j * f - wofz(x.astype(float) + 1j * damping)).max() < 2.5e-6
 

@@ -14,7 +14,16 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core.typeconv import Conversion
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    lower_cast,
+    models,
+    overload,
+    register_model,
+    type_callable,
+)
 from numba.np.arrayobj import populate_array
 
 WIDTH = 16
@@ -25,7 +34,11 @@ _FLAGS = ("contract", "nsz")
 
 
 class _Lanes(types.Type):
-    pass
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if isinstance(other, types.Number) else None
+
+    def unify(self, context: Any, other: Any) -> Any:
+        return self if isinstance(other, types.Number) else None
 
 
 class _Mask(types.Type):
@@ -45,6 +58,11 @@ def _splat(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     scalar = context.cast(builder, value, kind, types.float32)
     first = builder.insert_element(_FLOATS(None), scalar, _INDEX(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
+
+
+lower_cast(types.Number, _Lanes)(
+    lambda context, builder, kind, _, value: _splat(context, builder, value, kind)
+)
 
 
 def _lowered(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -86,7 +104,8 @@ def _pick(comparison: str) -> Callable[..., Any]:
 
 for _name, _code in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _prefix in "", "i":
-        _binary(getattr(operator, _prefix + _name), _instruction(_code, flags=_FLAGS), lanes)
+        _flags = (*_FLAGS, "nnan") if _name == "mul" else _FLAGS  # so that 0 × x folds away
+        _binary(getattr(operator, _prefix + _name), _instruction(_code, flags=_flags), lanes)
 for _name, _code in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
     _binary(getattr(operator, _name), _instruction("fcmp_ordered", _code), mask)
 for _name in "and_", "or_":
@@ -106,7 +125,7 @@ def full(_: Any, number: Any) -> Any:
 
 
 @intrinsic
-def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+def _select(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     return lanes(mask, chosen, otherwise), _lowered(_instruction("select"))
 
 
@@ -118,11 +137,34 @@ def lane(_: Any, values: Any, index: Any) -> Any:
 
 
 @intrinsic
-def any_lane(_: Any, condition: Any) -> Any:
+def _any_lane(_: Any, condition: Any) -> Any:
     bits = ir.IntType(WIDTH)
     return types.boolean(mask), _lowered(
         lambda builder, value: builder.icmp_unsigned("!=", builder.bitcast(value, bits), bits(0))
     )
+
+
+def where(condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """Like `any_lane`, it also takes scalars, so that code written for lanes runs on a GPU."""
+    return chosen if condition else otherwise
+
+
+def any_lane(condition: Any) -> Any:
+    return condition
+
+
+@overload(where, jit_options={"forceinline": True}, strict=False)
+def _where(condition: Any, chosen: Any, otherwise: Any) -> Any:
+    return (
+        where
+        if condition != mask
+        else lambda condition, chosen, otherwise: _select(condition, chosen, otherwise)
+    )
+
+
+@overload(any_lane, jit_options={"forceinline": True}, strict=False)
+def _any(condition: Any) -> Any:
+    return any_lane if condition != mask else lambda condition: _any_lane(condition)
 
 
 def _stretch(context: Any, builder: Any, kind: Any, row: Any, start: Any) -> list[Any]:
@@ -146,6 +188,17 @@ def load(_: Any, row: Any, start: Any) -> Any:
         return _call(builder, f"masked.load.v{WIDTH}f32.p0", _FLOATS, *stretch, _FLOATS(None))
 
     return lanes(_ROW, types.intp), codegen
+
+
+@intrinsic
+def refilled(_: Any, values: Any, chosen: Any, row: Any, start: Any) -> Any:
+    """The values, with `row[start:]` dealt to the chosen lanes. The row must not run out."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(_ROW)(context, builder, args[2]).data, [args[3]])
+        return _call(builder, f"masked.expandload.v{WIDTH}f32", _FLOATS, address, args[1], args[0])
+
+    return lanes(lanes, mask, _ROW, types.intp), codegen
 
 
 @intrinsic
