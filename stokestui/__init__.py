@@ -1,13 +1,15 @@
 """Turn Stokes spectra into vector magnetic fields."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from stokestui.lazy import exports
 
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from stokestui import jobs as jobs
     from stokestui import residuals as residuals
+    from stokestui import synchrotron as synchrotron
     from stokestui.errors import InputError as InputError
     from stokestui.evaluation import compare as compare
     from stokestui.instruments import from_array as from_array
@@ -27,7 +29,6 @@ if TYPE_CHECKING:
     from stokestui.views.report import report as report
     from stokestui.workspace import Workspace as Workspace
 
-# Each name is imported when it is first used, so that the command starts at once.
 _HOMES = {
     "Flag": "quantities",
     "InputError": "errors",
@@ -39,25 +40,16 @@ _HOMES = {
     "disambiguate": "inversion",
     "from_array": "instruments",
     "invert": "inversion",
+    "jobs": "jobs",
     "load_model": "networks.model",
     "read": "instruments",
     "read_maps": "instruments",
     "report": "views.report",
+    "residuals": "residuals",
     "study": "studies",
     "simulate": "milne.simulator",
+    "synchrotron": "synchrotron",
     "synthesize": "milne.synthesis",
     "train": "networks.training",
 }
-__all__ = [*_HOMES, "jobs", "residuals"]
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("jobs", "residuals"):
-        return import_module(f"stokestui.{name}")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'stokestui' has no attribute {name!r}")
-    return getattr(import_module(f"stokestui.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__, __getattr__, __dir__ = exports(_HOMES)

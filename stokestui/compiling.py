@@ -18,6 +18,11 @@ def inline(function: F) -> F:
     return cast(F, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
+def routine(function: F) -> F:
+    """The same for a function that is too large to copy into each of its callers."""
+    return cast(F, register_jitable(error_model="numpy")(function))
+
+
 def kernel(function: F) -> F:
     """A compiled entry point that releases the GIL, so that a thread pool can run it."""
     # numba checks only the kernel's own file, so the cache is named after its whole package.

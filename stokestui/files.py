@@ -5,7 +5,7 @@ import glob
 import os
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -91,21 +91,32 @@ def data_in(folder: Path) -> list[Path]:
     return newest or indices or list(filter(is_fits, files)) or list(filter(is_cube, files))
 
 
-def find_files(paths: Paths, root: Path = Path()) -> list[Path]:
+def tables_in(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if has_ending(path, (".txt",))]
+
+
+def find_tables(paths: Paths, root: Path = Path()) -> list[Path]:
+    return find_files(paths, root, tables_in)
+
+
+def find_files(
+    paths: Paths, root: Path = Path(), content_of: Callable[[Path], list[Path]] = data_in
+) -> list[Path]:
     """The files that names, globs and folders stand for."""
     found: list[Path] = []
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
         pattern = os.path.expanduser(given)
         path = root / pattern
         if path.is_dir():
-            matches = data_in(path)
+            matches = content_of(path)
         elif path.exists():
             matches = [path]
         else:
             matches = [root / match for match in glob.glob(pattern, root_dir=root, recursive=True)]
             matches = [match for match in matches if not match.is_dir()]
         if not matches:
-            lack = "holds no FITS file or other cube" if path.is_dir() else "no such file"
+            wanted = "FITS file or other cube" if content_of is data_in else "*.txt table"
+            lack = f"holds no {wanted}" if path.is_dir() else "no such file"
             raise InputError(f"{path}: {lack}")
         found += sorted(matches)
     if not found:

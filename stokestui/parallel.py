@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -25,6 +25,9 @@ def in_order(
 ) -> Iterator[Result]:
     """Like `Executor.map`, but only a few items ahead, so that memory stays bounded."""
     threads = threads or usable_cores()
+    if isinstance(items, Sized) and len(items) <= 1:  # a pool takes longer to start than small jobs
+        yield from map(function, items)
+        return
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:

@@ -31,6 +31,7 @@ _NUMBER = re.compile(r"[-+−]?(\d[\d.,'’\u00a0\u202f]*|[.,]\d+)([eEdD][-+]?\d
 _THOUSANDS = {
     mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?![\d\{mark}]).*") for mark in ".,"
 }
+_COMMA_DELIMITS = re.compile(r"\.|,\s|\s,|,\S*,")
 _PLAIN = str.maketrans({"−": "-", "d": "e", "D": "e", **dict.fromkeys("'’ \u00a0\u202f")})
 _DATES = (
     "%d.%m.%Y",
@@ -57,6 +58,14 @@ def is_gap(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def cells_of(line: str) -> list[str]:
+    """Of a row of numbers, parted by spaces, semicolons, or commas that are not decimal."""
+    if ";" in line or ("," in line and _COMMA_DELIMITS.search(line)):
+        mark = ";" if ";" in line else ","
+        return [cell.strip(' \t"') for cell in line.removesuffix(mark).split(mark)]
+    return line.split()
 
 
 def to_numbers(cells: Sequence[str], decimal: str | None, likely: str | None) -> np.ndarray:

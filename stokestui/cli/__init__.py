@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import stokestui
-from stokestui.cli import editing, files, options, residuals, running, workspaces
+from stokestui.cli import editing, files, options, residuals, running, synchrotron, workspaces
 from stokestui.cli.output import Exit, set_up_streams, tell
 from stokestui.errors import InputError, describe
 
@@ -16,6 +16,7 @@ app.add_typer(workspaces.app)
 app.add_typer(running.app)
 app.add_typer(files.app)
 app.add_typer(residuals.app)
+app.add_typer(synchrotron.app, name="synchrotron")
 
 
 @app.callback(invoke_without_command=True)

@@ -9,12 +9,13 @@ from typer import Argument, Option, Typer
 from stokestui.cli import options
 from stokestui.cli.output import tell
 from stokestui.workspace import Workspace
+from stokestui.workspace.schema import SECTIONS
 from stokestui.workspace.typed import parse_typed
 
 app = Typer()
 Section = Annotated[
     str,
-    Argument(help="observation, result, model, comparison, residuals, study, instrument or line."),
+    Argument(help=f"One of {', '.join(SECTIONS)}, or its singular."),
 ]
 Settings = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE...]")]
 
@@ -22,7 +23,9 @@ Settings = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE...]")]
 @app.command()
 def init(
     folder: options.Folder = options.HERE,
-    example: Annotated[str | None, Option(help="Start from demo, paper or geomagnetic.")] = None,
+    example: Annotated[
+        str | None, Option(help="Start from demo, paper, geomagnetic or synchrotron.")
+    ] = None,
 ) -> None:
     """Start a workspace."""
     workspace = Workspace.create(folder, example)

@@ -17,6 +17,7 @@ from stokestui.jobs.reports import ACTIVE
 from stokestui.workspace import Workspace
 
 app = Typer()
+SUMMARISED = ("comparisons", "residuals", "studies", "surrogates")  # once they are made
 
 
 @app.command()
@@ -126,7 +127,7 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
         tell(f"{name}: {step.state}")
     else:
         tell(f"{name}: made in {duration(step.seconds)}")
-        if workspace.item(name).section in ("comparisons", "residuals", "studies") and not quietly:
+        if workspace.item(name).section in SUMMARISED and not quietly:
             from stokestui.display.outputs import output_summary
 
             record = workspace.status(name)[name].record

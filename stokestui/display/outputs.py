@@ -4,10 +4,11 @@ from typing import Any
 
 from rich.console import Group, RenderableType
 
-from stokestui.display import residuals, summaries
+from stokestui.display import residuals, summaries, synchrotron
 from stokestui.display.studies import study_table
 from stokestui.networks.description import read_description, read_history
 from stokestui.quantities import COMPONENTS, FIELD
+from stokestui.synchrotron.description import read_description as read_surrogate
 from stokestui.workspace import Workspace
 
 
@@ -26,6 +27,10 @@ def output_summary(workspace: Workspace, name: str, brief: bool = False) -> Rend
             return Group(*(study_table(study, q) for q in (["B"] if brief else FIELD + COMPONENTS)))
         case "residuals":
             return (residuals.overview if brief else residuals.details)(workspace.fits(name))
+        case "tables":
+            return synchrotron.table_summary(output_json(workspace, name))
+        case "surrogates":
+            return synchrotron.surrogate_summary(read_surrogate(workspace.output(name)))
         case _:
             return summaries.metrics_table(output_json(workspace, name))
 
@@ -42,5 +47,9 @@ def output_json(workspace: Workspace, name: str) -> dict[str, Any]:
             return workspace.read_json(name, "study.json")
         case "residuals":
             return workspace.fits(name)
+        case "tables":
+            return workspace.read_json(name, "table.json")
+        case "surrogates":
+            return read_surrogate(workspace.output(name)).model_dump(mode="json")
         case _:
             return workspace.metrics(name)

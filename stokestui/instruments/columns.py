@@ -8,10 +8,9 @@ import numpy as np
 
 from stokestui.errors import InputError
 from stokestui.files import named_errors
-from stokestui.parsing import CellError, is_number, to_numbers
+from stokestui.parsing import CellError, cells_of, is_number, to_numbers
 
 MAX_BYTES = 2**24  # far more than the longest profile
-_COMMA_DELIMITS = re.compile(r"\.|,\s|\s,|,\S*,")
 
 
 class Columns(NamedTuple):
@@ -31,7 +30,7 @@ def read_columns(path: Path) -> Columns:
     rows: dict[int, list[str]] = {}
     heading = ""
     for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
-        cells = _cells(re.split("[#!%]|^ *;", line)[0].strip())
+        cells = cells_of(re.split("[#!%]|^ *;", line)[0].strip())
         if cells and (rows or is_number(cells[0])):
             rows[number] = cells
         elif not rows and re.search(r"\w", line):
@@ -49,13 +48,6 @@ def read_columns(path: Path) -> Columns:
     except CellError as error:
         raise InputError(f"{path}, line {lines[error.row // width]}: {error}") from None
     return Columns(values.reshape(-1, width), heading)
-
-
-def _cells(line: str) -> list[str]:
-    if ";" in line or ("," in line and _COMMA_DELIMITS.search(line)):
-        mark = ";" if ";" in line else ","
-        return [cell.strip(' \t"') for cell in line.removesuffix(mark).split(mark)]
-    return line.split()
 
 
 def _drop_count(path: Path, rows: dict[int, list[str]]) -> None:

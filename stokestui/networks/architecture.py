@@ -1,6 +1,8 @@
 """The default network: a light convolutional stem on a residual dense body."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import torch
@@ -21,18 +23,38 @@ class Schedule(NamedTuple):
     rate: float  # of Adam
     decays: bool  # or stays constant
     muon_rate: float = 0  # for the hidden matrices; 0 leaves them to Adam
+    soap: bool = False  # in place of both
 
 
-class Network(nn.Module, ABC):
-    """From features (pixel, wavelength, channel) to the first few targets; see `features`."""
+class Learner(nn.Module, ABC):
+    """What the training loop needs."""
 
     schedule: ClassVar[Schedule]
+
+    @abstractmethod
+    def loss(self, features: Tensor, targets: Tensor) -> Tensor: ...
+
+    def scores(self, batches: Sequence[tuple[Tensor, ...]]) -> dict[str, float]:
+        """What to record of the held-out examples, beside their loss."""
+        return {}
+
+
+class Network(Learner):
+    """From features (pixel, wavelength, channel) to the first few targets; see `features`."""
 
     def adapt(self, features: Tensor, targets: Tensor) -> None:
         """Take what is not learnt by descent from a sample of the training pixels."""
 
-    @abstractmethod
-    def loss(self, features: Tensor, targets: Tensor) -> Tensor: ...
+    def scores(self, batches: Sequence[tuple[Tensor, ...]]) -> dict[str, float]:
+        found = torch.cat([self(features)[:, :4] for features, _ in batches])
+        true = torch.cat([targets[:, :4] for _, targets in batches])
+        error = (found - true).abs().mean(0)
+        turn = torch.complex(found[:, 2], found[:, 3]) * torch.complex(true[:, 2], -true[:, 3])
+        return {
+            "mae_b": error[0].item(),
+            "mae_inclination": math.degrees(error[1]),
+            "mae_azimuth": math.degrees(turn.angle().abs().mean() / 2),
+        }
 
 
 class Cnn(Network):

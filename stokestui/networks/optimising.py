@@ -1,6 +1,8 @@
 """The training loop."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stokestui.networks.architecture import Network
+from stokestui.networks.architecture import Learner
 from stokestui.networks.checkpoint import restore_state, save_state
 from stokestui.networks.description import History
 from stokestui.networks.muon import Muon
+from stokestui.networks.soap import Soap
 from stokestui.parallel import Progress
 
 WARM_UP = 0.03  # of all steps
@@ -25,7 +28,7 @@ class Table(NamedTuple):
 class Optimiser:
     """Adam, and Muon for the hidden matrices of a network that asks for it."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Learner) -> None:
         self._network, self._schedule = network, network.schedule
         named = dict(network.named_parameters())
         hidden = [p for name, p in named.items() if p.ndim == 2 and not name.startswith("head")]
@@ -57,8 +60,35 @@ class Optimiser:
         return self._network.state_dict() | {f"moment{i}": tensor for i, tensor in moments}
 
 
+class SoapOptimiser:
+    def __init__(self, network: Learner) -> None:
+        self._network, self._soap = network, Soap(network)
+
+    def step(self, loss: Tensor, share: float) -> None:
+        self._network.zero_grad()
+        loss.backward()
+        self._soap.step(min(share / WARM_UP, 1 - share) * self._network.schedule.rate)
+
+    def tensors(self) -> dict[str, Tensor]:
+        moments = enumerate(self._soap.tensors())
+        return self._network.state_dict() | {f"moment{i}": tensor for i, tensor in moments}
+
+
+@contextmanager
+def seeded(seed: int, threads: int, device: str = "cpu") -> Iterator[None]:
+    """Leave torch's random state and thread count as they were."""
+    before = torch.get_num_threads()
+    try:
+        torch.set_num_threads(threads)
+        with torch.random.fork_rng(devices=[0] * (device == "cuda")):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def optimise(
-    network: Network,
+    network: Learner,
     training: Table,
     validation: Table,
     epochs: int,
@@ -67,7 +97,8 @@ def optimise(
     progress: Progress,
 ) -> History:
     """Train in place. Progress counts the pixels shown."""
-    optimiser, count = Optimiser(network), len(training.targets)
+    optimiser = (SoapOptimiser if network.schedule.soap else Optimiser)(network)
+    count = len(training.targets)
     history = restore_state(checkpoint, optimiser.tensors()) if checkpoint else []
     batches = math.ceil(count / network.schedule.batch)
     for epoch in range(len(history), epochs):
@@ -89,20 +120,9 @@ def optimise(
 
 
 @torch.no_grad()
-def _validate(network: Network, validation: Table) -> dict[str, float]:
+def _validate(network: Learner, validation: Table) -> dict[str, float]:
     parts = list(zip(*(tensor.split(2048) for tensor in validation), strict=True))
     loss = sum(network.loss(*part).item() * len(part[0]) for part in parts) / len(
         validation.targets
     )
-    predicted, true = (
-        torch.cat([network(features)[:, :4] for features, _ in parts]),
-        validation.targets[:, :4],
-    )
-    error = (predicted - true).abs().mean(0)
-    turn = torch.complex(predicted[:, 2], predicted[:, 3]) * torch.complex(true[:, 2], -true[:, 3])
-    return {
-        "validation_loss": loss,
-        "mae_b": error[0].item(),
-        "mae_inclination": math.degrees(error[1]),
-        "mae_azimuth": math.degrees(turn.angle().abs().mean() / 2),
-    }
+    return {"validation_loss": loss, **network.scores(parts)}

@@ -23,7 +23,7 @@ from stokestui.networks.examples import (
 )
 from stokestui.networks.features import TARGETS, Encoder, to_targets
 from stokestui.networks.model import Model, best_device, new_network
-from stokestui.networks.optimising import Table, optimise
+from stokestui.networks.optimising import Table, optimise, seeded
 from stokestui.observation import Observation
 from stokestui.parallel import Progress, silent, usable_cores
 from stokestui.quantities import FIELD, PARAMETERS
@@ -60,26 +60,23 @@ def train(
     enough = min(math.ceil(DEFAULT_PASSES / len(training.targets)), MAX_DEFAULT_EPOCHS)
     epochs = checked.epochs or (enough if own else PAPER_EPOCHS)
 
-    threads_before, device = torch.get_num_threads(), best_device()
-    try:
-        # A second thread gains a fifth on a network as small as the cnn, loses far more when the
-        # cores are shared, and would make its weights depend on the thread count.
-        torch.set_num_threads(1 if own else threads or usable_cores())
-        with torch.random.fork_rng(devices=[0] * (device == "cuda")):
-            torch.manual_seed(checked.seed)
-            network, sample = (
-                new_network(checked.kind, grid),
-                torch.randperm(len(training.targets))[:20_000],
-            )
-            network.adapt(training.features[sample].float(), training.targets[sample])
-            tables = [
-                Table(table.features.to(device), table.targets.to(device))
-                for table in (training, validation)
-            ]
-            folder = Path(checkpoint) if checkpoint else None
-            history = optimise(
-                network.to(device), tables[0], tables[1], epochs, checked.seed, folder, progress
-            )
+    # A second thread gains a fifth on a network as small as the cnn, loses far more when the
+    # cores are shared, and would make its weights depend on the thread count.
+    device = best_device()
+    with seeded(checked.seed, 1 if own else threads or usable_cores(), device):
+        network, sample = (
+            new_network(checked.kind, grid),
+            torch.randperm(len(training.targets))[:20_000],
+        )
+        network.adapt(training.features[sample].float(), training.targets[sample])
+        tables = [
+            Table(table.features.to(device), table.targets.to(device))
+            for table in (training, validation)
+        ]
+        folder = Path(checkpoint) if checkpoint else None
+        history = optimise(
+            network.to(device), tables[0], tables[1], epochs, checked.seed, folder, progress
+        )
         summary = Training(
             pixels=sum(int(choice.training.sum()) for choice in choices),
             variants=sum(int(choice.variants.sum()) for choice in choices),
@@ -98,8 +95,6 @@ def train(
             training=summary,
         )
         return calibrated(Model(network.cpu().eval(), description, history), held_out)
-    finally:
-        torch.set_num_threads(threads_before)
 
 
 def _tables(

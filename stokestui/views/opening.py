@@ -5,6 +5,7 @@ from stokestui.display.text import plain
 from stokestui.views.items import ComparisonView, ModelView, ResidualView, StudyView, View
 from stokestui.views.maps import MapView
 from stokestui.views.page import Page, Row
+from stokestui.views.synchrotron import SurrogateView, TableView
 from stokestui.workspace import Workspace
 
 
@@ -21,6 +22,10 @@ def view_of(
             return StudyView(workspace, name, live)
         case "residuals":
             return ResidualView(workspace, name)
+        case "tables":
+            return TableView(workspace, name)
+        case "surrogates":
+            return SurrogateView(workspace, name, live)
         case _:
             return MapView(workspace, name, live, earlier if isinstance(earlier, MapView) else None)
 
@@ -40,6 +45,10 @@ def brief_of(workspace: Workspace, name: str) -> Page:
             return [[summaries.metrics_table(workspace.metrics(name))]]
         case "studies":
             return StudyView(workspace, name).pages("B")["Means"]
+        case "tables":
+            return TableView(workspace, name).pages("")["Summary"]
+        case "surrogates":
+            return SurrogateView(workspace, name).pages("")["Errors"]
         case _:
             return [[residuals.verdicts(workspace.fits(name))]]
 
@@ -50,6 +59,9 @@ def report_of(workspace: Workspace, name: str) -> Page:
     if section in ("observations", "models"):
         return brief_of(workspace, name)
     view = view_of(workspace, name)
+    if section in ("tables", "surrogates"):
+        pages = view.pages("")
+        return [row for title in pages if title != "Settings" for row in pages[title]]
     if isinstance(view, MapView):
         return [
             [summaries.maps_summary(view.maps)],

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stokestui.errors import InputError
-from stokestui.files import companions, find_files, read_toml
+from stokestui.files import read_toml
 from stokestui.settings.instruments import is_file_name
 from stokestui.workspace.fingerprints import Fingerprints
+from stokestui.workspace.items import Item
 from stokestui.workspace.records import RECORD, Recipe, Record
-from stokestui.workspace.schema import Config, Item
+from stokestui.workspace.schema import Config
 
 MAX_NAMED = 3  # files named in one reason
 
@@ -60,12 +61,11 @@ class Survey:
         )
 
     def _inputs(self, item: Item) -> dict[str, str]:
-        paths = list(item.paths())
+        files = item.inputs(self._root)
         if described := self._config.instrument_of(item, self._root):
             name = str(item.instrument_name())
-            paths += [*described.instrument.files(), *[name] * is_file_name(name)]
-        files = find_files(paths, self._root) if paths else []
-        files += companions(files)
+            paths = [*described.instrument.files(), *[name] * is_file_name(name)]
+            files += [self._root / Path(path).expanduser() for path in paths]
         return {self._fingerprints.key(file): self._fingerprints.of(file) for file in files}
 
     def _examine(self, name: str) -> tuple[State, list[str], Record | None]:

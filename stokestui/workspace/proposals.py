@@ -105,6 +105,12 @@ def after(workspace: Workspace | None, name: str | None) -> tuple[list[Proposal]
             "folds",
             {"train": result and {"first": [result]}},
         ),
+        "tables": ("A table of synchrotron coefficients", "table", {}),
+        "surrogates": (
+            "A surrogate: a network trained on a table",
+            "surrogate",
+            {"table": latest("tables")},
+        ),
         "instruments": ("An instrument: its lines, PSF and calibration", "instrument", {}),
         "lines": ("A spectral line", "line", {}),
     }
@@ -113,6 +119,7 @@ def after(workspace: Workspace | None, name: str | None) -> tuple[list[Proposal]
         "results": "comparisons" if own and own.model else "models",
         "models": "results",
         "comparisons": "residuals",
+        "tables": "surrogates",
     }.get(config.items[name].section if config and name in config.items else "", "observations")
     proposals = [
         Proposal(label, section, _free(stem, workspace), {k: v for k, v in settings.items() if v})

@@ -4,201 +4,30 @@ from collections.abc import Iterator
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
 from stokestui.errors import InputError, suggestion
 from stokestui.lines import CATALOGUE, Line, find_lines
-from stokestui.settings import (
-    CompareSettings,
-    EnsembleSettings,
-    InvertSettings,
-    ReadSettings,
-    ResidualSettings,
-    SatelliteSettings,
-    SimulateSettings,
-    StudySettings,
-    TrainSettings,
-)
 from stokestui.settings.files import FORMATS
 from stokestui.settings.instruments import Described, Instrument, find_instrument, is_file_name
-from stokestui.settings.kinds import Names
 from stokestui.validation import Model
+from stokestui.workspace.items import (
+    ComparisonItem,
+    Item,
+    ModelItem,
+    Need,
+    ObservationItem,
+    ResidualItem,
+    ResultItem,
+    StudyItem,
+    SurrogateItem,
+    TableItem,
+)
 
 FORMAT = 1
 MAX_NAME_BYTES = 200
-
-
-class Need(NamedTuple):
-    """A key that names another item, and the sections that item may be in."""
-
-    key: str
-    name: str
-    sections: tuple[str, ...]
-
-
-class Item(Model):
-    """One step of a workspace."""
-
-    section: ClassVar[str]
-    unit: ClassVar[str] = "pixels"  # of its progress
-    # Raise it when the same settings come to give another result, and old outputs go stale.
-    algorithm: ClassVar[int] = 1
-
-    def needs(self) -> list[Need]:
-        return []
-
-    def paths(self) -> tuple[str, ...]:
-        return ()
-
-    def instrument_name(self) -> str | None:
-        return None
-
-
-class ObservationItem(ReadSettings, Item):
-    section = "observations"
-
-    path: Names | None = None
-    simulate: SimulateSettings | None = None
-    lines: Names | None = None
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.path is None) == (self.simulate is None):
-            raise ValueError("give either `path` or `simulate`")
-        if self.simulate and (self.instrument or self.axes or self.wavelength or self.scan):
-            raise ValueError(
-                "`instrument`, `axes`, `wavelength` and `scan` are for files; see the keys of"
-                " `simulate`"
-            )
-        return self
-
-    def paths(self) -> tuple[str, ...]:
-        return (
-            *(self.path or ()),
-            *self.files(),
-            *(self.simulate.files() if self.simulate else ()),
-        )
-
-    def instrument_name(self) -> str | None:
-        choice = self.simulate.instrument if self.simulate else self.instrument
-        return str(choice) if choice else None
-
-
-class ResultItem(InvertSettings, Item):
-    section = "results"
-
-    observation: str | None = None
-    model: str | None = None
-    path: str | None = None
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if self.path is None and self.observation is None:
-            raise ValueError("give an `observation` to invert, or the `path` of existing maps")
-        if self.path is not None and (
-            unused := self.model_fields_set - {"path", "observation", "disambiguate"}
-        ):
-            defaults = InvertSettings().part(InvertSettings)
-            if any(getattr(self, key) != defaults.get(key) for key in unused):
-                raise ValueError(f"maps from a `path` take no {' or '.join(sorted(unused))}")
-        self.check_model(self.model)
-        return self
-
-    def needs(self) -> list[Need]:
-        return _named_after_sections(observation=self.observation, model=self.model)
-
-    def paths(self) -> tuple[str, ...]:
-        return () if self.path is None else (self.path,)
-
-
-class ModelItem(TrainSettings, Item):
-    section = "models"
-
-    train: Names | None = None
-    simulate: EnsembleSettings | None = None
-    lines: Names | None = None
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.train is None) == (self.simulate is None):
-            raise ValueError("give either results to `train` on, or what to `simulate`")
-        if self.lines and self.train:
-            raise ValueError("`lines` is for `simulate`; results bring their own")
-        return self
-
-    def needs(self) -> list[Need]:
-        return [Need("train", name, ("results", "observations")) for name in self.train or ()]
-
-    def paths(self) -> tuple[str, ...]:
-        return self.simulate.files() if self.simulate else ()
-
-    def instrument_name(self) -> str | None:
-        return str(self.simulate.instrument) if self.simulate else None
-
-
-class ComparisonItem(CompareSettings, Item):
-    section = "comparisons"
-
-    result: str
-    reference: str
-
-    def needs(self) -> list[Need]:
-        keys = {"result": self.result, "reference": self.reference}
-        return [Need(key, name, ("results", "observations")) for key, name in keys.items()]
-
-
-class StudyItem(StudySettings, Item):
-    section = "studies"
-    unit = ""
-
-    train: dict[str, Names]
-    test: dict[str, Names] = Field(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _has_its_sets(self) -> Self:
-        self.check_sets(list(self.train), list(self.test))
-        return self
-
-    def needs(self) -> list[Need]:
-        return [
-            Need(f"{key}.{label}", name, ("results", "observations"))
-            for key, sets in (("train", self.train), ("test", self.test))
-            for label, names in sets.items()
-            for name in names
-        ]
-
-
-class ResidualItem(ResidualSettings, Item):
-    section = "residuals"
-    unit = "series"
-
-    path: Names | None = None
-    comparison: str | None = None
-    result: str | None = None
-    simulate: SatelliteSettings | None = None
-    normalise: bool = False
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if [self.path, self.comparison, self.result, self.simulate].count(None) != 3:
-            raise ValueError("give one of `path`, `comparison`, `result` and `simulate`")
-        if self.normalise and not self.needs():
-            raise ValueError("`normalise` is for a comparison or a result; name an `error` column")
-        return self
-
-    def needs(self) -> list[Need]:
-        return _named_after_sections(comparison=self.comparison, result=self.result)
-
-    def paths(self) -> tuple[str, ...]:
-        return self.path or ()
-
-
-def _named_after_sections(**keys: str | None) -> list[Need]:
-    return [Need(key, name, (f"{key}s",)) for key, name in keys.items() if name is not None]
-
-
 KINDS: tuple[type[Item], ...] = (
     ObservationItem,
     ResultItem,
@@ -206,6 +35,8 @@ KINDS: tuple[type[Item], ...] = (
     ComparisonItem,
     ResidualItem,
     StudyItem,
+    TableItem,
+    SurrogateItem,
 )
 SECTIONS: dict[str, type[Model]] = {kind.section: kind for kind in KINDS} | {
     "instruments": Instrument,
@@ -223,6 +54,8 @@ class Config(Model):
     comparisons: dict[str, ComparisonItem] = Field(default_factory=dict)
     residuals: dict[str, ResidualItem] = Field(default_factory=dict)
     studies: dict[str, StudyItem] = Field(default_factory=dict)
+    tables: dict[str, TableItem] = Field(default_factory=dict)
+    surrogates: dict[str, SurrogateItem] = Field(default_factory=dict)
 
     @field_validator("format")
     @classmethod

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import singledispatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import stokestui
+from stokestui.errors import InputError
 from stokestui.evaluation.tables import write_metrics
 from stokestui.files import find_files, write_text
 from stokestui.instruments.generic import write_generic
@@ -22,8 +24,9 @@ from stokestui.settings import (
     StudySettings,
     TrainSettings,
 )
+from stokestui.settings.synchrotron import SurrogateSettings, TableSettings
 from stokestui.studies import runs_csv, study
-from stokestui.workspace.schema import (
+from stokestui.workspace.items import (
     ComparisonItem,
     Item,
     ModelItem,
@@ -31,6 +34,8 @@ from stokestui.workspace.schema import (
     ResidualItem,
     ResultItem,
     StudyItem,
+    SurrogateItem,
+    TableItem,
 )
 
 if TYPE_CHECKING:
@@ -140,6 +145,35 @@ def _fit_residuals(item: ResidualItem, task: Task) -> bool:
     fits = fit_table(_residual_table(item, task.workspace), item, task.progress)
     write_text(task.folder / "fit.json", json.dumps(fits) + "\n")
     return any(fit["simulated"] for fit in fits.values())
+
+
+@make.register
+def _tabulate(item: TableItem, task: Task) -> bool:
+    if item.path:
+        table = task.workspace.table(task.name)
+    else:
+        options = item.part(TableSettings) | task.options()
+        table = stokestui.synchrotron.make_table(
+            output=task.folder, threads=task.threads, **options
+        )
+    write_text(task.folder / "table.json", json.dumps(stokestui.synchrotron.summarise(table)))
+    return False
+
+
+@make.register
+def _learn(item: SurrogateItem, task: Task) -> bool:
+    from stokestui.synchrotron.training import held_out_errors
+
+    synchrotron, table = stokestui.synchrotron, task.workspace.table(item.table)
+    surrogate, fits = synchrotron.train(table, **item.part(SurrogateSettings), **task.options()), {}
+    surrogate.save(task.folder)
+    for name, errors in held_out_errors(surrogate, table, item).items():
+        with suppress(InputError):  # a small table has too few held-out rows for a fit
+            fits[name] = stokestui.residuals.fit(100 * errors) | {"unit": "%", "simulated": False}
+    write_text(task.folder / "fit.json", json.dumps(fits) + "\n")
+    with suppress(InputError):  # only a known distribution has exact values to set against it
+        write_text(task.folder / "ray.json", json.dumps(synchrotron.ray_test(surrogate)) + "\n")
+    return False
 
 
 def _residual_table(item: ResidualItem, workspace: "Workspace") -> Table:

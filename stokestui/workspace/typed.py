@@ -24,6 +24,7 @@ _TEXT = {
     "decimal",
     "instrument",
     "like",
+    "table",
 }
 _TEXT_OR_LIST = {"path", "column"}
 _LISTS = {"train", "lines", "axes", "models", "never_alone"}

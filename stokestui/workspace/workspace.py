@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import stokestui
 from stokestui.errors import InputError, suggestion
-from stokestui.files import PathLike, find_files, read_toml
+from stokestui.files import PathLike, find_files, find_tables, read_toml
 from stokestui.parallel import Progress, silent
 from stokestui.settings import ReadSettings
 from stokestui.workspace.fingerprints import Fingerprints
+from stokestui.workspace.items import Item, ObservationItem, ResultItem, TableItem
 from stokestui.workspace.plan import State, Status, Survey, with_needs
 from stokestui.workspace.records import Record
-from stokestui.workspace.schema import Config, Item, ObservationItem, ResultItem
+from stokestui.workspace.schema import Config
 
 if TYPE_CHECKING:
     from stokestui.maps import Maps
     from stokestui.observation import Observation
+    from stokestui.synchrotron import Table
 
 FILE = "workspace.toml"
 
@@ -138,13 +140,20 @@ class Workspace:
         """The maps of a result, or the true atmosphere of a simulated observation."""
         return stokestui.read_maps(self.output(name))
 
+    def table(self, name: str) -> "Table":
+        """The rows of a table of synchrotron coefficients."""
+        if not isinstance(item := self.item(name), TableItem):
+            raise InputError(f"{name} is not in tables")
+        files = find_tables(item.path, self.root) if item.path else self.output(name)
+        return stokestui.synchrotron.read_table(files, item.rho_q)
+
     def metrics(self, name: str) -> dict[str, Any]:
         """The metrics of a comparison."""
         return self.read_json(name, "metrics.json")
 
     def fits(self, name: str) -> dict[str, Any]:
-        """The fits of a residuals step, by series."""
-        if self.item(name).section != "residuals":
+        """The fits of a residuals step or of a surrogate's errors, by series."""
+        if self.item(name).section not in ("residuals", "surrogates"):
             raise InputError(f"{name} is not in residuals")
         return self.read_json(name, "fit.json")
 

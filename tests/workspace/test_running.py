@@ -7,7 +7,7 @@ import pytest
 
 import stokestui
 from stokestui import InputError, Workspace
-from stokestui.workspace.schema import ResultItem
+from stokestui.workspace.items import ResultItem
 from tests import samples
 
 ALL = {"spot", "fake", "spot_me", "fake_me", "score"}

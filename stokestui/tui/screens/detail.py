@@ -62,7 +62,9 @@ class DetailScreen(Frame):
         entry, workspace = self.entry, self.app.snapshot.workspace
         record = entry and entry.status and entry.status.record
         live = bool(
-            entry and entry.state == "running" and entry.section in ("results", "models", "studies")
+            entry
+            and entry.state == "running"
+            and entry.section in ("results", "models", "studies", "surrogates")
         )
         settings = workspace.config.items.get(self.item) if workspace else None
         version = (

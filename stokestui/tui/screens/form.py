@@ -18,6 +18,7 @@ from stokestui.errors import InputError, describe
 from stokestui.files import find_files
 from stokestui.lines import CATALOGUE
 from stokestui.settings.files import FORMATS
+from stokestui.settings.synchrotron import DISTRIBUTIONS
 from stokestui.tui.hints import HINTS
 from stokestui.tui.screens.dialogs import window
 from stokestui.workspace import Workspace
@@ -37,6 +38,8 @@ LEADING = (
     "comparison",
     "result",
     "reference",
+    "table",
+    "distribution",
     "path",
     "simulate",
     "lines",
@@ -49,7 +52,7 @@ LEADING = (
     "stride",
 )
 NAMES_FROM = {
-    **{key: f"{key}s" for key in ("observation", "model", "comparison")},
+    **{key: f"{key}s" for key in ("observation", "model", "comparison", "table")},
     **dict.fromkeys(("train", "result", "reference"), "results"),
 }
 
@@ -126,7 +129,7 @@ class Form(ModalScreen[Saved | None]):
             return [*CATALOGUE, *(workspace.config.lines if workspace else ())]
         if key == "instrument":
             return [*FORMATS, *(workspace.config.instruments if workspace else ())]
-        return FORMATS if key == "like" else ()
+        return {"like": FORMATS, "distribution": DISTRIBUTIONS}.get(key, ())
 
     def on_input_submitted(self) -> None:
         if not self._saving:

@@ -180,7 +180,7 @@ class WorkspaceScreen(Frame):
         def offer(found: list[Proposal]) -> None:
             proposals, first = after(workspace, entry and entry.name)
             proposals = found + proposals
-            examples = [] if workspace else ["demo", "paper", "geomagnetic"]
+            examples = [] if workspace else ["demo", "paper", "geomagnetic", "synchrotron"]
             labels = [f"Start the {name} example (simulated data)" for name in examples]
             labels += [proposal.label for proposal in proposals]
 

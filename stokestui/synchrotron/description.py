@@ -1,0 +1,50 @@
+"""What surrogate.toml says. Reading it needs neither numba nor torch."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from stokestui.files import read_toml
+from stokestui.settings.synchrotron import COEFFICIENTS, check_names
+from stokestui.synchrotron.mappings import Input, Output
+from stokestui.validation import Model
+
+DESCRIPTION, WEIGHTS = "surrogate.toml", "model.safetensors"
+
+
+class Score(Model):
+    """Relative errors on the held-out rows."""
+
+    median: float
+    p95: float
+    p99: float
+    worst: float
+
+
+class Description(Model):
+    format: Literal[1] = 1
+    distribution: str | None = None
+    rows: int  # of the table
+    held_out: int
+    epochs: int
+    inputs: dict[str, Input]
+    outputs: Annotated[dict[str, Output], Field(min_length=1)]
+    unused: dict[str, int]  # rows whose value could not be learnt from, by coefficient
+    errors: dict[str, Score] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        check_names(self.outputs, COEFFICIENTS, complete=False)
+        check_names(["s", "theta"], self.inputs, complete=False)
+        lengths = {
+            len(part) for own in self.outputs.values() for part in (own.reference, own.trend)
+        }
+        if lengths != {math.comb(len(self.inputs) + 2, 2) + 1}:
+            raise ValueError("its outputs do not match its inputs")
+        return self
+
+
+def read_description(folder: Path) -> Description:
+    return read_toml(folder / DESCRIPTION, Description)

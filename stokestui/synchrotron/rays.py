@@ -1,0 +1,89 @@
+"""A surrogate's error where it matters: in the light at the end of a ray."""
+
+from typing import Any
+
+import numpy as np
+
+from stokestui.errors import InputError
+from stokestui.files import PathLike
+from stokestui.settings.synchrotron import COEFFICIENTS
+from stokestui.synchrotron.calculation import exact
+from stokestui.synchrotron.scaling import GYROFREQUENCY, Points
+from stokestui.synchrotron.surrogate import Surrogate
+from stokestui.synchrotron.tables import read_table
+from stokestui.synchrotron.transfer import integrate
+
+SAMPLES = 200
+DEPTH = 3  # optical or Faraday, whichever is greater, of a drawn ray
+
+
+def ray_test(
+    surrogate: Surrogate,
+    path: PathLike | None = None,
+    *,
+    nu: float = 1e10,
+    seed: int = 0,
+    rho_q: str | None = None,
+) -> dict[str, Any]:
+    """I, Q, U and V through the surrogate and through exact coefficients.
+
+    The ray is a file with the columns d, psi and n_e, or is drawn within the surrogate's ranges.
+    """
+    if not 0 < nu < np.inf:
+        raise InputError("the frequency must be positive")
+    if missing := [name for name in COEFFICIENTS if name not in surrogate.description.outputs]:
+        raise InputError(
+            f"a ray needs all eight coefficients, and the surrogate has no {missing[0]}"
+        )
+    along, given, true = _read(path, nu, rho_q) if path else _drawn(surrogate, nu, seed)
+    found = surrogate.coefficients(outside="raise", **given)
+    ours, theirs = (integrate(along["d"], own, along["psi"]) for own in (found, true))
+    return {
+        "samples": len(true),
+        "nu": nu,
+        "exact": dict(zip("IQUV", theirs.tolist(), strict=True)),
+        "surrogate": dict(zip("IQUV", ours.tolist(), strict=True)),
+        "error": dict(zip("IQUV", ((ours - theirs) / (theirs[0] or 1)).tolist(), strict=True)),
+    }
+
+
+Ray = tuple[dict[str, np.ndarray], dict[str, Any], np.ndarray]
+
+
+def _physical(parameters: dict[str, np.ndarray], nu: float, n_e: np.ndarray) -> dict[str, Any]:
+    others = {name: values for name, values in parameters.items() if name != "s"}
+    return {"nu": nu, "B": nu / (GYROFREQUENCY * parameters["s"]), "n_e": n_e, **others}
+
+
+def _read(path: PathLike, nu: float, rho_q: str | None) -> Ray:
+    table = read_table(path, rho_q, ray=True)
+    if missing := [name for name in ("d", "psi", "n_e") if name not in table.meta]:
+        raise InputError(f"{path}: a ray needs the column {missing[0]}(meta)")
+    if (gaps := ~np.isfinite(table.coefficients).all(axis=1)).any():
+        raise InputError(f"{path}: row {gaps.argmax() + 1} lacks one of the eight coefficients")
+    n_e, never = table.meta["n_e"], np.zeros(len(table), bool)
+    # The file's V terms already have the sign of its θ.
+    true = Points({}, np.full(len(table), nu), n_e, never, never).scale(table.coefficients.copy())
+    return table.meta, _physical(table.parameters, nu, n_e), true
+
+
+def _drawn(surrogate: Surrogate, nu: float, seed: int) -> Ray:
+    """Each parameter swings over a third of its range, and the field turns as it goes."""
+    if (distribution := surrogate.description.distribution) is None:
+        raise InputError("its table's distribution is unknown, so give a file with a ray")
+    random, way, parameters = np.random.default_rng(seed), np.linspace(0, 1, SAMPLES), {}
+
+    def wave() -> np.ndarray:
+        return np.sin(random.uniform(2, 9) * way + random.uniform(0, 2 * np.pi))
+
+    for name, own in surrogate.description.inputs.items():
+        share, (low, high) = random.uniform(1 / 6, 5 / 6) + wave() / 6, own.range
+        parameters[name] = low * (high / low) ** share if own.log else low + (high - low) * share
+    parameters["theta"][SAMPLES // 2 :] = np.pi - parameters["theta"][SAMPLES // 2 :]
+    given = _physical(parameters, nu, np.exp(wave()))
+    true = exact(distribution, **given)
+    return (
+        {"d": way * DEPTH / abs(true[:, [1, 6, 7]]).mean(axis=0).max(), "psi": wave()},
+        given,
+        true,
+    )

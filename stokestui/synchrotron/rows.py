@@ -1,0 +1,95 @@
+"""One file of a training set: a header of name(kind) columns, then rows."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from stokestui.errors import InputError, suggestion
+from stokestui.files import read_text
+from stokestui.parsing import CellError, cells_of, to_numbers
+from stokestui.settings.synchrotron import COEFFICIENTS
+
+KINDS = ("lin", "log", "res", "meta")
+_COLUMN = re.compile(r"""([^\s(),;"'#]+) ?\((\w*)\)""")
+_SPELLING = {name.lower(): name for name in ("s", "theta", *COEFFICIENTS)}
+
+
+class Rows(NamedTuple):
+    path: Path
+    kinds: dict[str, str]  # by column, in the file's order
+    values: np.ndarray
+
+    def essentials(self) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind != "meta"]
+
+    def get(self, name: str, otherwise: np.ndarray) -> np.ndarray:
+        return self.values[:, list(self.kinds).index(name)] if name in self.kinds else otherwise
+
+
+def read_rows(path: Path, notes: list[str]) -> Rows | None:
+    """None if it has no rows. What is skipped is added to the notes."""
+    text = read_text(path)
+    lines = {n: line for n, line in enumerate(text.splitlines(), 1) if line.strip(" \t,;")}
+    lines = {n: line for n, line in lines.items() if line[0] != "#" or "(res)" in line}
+    if len(lines) > 1:
+        header = lines.pop(first := min(lines))
+        kinds = _kinds(f"{path}, line {first}", header)
+        lines = {n: line for n, line in lines.items() if line != header}  # as `cat` leaves them
+        if not text.endswith(("\n", "\r")) and _is_cut(list(lines.values())[-200:], len(kinds)):
+            notes.append(f"{path.name}, line {lines.popitem()[0]}: is cut off, and was skipped")
+        if lines:
+            return Rows(path, kinds, _numbers(path, lines, len(kinds)))
+    notes.append(f"{path.name}: has no rows")
+    return None
+
+
+def _kinds(place: str, header: str) -> dict[str, str]:
+    if rest := _COLUMN.sub("", header).strip(" \t,;\"'#"):
+        raise InputError(
+            f"{place}: the header names columns as s(log), theta(lin) or j_I(res), and not as"
+            f" {rest.split()[0][:40]!r}"
+        )
+    kinds: dict[str, str] = {}
+    for given, kind in _COLUMN.findall(header):
+        name, kind = _SPELLING.get(given.lower(), given), kind.lower()
+        if kind not in KINDS:
+            raise InputError(f"{place}: {name} is of no known kind; {suggestion(kind, KINDS)}")
+        if name in kinds:
+            raise InputError(f"{place}: has the column {name} twice")
+        if kind == "res" and name not in COEFFICIENTS:
+            raise InputError(f"{place}: {name} is no result; {suggestion(name, COEFFICIENTS)}")
+        kinds[name] = kind
+    return kinds
+
+
+def _is_cut(lines: list[str], width: int) -> bool:
+    """Of a last line with no end. A number that loses its tail gets shorter, or far larger."""
+    *earlier, last = map(cells_of, lines)
+    if len(last) != width:
+        return len(last) < width
+    ends = [cells[-1].lstrip("+-") for cells in (*earlier, last)]
+    try:
+        *sizes, size = to_numbers(ends, None, ",")
+    except CellError as error:
+        return error.row == len(earlier)
+    if not earlier or np.isnan(size):
+        return False
+    return len(ends[-1]) < min(map(len, ends[:-1])) - 1 or size > 10 * np.nanmax([*sizes, 0])
+
+
+def _numbers(path: Path, lines: dict[int, str], width: int) -> np.ndarray:
+    with suppress(ValueError):  # a clean file, twenty times as fast
+        if (values := np.loadtxt(list(lines.values()), ndmin=2)).shape[1] == width:
+            return values
+    cells: list[str] = []
+    for number, line in lines.items():
+        if len(row := cells_of(line)) != width:
+            raise InputError(f"{path}, line {number}: has {len(row)} cells, not {width}")
+        cells += row
+    try:
+        return to_numbers(cells, None, ",").reshape(-1, width)
+    except CellError as error:
+        raise InputError(f"{path}, line {list(lines)[error.row // width]}: {error}") from None

@@ -1,0 +1,69 @@
+"""Making a training set with the exact calculation, in parts that can be resumed."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from stokestui.errors import InputError
+from stokestui.files import PathLike, replacing, write_text, write_toml
+from stokestui.parallel import Progress, in_order, silent
+from stokestui.settings.synchrotron import PARAMETERS, TableSettings
+from stokestui.synchrotron.calculation import unit_coefficients
+from stokestui.synchrotron.tables import ORIGIN, Origin, Table, read_table
+
+PART = 2000  # rows
+
+
+def make_table(
+    distribution: str = "power-law",
+    *,
+    output: PathLike | None = None,
+    checkpoint: PathLike | None = None,
+    threads: int | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Table:
+    """Sample the exact coefficients. The settings are the keys of a table in workspace.toml.
+
+    `output` is a folder for table.txt. With a `checkpoint` folder, the same call resumes.
+    """
+    checked = TableSettings.parse({"distribution": distribution, **settings})
+    with TemporaryDirectory() as scratch:
+        parts, folder = Path(checkpoint or scratch), Path(output or scratch).expanduser()
+        if (folder / "table.txt").exists() and not (folder / ORIGIN).exists():
+            raise InputError(
+                f"{folder / 'table.txt'}: was not made by stokestui, so it is left alone"
+            )
+        for needed in parts, folder:
+            needed.mkdir(parents=True, exist_ok=True)
+        paths = {start: parts / f"{start}.part" for start in range(0, checked.rows, PART)}
+        lacking = [start for start, path in paths.items() if not path.exists()]
+        texts = in_order(partial(_part, checked), lacking, threads)
+        for start, text in zip(lacking, texts, strict=True):
+            write_text(paths[start], text)
+            progress(min(start + PART, checked.rows), checked.rows)
+        with replacing(folder / "table.txt") as whole, whole.open("wb") as joined:
+            for path in paths.values():
+                with path.open("rb") as part:
+                    shutil.copyfileobj(part, joined)
+        write_toml(folder / ORIGIN, Origin(distribution=distribution, ranges=checked.all_ranges()))
+        return read_table(folder / "table.txt")
+
+
+def _part(settings: TableSettings, start: int) -> str:
+    """The text of some rows, with the header if they are the first."""
+    rows = np.arange(start, min(start + PART, settings.rows))
+    ranges, random = settings.all_ranges(), np.random.default_rng(settings.seed)
+    # Multiples of irrational numbers fill a cube more evenly than random points do.
+    steps, parameters = np.sqrt([2, 3, 5, 7]), {}
+    for step, (name, (low, high)) in zip(steps, ranges.items(), strict=False):
+        index = rows // settings.shared if name in ("s", "theta") else rows
+        share, log = (random.random() + index * step) % 1, PARAMETERS[name].scale == "log"
+        parameters[name] = low * (high / low) ** share if log else low + (high - low) * share
+    coefficients = unit_coefficients(settings.distribution, parameters, threads=1)
+    text = Table(parameters, {n: PARAMETERS[n].scale for n in ranges}, coefficients).text()
+    return text.partition("\n")[2] if start else text

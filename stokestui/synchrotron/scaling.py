@@ -1,0 +1,72 @@
+"""Between physical units and those of a table: ν = 1 Hz, n_e = 1 cm⁻³ and θ ≤ π/2."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stokestui.errors import InputError
+
+CHARGE, MASS, LIGHT_SPEED = 4.803204712570263e-10, 9.1093837139e-28, 2.99792458e10  # cgs
+GYROFREQUENCY = CHARGE / (2 * math.pi * MASS * LIGHT_SPEED)  # Hz per G
+ROTATED = (*(f"{kind}_{s}" for s in "IQUV" for kind in ("j", "alpha")), "rho_Q", "rho_U", "rho_V")
+
+
+class Points(NamedTuple):
+    parameters: dict[str, np.ndarray]  # s, θ and those of the distribution
+    nu: np.ndarray
+    n_e: np.ndarray
+    backward: np.ndarray  # the field points away from the observer
+    empty: np.ndarray  # there is no field, or there are no electrons
+
+    def scale(self, coefficients: np.ndarray) -> np.ndarray:
+        """Bring (point, 8) to physical units, in place."""
+        emission, absorption = self.n_e * self.nu, self.n_e / self.nu
+        sign = 1 - 2.0 * self.backward
+        factors = (emission, absorption) * 2 + (sign * emission, sign * absorption)
+        for index, factor in enumerate((*factors, absorption, factors[-1])):
+            coefficients[:, index] *= factor
+        coefficients[self.empty] = 0
+        return coefficients
+
+
+def broadcast(given: Mapping[str, ArrayLike]) -> tuple[dict[str, np.ndarray], tuple[int, ...]]:
+    """Flat arrays, and the shape that they stand for."""
+    try:
+        arrays = np.broadcast_arrays(*(np.asarray(values, float) for values in given.values()))
+    except (TypeError, ValueError):
+        raise InputError(f"{', '.join(given)} must be numbers, in shapes that broadcast") from None
+    flat = {name: array.reshape(-1) for name, array in zip(given, arrays, strict=True)}
+    return flat, arrays[0].shape
+
+
+def points_of(flat: dict[str, np.ndarray]) -> Points:
+    """From nu (Hz), B (G), n_e (cm⁻³), theta (rad) and the distribution's parameters."""
+    nu, field, n_e, theta = (flat.pop(name) for name in ("nu", "B", "n_e", "theta"))
+    if np.any(nu <= 0) or np.any(field < 0) or np.any(n_e < 0):
+        raise InputError("nu must be positive, and B and n_e not negative")
+    if np.any((theta < 0) | (theta > math.pi + 1e-6)):
+        raise InputError("theta must lie from 0 to π: it is in radians")
+    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+        own = {"s": nu / (GYROFREQUENCY * field), "theta": np.minimum(theta, abs(math.pi - theta))}
+    empty = (field == 0) | (n_e == 0)
+    return Points(own | flat, nu, n_e, theta > math.pi / 2, empty)
+
+
+def rotate(coefficients: ArrayLike, psi: ArrayLike) -> np.ndarray:
+    """To the observer's basis: j_I, α_I, j_Q, α_Q, j_U, α_U, j_V, α_V, ρ_Q, ρ_U, ρ_V.
+
+    ψ runs from the projected field to the observer's +Q, in the sense in which +Q turns toward +U.
+    """
+    given, twice = np.asarray(coefficients, float), 2 * np.asarray(psi, float)
+    if given.shape[-1:] != (8,):
+        raise InputError(
+            f"the last axis must hold the eight coefficients; the shape is {given.shape}"
+        )
+    j_i, alpha_i, j_q, alpha_q, j_v, alpha_v, rho_q, rho_v = np.moveaxis(given, -1, 0)
+    cos, sin = np.cos(twice), -np.sin(twice)
+    linear = j_q * cos, alpha_q * cos, j_q * sin, alpha_q * sin
+    rotated = j_i, alpha_i, *linear, j_v, alpha_v, rho_q * cos, rho_q * sin, rho_v
+    return np.stack(np.broadcast_arrays(*rotated), axis=-1)

@@ -1,0 +1,145 @@
+"""From a table to a trained surrogate."""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from stokestui.errors import InputError
+from stokestui.files import PathLike, Paths
+from stokestui.networks import optimising
+from stokestui.networks.architecture import Learner, Schedule
+from stokestui.parallel import Progress, silent
+from stokestui.settings.synchrotron import COEFFICIENTS, SurrogateSettings, check_names
+from stokestui.synchrotron.description import Description, Score
+from stokestui.synchrotron.forward import Layers, activation
+from stokestui.synchrotron.mappings import Input, Output, features_of, terms_of, unbounded
+from stokestui.synchrotron.surrogate import Surrogate
+from stokestui.synchrotron.tables import Table, read_table
+
+MIN_ROWS = 50
+DEFAULT_PASSES, MAX_DEFAULT_EPOCHS = 25_000_000, 1000  # rows shown in all
+
+
+class Dense(Learner):
+    """Each matrix has its biases in its last column, so that SOAP sees how they interact."""
+
+    schedule = Schedule(batch=1024, rate=1e-2, decays=True, soap=True)
+
+    def __init__(self, inputs: int, settings: SurrogateSettings, spread: np.ndarray) -> None:
+        super().__init__()
+        sizes = [inputs, *[settings.width] * settings.layers, 8]
+        self.matrices = nn.ParameterList(nn.Linear(a + 1, b).weight for a, b in pairwise(sizes))
+        self.spread = torch.from_numpy(spread).float()
+
+    def forward(self, values: Tensor) -> Tensor:
+        for index, matrix in enumerate(self.matrices):
+            given = activation(values, torch.sqrt) if index else values
+            values = torch.addmm(matrix[:, -1], given, matrix[:, :-1].T)
+        return values * self.spread
+
+    def loss(self, features: Tensor, targets: Tensor) -> Tensor:
+        """On these scales, a difference is a relative error."""
+        return ((self(features) - targets.nan_to_num()).abs() * targets.isfinite()).mean()
+
+    def layers(self) -> Layers:
+        *hidden, head = (matrix.detach().numpy() for matrix in self.matrices)
+        return [(own[:, :-1], own[:, -1]) for own in (*hidden, head * self.spread.numpy()[:, None])]
+
+
+def train(
+    table: Table | Paths,
+    *,
+    checkpoint: PathLike | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Surrogate:
+    """The settings are the keys of a surrogate in workspace.toml.
+
+    With a `checkpoint` folder, the same call resumes an interrupted one from its last epoch.
+    """
+    checked = SurrogateSettings.parse(settings)
+    table = table if isinstance(table, Table) else read_table(table)
+    check_names(checked.mappings, COEFFICIENTS, complete=False)
+    whole, held = _split(table, checked)
+    parameters = {name: values[whole] for name, values in table.parameters.items()}
+    inputs = _inputs(table, parameters)
+    features = features_of(inputs, parameters)
+    terms, values = terms_of(features), unbounded(table.coefficients[whole], parameters["theta"])
+    outputs, targets = {}, np.full(values.shape, np.nan, np.float32)
+    for index, name in enumerate(COEFFICIENTS):
+        if np.nan_to_num(values[index]).any():
+            outputs[name] = Output.of(name, values[index], terms, checked.mappings.get(name))
+            targets[index] = outputs[name].to_target(values[index], terms)
+    if not outputs:
+        raise InputError("the table has no physical values to learn from")
+
+    examples = [
+        torch.from_numpy(part.T.astype(np.float32, order="C")) for part in (features, targets)
+    ]
+    learnt, kept = (optimising.Table(*(part[rows] for part in examples)) for rows in (~held, held))
+    epochs = checked.epochs or min(math.ceil(DEFAULT_PASSES / len(held)), MAX_DEFAULT_EPOCHS)
+    with optimising.seeded(checked.seed, threads=1):
+        network = Dense(len(features), checked, np.nan_to_num(targets).std(axis=1))
+        folder = Path(checkpoint) if checkpoint else None
+        history = optimising.optimise(network, learnt, kept, epochs, checked.seed, folder, progress)
+    unused = len(table) - np.isfinite(targets).sum(axis=1)
+    description = Description(
+        distribution=table.origin.distribution,
+        rows=len(table),
+        held_out=int(held.sum()),
+        epochs=epochs,
+        inputs=inputs,
+        outputs=outputs,
+        unused=dict(zip(COEFFICIENTS, unused.tolist(), strict=True)),
+    )
+    errors = held_out_errors(Surrogate(description, network.layers()), table, checked)
+    scores = {name: _score(values) for name, values in errors.items()}
+    return Surrogate(description.model_copy(update={"errors": scores}), network.layers(), history)
+
+
+def held_out_errors(
+    surrogate: Surrogate, table: Table, settings: SurrogateSettings
+) -> dict[str, np.ndarray]:
+    """Surrogate over table, less 1, for each coefficient that has held-out values."""
+    whole, held = _split(table, settings)
+    rows = np.flatnonzero(whole)[held]
+    found = surrogate.unit_coefficients({n: values[rows] for n, values in table.parameters.items()})
+    usable = np.isfinite(unbounded(table.coefficients[rows], table.parameters["theta"][rows]))
+    with np.errstate(all="ignore"):
+        errors = np.where(usable, (found / table.coefficients[rows]).T - 1, np.nan)
+    named = zip(COEFFICIENTS, errors, strict=True)
+    return {name: own[np.isfinite(own)] for name, own in named if np.isfinite(own).any()}
+
+
+def _split(table: Table, settings: SurrogateSettings) -> tuple[np.ndarray, np.ndarray]:
+    """The rows with all their parameters, and which of those are held out, by their s and θ."""
+    whole = np.isfinite(sum(table.parameters.values()))
+    place = table.parameters["s"][whole] + 1j * table.parameters["theta"][whole]
+    pairs, pair_of = np.unique(place, return_inverse=True)
+    if len(place) < MIN_ROWS or len(pairs) < 2:
+        raise InputError(f"training needs {MIN_ROWS} rows and several s, and has {len(place)} rows")
+    rank = np.random.default_rng(settings.seed).permutation(len(pairs))
+    return whole, rank[pair_of] < settings.validation * len(pairs)
+
+
+def _inputs(table: Table, parameters: Mapping[str, np.ndarray]) -> dict[str, Input]:
+    """Over the ranges that were sampled, or else those that the rows span."""
+    stated = table.origin.ranges or {}
+    return {
+        name: Input(
+            range=stated.get(name, (float(values.min()), float(values.max()))),
+            log=name == "s" or table.scales[name] == "log",
+        )
+        for name, values in parameters.items()
+    }
+
+
+def _score(errors: np.ndarray) -> Score:
+    median, p95, p99, worst = np.quantile(abs(errors), [0.5, 0.95, 0.99, 1]).tolist()
+    return Score(median=median, p95=p95, p99=p99, worst=worst)

@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+
+from stokestui import InputError, synchrotron
+from tests.synchrotron.reference import at
+
+HEADER = "s(log)\ttheta(lin)\tp(lin)\ttime_ms(meta)\tj_I(res)\trho_Q(res)\trho_V(res)"
+ROWS = [
+    "1.95e2\t8.8e-1\t3.49e0\t2.2e3\t8.42e-35\t3.29e-7\t3.83e-12",
+    "6.51e2\t8.0e-1\t3.28e0\t3.3e3\t6.88e-36\t2.47e-8\t1.23e-12",
+    "7.20e3\t1.2e-1\t2.50e0\t9.9e4\t1.11e-36\t1.40e-9\t2.56e-13",
+]
+CLEAN = "\n".join([HEADER, *ROWS, ""])
+
+
+def read(folder, *texts, **options):
+    for index, text in enumerate(texts):
+        (folder / f"{index}.txt").write_bytes(text.encode())
+    return synchrotron.read_table(folder, **options)
+
+
+def reordered(text):
+    return "".join("\t".join(line.split("\t")[::-1]) + "\n" for line in text.splitlines())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("\t", "   "),
+        lambda text: text.replace("\t", ","),
+        lambda text: text.replace(".", ",").replace("\t", ";"),
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: "\n" + text.replace("\n", "\n\n\t\t\n"),
+        lambda text: "# made by hand\n# " + text,
+        lambda text: text.replace("e-35", "D-35"),
+        lambda text: text.replace(ROWS[1], f"{HEADER}\n{ROWS[1]}"),
+        str.rstrip,
+        reordered,
+    ],
+)
+def test_files_as_people_save_them(tmp_path, change):
+    clean, table = read(tmp_path, CLEAN), read(tmp_path, change(CLEAN))
+    np.testing.assert_equal(
+        (table.parameters, table.coefficients), (clean.parameters, clean.coefficients)
+    )
+    assert not table.notes
+
+
+def test_columns_are_matched_by_name_across_files(tmp_path):
+    table = read(tmp_path, CLEAN, reordered(CLEAN), "", HEADER + "\n")
+    np.testing.assert_equal(table.coefficients[3:], table.coefficients[:3])
+    assert table.notes == ("2.txt: has no rows", "3.txt: has no rows")
+
+
+@pytest.mark.parametrize("lost", range(2, len(ROWS[-1])))
+def test_a_last_line_cut_anywhere_is_reported_and_skipped(tmp_path, lost):
+    table = read(tmp_path, CLEAN[:-lost])
+    assert (len(table), table.notes) == (2, ("0.txt, line 4: is cut off, and was skipped",))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("3.28e0", "three", r"0\.txt, line 3: 'three' is not a number"),
+        ("\t3.28e0", "", r"0\.txt, line 3: has 6 cells, not 7"),
+        ("8.0e-1", "45", "in degrees"),
+        ("8.0e-1", "2.0", "0 to π/2"),
+        ("s(log)", "x(log)", r"no column s\(lin\) or s\(log\)"),
+        ("p(lin)", "nu(log)", "a table is for 1 Hz"),
+        ("p(lin)", "p", "line 1: the header names columns as"),
+        ("p(lin)", "p(linear)", "did you mean 'lin'"),
+        ("j_I", "jI", "did you mean 'j_I'"),
+        ("e-3", "e-1", "not in cgs units for 1 Hz"),
+        ("6.51e2", "0", "s must be positive"),
+    ],
+)
+def test_a_bad_table_is_refused_with_the_reason(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, CLEAN.replace(old, new))
+
+
+def test_files_of_different_distributions_are_refused(tmp_path):
+    with pytest.raises(InputError, match="differ in the columns k, p"):
+        read(tmp_path, CLEAN, CLEAN.replace("p(lin)", "k(lin)"))
+
+
+def test_the_sign_of_rho_q_is_converted_both_ways(tmp_path):
+    assert read(tmp_path, CLEAN).coefficients[0, 6] == -3.29e-7
+    (table := read(tmp_path, CLEAN, rho_q="symphony")).write(tmp_path / "ours")
+    assert table.coefficients[0, 6] == 3.29e-7
+    assert "\t-3.290000000e-07\t" in (tmp_path / "ours" / "table.txt").read_text()
+    np.testing.assert_equal(
+        synchrotron.read_table(tmp_path / "ours").coefficients, table.coefficients
+    )
+
+
+def test_the_summary(tmp_path):
+    summary = synchrotron.summarise(read(tmp_path, CLEAN.replace("6.88e-36", "NaN")))
+    expected = {"min": 1.11e-36, "max": 8.42e-35, "nan": 1, "negative": 0, "zero": 0, "positive": 2}
+    assert summary["results"]["j_I"] == expected
+    assert summary["time_ms"]["by"]["s"]["slowest"] == [7200, 7200]
+
+
+def test_the_shared_tables_load(shared):
+    for folder in filter(lambda path: path.is_dir(), (shared / "synchrotron").iterdir()):
+        assert np.all(synchrotron.read_table(folder).coefficients[:, 2] < 0)
+
+
+def test_a_made_table_holds_exact_values_over_its_ranges(table):
+    s, theta, p = table.parameters.values()
+    assert (len(table), len(set(s))) == (4000, 800)
+    assert np.histogram(np.log(s), 4, np.log([20, 2e4]))[0] == pytest.approx([1000] * 4, abs=20)
+    expected = synchrotron.exact("power-law", **at(s[-9:], theta[-9:]), p=p[-9:])
+    np.testing.assert_allclose(table.coefficients[-9:], expected, rtol=1e-4)
+
+
+def test_making_a_table_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr("stokestui.synchrotron.sampling.PART", 20)
+    seen = []
+
+    def stop_once(done, total):
+        seen.append(done)
+        if seen == [20, 40]:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        synchrotron.make_table("thermal", rows=70, checkpoint=tmp_path, progress=stop_once)
+    resumed = synchrotron.make_table("thermal", rows=70, checkpoint=tmp_path, progress=stop_once)
+    assert seen == [20, 40, 60, 70]
+    assert resumed.text() == synchrotron.make_table("thermal", rows=70, threads=1).text()
+
+
+def test_a_table_made_elsewhere_is_not_overwritten(tmp_path):
+    (tmp_path / "table.txt").write_text(CLEAN)
+    with pytest.raises(InputError, match="left alone"):
+        synchrotron.make_table(rows=5, output=tmp_path)
