@@ -1,7 +1,10 @@
+import sys
+
 import pytest
 
 import stokestui
 from stokestui import Workspace
+from stokestui.cli import main
 from stokestui.jobs import Board
 from tests import samples
 
@@ -77,3 +80,20 @@ def edit(workspace):
         return Workspace(workspace.root)
 
     return replace
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs in the test's folder, checks the exit code, and returns what was printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, code=0):
+        monkeypatch.setattr(sys, "argv", ["stokestui", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        assert "Traceback" not in printed.err
+        return printed
+
+    return run

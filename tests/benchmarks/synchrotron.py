@@ -68,9 +68,7 @@ def main(distribution="power-law"):
     many = drawn(ranges, 1_000_000, 2)
     speed = 1e6 / cpu_seconds(lambda: surrogate.coefficients(threads=1, **many), 3)[1]
     baseline = nine_networks(200_000)
-    print(
-        f"points per CPU s: {speed:,.0f}; nine 3-300-1 networks {baseline:,.0f} ({speed / baseline:.1f}×)"
-    )
+    print(f"points per CPU s: {speed:,.0f}, {speed / baseline:.1f} times nine 3-300-1 networks")
     unphysical = 0
     for seed in range(10):
         found = surrogate.coefficients(**drawn(ranges, 1_000_000, 3 + seed))
@@ -81,9 +79,7 @@ def main(distribution="power-law"):
         max(map(abs, synchrotron.ray_test(surrogate, seed=seed)["error"].values()))
         for seed in range(50)
     ]
-    print(
-        f"50 rays, worst Stokes parameter over I: median {np.median(rays):.4%}, worst {max(rays):.4%}"
-    )
+    print(f"50 rays, error over I: median {np.median(rays):.4%}, worst {max(rays):.4%}")
 
 
 if __name__ == "__main__":

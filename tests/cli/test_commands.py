@@ -7,24 +7,6 @@ import numpy as np
 import pytest
 
 import stokestui
-from stokestui.cli import main
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs in the test's folder, checks the exit code, and returns what was printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words, code=0):
-        monkeypatch.setattr(sys, "argv", ["stokestui", *map(str, words)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        printed = capsys.readouterr()
-        assert stop.value.code == code, printed.err
-        assert "Traceback" not in printed.err
-        return printed
-
-    return run
 
 
 def in_new_process(*words, **environment):

@@ -41,9 +41,9 @@ def test_it_matches_the_exact_values_and_knows_its_error(surrogate):
 def test_even_a_broken_network_is_physical(surrogate):
     random = np.random.default_rng(0)
     wild = [(random.normal(0, 3, w.shape), b) for w, b in surrogate._layers]
-    assert is_physical(Surrogate(surrogate.description, wild).unit_coefficients(
-        {"s": 20 * 1000 ** random.random(9999), "theta": random.uniform(0.2, 1.55, 9999), "p": np.full(9999, 3)}
-    ))  # fmt: skip
+    assert is_physical(
+        Surrogate(surrogate.description, wild).coefficients(**fresh(9999) | {"n_e": 1e10})
+    )
     assert is_physical(surrogate.coefficients(**fresh(50_000)))
 
 
