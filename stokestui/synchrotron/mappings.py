@@ -82,8 +82,7 @@ def physical(values: np.ndarray, theta: np.ndarray) -> np.ndarray:
         squares = np.nan_to_num(values[q] * values[q]) + np.nan_to_num(values[v] * values[v])
         # A shade less, so that rounding cannot take the polarisation above 1.
         share = (1 - 1e-12) / np.sqrt(1 + squares)
-        values[q] *= share * values[i]
-        values[v] *= share * values[i]
+        values[q], values[v] = values[q] * share * values[i], values[v] * share * values[i]
     return values
 
 

@@ -41,7 +41,7 @@ def nine_networks(count):
     def run():
         return [np.maximum(x @ w + b, 0) @ v + c for x in batches for w, b, v, c in networks]
 
-    return count / cpu_seconds(run, 3)[1]
+    return count / cpu_seconds(run, 7)[1]
 
 
 def timed(function):
@@ -66,7 +66,7 @@ def main(distribution="power-law"):
         print(f"  {name:8}", *(f"{error:8.4f}" for error in own))
 
     many = drawn(ranges, 1_000_000, 2)
-    speed = 1e6 / cpu_seconds(lambda: surrogate.coefficients(threads=1, **many), 3)[1]
+    speed = 1e6 / cpu_seconds(lambda: surrogate.coefficients(threads=1, **many), 7)[1]
     baseline = nine_networks(200_000)
     print(f"points per CPU s: {speed:,.0f}, {speed / baseline:.1f} times nine 3-300-1 networks")
     unphysical = 0

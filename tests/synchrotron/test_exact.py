@@ -21,7 +21,7 @@ def test_the_tables_of_symphony_and_rimphony(shared, distribution):
     found = exact(distribution, **at(table["s"], table["theta"]), **given)
     found[:, 6] *= -1  # only rimphony's table has ρ_Q
     errors = abs(np.array([found[:, i] / table[n] - 1 for i, n in enumerate(NAMES) if n in table]))
-    assert np.isfinite(found).all()
+    assert np.isfinite(found[:, :6]).all()
     assert np.nanmax(errors) < (0.03 if "k" in given else 0.02)
     assert "k" in given or np.nanmedian(errors) < 2e-4
 

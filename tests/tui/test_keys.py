@@ -167,9 +167,9 @@ async def test_the_map_and_its_cursor(workspace):
             ("minus 0 shift+left shift+down", "x 7, y 5"),
         ):
             await user.press(keys, place)
-        await user.press("m", "| INCLINATION", "180 deg")
+        await user.press("m", "INCLINATION |", "180 deg")
         await user.press("M slash", "> B ")
-        await user.press("j j enter", "| AZIMUTH")
+        await user.press("j j enter", "AZIMUTH |")
         await user.press("s", "Saved", "--pixel 7,5")
         await user.press("tab", "Median")
         await user.press("shift+tab", "[Map]")

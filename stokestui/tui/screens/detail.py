@@ -122,13 +122,14 @@ class DetailScreen(Frame):
         line = plain(self.item, "bold").append(" ") + state_text(
             self.entry.state if self.entry else ""
         )
+        line += plain(f" {self.choice} |" * bool(self.choice), "bold")
         for title in self.pages if self.view else ():
             line += (
                 Text.assemble(" ", (f"[{title}]", "reverse"))
                 if title == self.title_of_page
                 else Text(f"  {title} ")
             )
-        self.put("tabs", line + plain(f"  | {self.choice}" * bool(self.choice), "bold"))
+        self.put("tabs", line)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action not in ("step", "choose") or bool(self.view and len(self.view.choices) > 1)
