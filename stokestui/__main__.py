@@ -1,3 +1,12 @@
-from stokestui.cli import main
+from stokestui.startup import hasten
 
-main()
+
+def main() -> None:
+    hasten()
+    from stokestui import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -23,14 +24,21 @@ def routine(function: F) -> F:
     return cast(F, register_jitable(error_model="numpy")(function))
 
 
+def renamed_for_cache(function: F) -> F:
+    """numba checks only a kernel's own file, so its cache is named after its whole package."""
+    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)).parent)}"
+    return function
+
+
+@cache
+def _digest(package: Path) -> str:
+    sources = *sorted(package.glob("*.py")), Path(__file__).with_name("lanes.py")
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:8]
+
+
 def kernel(function: F) -> F:
     """A compiled entry point that releases the GIL, so that a thread pool can run it."""
-    # numba checks only the kernel's own file, so the cache is named after its whole package.
-    sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
-    sources.append(Path(__file__).with_name("lanes.py"))
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
-    function.__qualname__ += f"_{digest.hexdigest()[:8]}"
-    compiled = njit(nogil=True, error_model="numpy")(function)
+    compiled = njit(nogil=True, error_model="numpy")(renamed_for_cache(function))
     with suppress(RuntimeError):  # with no writable folder, it compiles in each process
         compiled.enable_caching()
     return cast(F, compiled)

@@ -109,6 +109,19 @@ def direction_in(cards: Cards, degrees: float) -> tuple[float, bool]:
     return round(-from_x if mirrored else from_x, 6) % 180, mirrored
 
 
+def pixel_area(cards: Cards) -> float:
+    """In cm², across the line of sight. NaN without a pointing in arcsec or degrees."""
+    if not has_pointing(cards) or not isinstance(distance := cards.get("DSUN_OBS"), int | float):
+        return math.nan
+    kind = "CD" if "CD1_1" in cards else "PC"
+    matrix = [[cards.get(f"{kind}{i}_{j}", i == j) for j in (1, 2)] for i in (1, 2)]
+    area = abs(np.linalg.det(matrix)) * (100 * distance) ** 2
+    for i in 1, 2:
+        degrees = {"arcsec": 1 / 3600, "deg": 1}.get(str(cards.get(f"CUNIT{i}")).lower(), math.nan)
+        area *= math.radians(degrees) * abs(cards.get(f"CDELT{i}", math.nan) if kind == "PC" else 1)
+    return float(area)
+
+
 def cropped_cards(cards: Cards, rows: range, columns: range) -> dict[str, Any]:
     """The cards of the image that keeps these rows and columns, both with the same step."""
     cropped = dict(cards)

@@ -41,9 +41,10 @@ class Cube:
     noise: np.ndarray | None = None  # counts, of I, Q, U and V
     optics: Instrument | None = None  # with which it was simulated
 
-    def boxes(self) -> Iterator[Box]:
+    def boxes(self, scale: int = 1) -> Iterator[Box]:
         length, across = self.shape[self.axis], self.shape[1 - self.axis]
-        count = max(1, int(TILE_VALUES / (4 * len(self.wavelength) * across * self.overread)))
+        values = 4 * len(self.wavelength) * across * self.overread
+        count = max(1, int(scale * TILE_VALUES / values))
         for start in range(0, length, count):
             span, whole = slice(start, min(start + count, length)), slice(0, across)
             yield (whole, span) if self.axis else (span, whole)

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A bad setting or input file. The message names the cause and needs no traceback."""
 
 
+class ScansFailed(InputError):
+    """Some scans of a series failed. The others were made, and later steps can use them."""
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest choice, or all of them."""
     by_folded = {choice.casefold(): choice for choice in choices}

@@ -11,6 +11,8 @@ from stokestui.fitsfile import Cards, Image
 from stokestui.mapfile import Tile, write_tiles
 from stokestui.quantities import COMPONENTS
 
+STRIP_PIXELS = 250_000
+
 
 def components(b: np.ndarray, inclination: np.ndarray, azimuth: np.ndarray) -> dict[str, Any]:
     gamma, phi = np.radians(inclination), np.radians(azimuth)
@@ -40,10 +42,8 @@ class Maps(Mapping[str, np.ndarray]):
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._images:
             raise KeyError(f"there is no map {name!r}; {suggestion(name, self)}")
-        image = self._images[name]
-        if isinstance(image, Image):
-            image = image.read()
-            self._images[name] = image = image.astype(np.int16) if name == "FLAGS" else image
+        if isinstance(image := self._images[name], Image):
+            self._images[name] = image = self.rows(name, slice(None))
         return image
 
     def __contains__(self, name: object) -> bool:
@@ -62,21 +62,31 @@ class Maps(Mapping[str, np.ndarray]):
     def simulated(self) -> bool:
         return bool(self.cards.get("SIMULATE"))
 
+    def rows(self, name: str, span: slice) -> np.ndarray:
+        """Some rows of a map, without reading it whole."""
+        image = self._images[name]
+        if not isinstance(image, Image):
+            return image[span]
+        return image.read(0, span).astype(np.int16) if name == "FLAGS" else image.read(0, span)
+
+    def strips(self) -> Iterator[slice]:
+        """Spans of rows that are small enough to hold."""
+        count = max(STRIP_PIXELS // self.shape[1], 1)
+        return (slice(y, min(y + count, self.shape[0])) for y in range(0, self.shape[0], count))
+
     def at(self, y: int, x: int) -> dict[str, float]:
-        """Every map's value at one pixel, without reading the maps whole."""
-        return {
-            name: float(
-                image.read(0, slice(y, y + 1))[0, x] if isinstance(image, Image) else image[y, x]
-            )
-            for name, image in self._images.items()
-        }
+        """Every map's value at one pixel."""
+        return {name: float(self.rows(name, slice(y, y + 1))[0, x]) for name in self}
 
     def summary(self) -> dict[str, Any]:
         return {"shape": list(self.shape), "maps": list(self), "simulated": self.simulated}
 
     def write(self, path: PathLike) -> None:
-        whole = slice(0, self.shape[0]), slice(0, self.shape[1])
-        write_tiles(path, [(whole, self)], self.shape, self.cards)
+        tiles = (
+            ((rows, slice(0, self.shape[1])), {name: self.rows(name, rows) for name in self})
+            for rows in self.strips()
+        )
+        write_tiles(path, tiles, self.shape, self.cards)
 
 
 def collect_tiles(tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards) -> Maps:

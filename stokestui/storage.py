@@ -53,6 +53,8 @@ class RawArray:
 
     def __getitem__(self, key: Key) -> np.ndarray:
         # astropy's `section` holds the GIL for longer than the solver needs for the same pixels.
+        if (key[-1].step or 1) > 1 and len(key) < len(self.shape):  # read only the chosen lines
+            key = (*key, slice(None))
         *outer, kept = (range(length)[span] for length, span in zip(self.shape, key, strict=False))
         strides = [
             math.prod(self.shape[axis + 1 :]) * self._dtype.itemsize for axis in range(len(key))

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import stokestui
 from stokestui.errors import InputError
 from stokestui.files import PathLike, write_text
-from stokestui.parallel import Progress, silent
+from stokestui.parallel import Progress, Spread, silent
 from stokestui.settings import CompareSettings, Kind, StudySettings
 
 if TYPE_CHECKING:
@@ -61,7 +61,9 @@ def study(
     *,
     checkpoint: PathLike | None = None,
     threads: int | None = None,
+    device: str = "auto",
     progress: Progress = silent,
+    spread: Spread | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """The content of study.json, from named sets of (observation, maps) pairs.
@@ -71,44 +73,73 @@ def study(
     """
     checked, folder = StudySettings.parse(settings), Path(checkpoint) if checkpoint else None
     checked.check_sets(list(train), list(test or ()))
-    test = test or {name: sources[:1] for name, sources in train.items()}
-    planned = list(
-        experiments(checked, list(train), {name: len(images) for name, images in test.items()})
-    )
+    sizes = {name: len(images) for name, images in _tested(train, test).items()}
+    planned = list(experiments(checked, list(train), sizes))
     if not planned:
         raise InputError("there is nothing to study: no test set lies outside a training set")
     finished = finished_runs(folder) if folder else []
-    for index, experiment in list(enumerate(planned))[len(finished) :]:
 
-        def advance(done: int, total: int, index: int = index) -> None:
-            progress(index * PARTS + PARTS * done // max(total, 1), len(planned) * PARTS)
-
-        scratch = folder / f"model{index}" if folder else None
-        model = stokestui.train(
-            [source for name in experiment.train for source in train[name]],
-            without_fold=None if experiment.fold is None else (experiment.fold, checked.folds),
-            checkpoint=scratch,
-            threads=threads,
-            progress=advance,
-            **checked.training(experiment.model),
-        )
-        runs = []
-        for name, image in experiment.tests:
-            observation, reference = test[name][image]
-            maps = stokestui.invert(
-                observation, model, threads=threads, progress=lambda *_: advance(1, 1)
+    def here(remaining: Sequence[Experiment]) -> Iterator[list[Run]]:
+        for experiment in remaining:
+            yield run_experiment(
+                experiment,
+                train,
+                test,
+                checked,
+                scratch(),
+                threads=threads,
+                device=device,
+                progress=advance,
             )
-            metrics = stokestui.compare(maps, reference, **checked.part(CompareSettings))
-            about = {"model": experiment.model, "train": "+".join(experiment.train), "test": name}
-            runs.append(about | {"image": image, "fold": experiment.fold, "metrics": metrics})
+
+    def scratch() -> Path | None:
+        return folder / f"model{len(finished)}" if folder else None
+
+    def advance(done: int, total: int) -> None:
+        progress(len(finished) * PARTS + PARTS * done // max(total, 1), len(planned) * PARTS)
+
+    for runs in (spread or here)(planned[len(finished) :]):
+        used = scratch()
         finished.append(runs)
-        if folder and scratch:
+        if folder and used:
             write_text(folder / "runs.json", json.dumps(finished))
-            shutil.rmtree(scratch)
+            shutil.rmtree(used, ignore_errors=True)
+        advance(0, 1)
     simulated = any(
-        pair[0].simulated for pairs in (*train.values(), *test.values()) for pair in pairs
+        pair[0].simulated for pairs in (*train.values(), *(test or {}).values()) for pair in pairs
     )
     return {"kind": checked.kind, "simulated": simulated, **summarised(finished)}
+
+
+def _tested(train: "Sets", test: "Sets | None") -> "Sets":
+    return test or {name: sources[:1] for name, sources in train.items()}
+
+
+def run_experiment(
+    experiment: Experiment,
+    train: "Sets",
+    test: "Sets | None",
+    settings: StudySettings,
+    checkpoint: Path | None = None,
+    progress: Progress = silent,
+    **resources: Any,
+) -> list[Run]:
+    model = stokestui.train(
+        [source for name in experiment.train for source in train[name]],
+        without_fold=None if experiment.fold is None else (experiment.fold, settings.folds),
+        checkpoint=checkpoint,
+        progress=progress,
+        **resources,
+        **settings.training(experiment.model),
+    )
+    runs = []
+    for name, image in experiment.tests:
+        observation, reference = _tested(train, test)[name][image]
+        maps = stokestui.invert(observation, model, progress=lambda *_: progress(1, 1), **resources)
+        metrics = stokestui.compare(maps, reference, **settings.part(CompareSettings))
+        about = {"model": experiment.model, "train": "+".join(experiment.train), "test": name}
+        runs.append(about | {"image": image, "fold": experiment.fold, "metrics": metrics})
+    return runs
 
 
 def finished_runs(checkpoint: Path) -> list[list[Run]]:

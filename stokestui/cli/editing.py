@@ -76,6 +76,7 @@ def remove(section: Section, name: str, folder: options.FolderOption = options.H
 
 def _values(workspace: Workspace, settings: list[str] | None) -> dict[str, Any]:
     values = parse_typed(options.assignments(settings, "settings"))
-    if isinstance(path := values.get("path"), str) and not path.startswith(("/", "~")):
-        values["path"] = os.path.relpath(path, workspace.root.resolve())  # it was typed from here
+    for key in "path", "series":
+        if isinstance(path := values.get(key), str) and not path.startswith(("/", "~")):
+            values[key] = os.path.relpath(path, workspace.root.resolve())  # it was typed from here
     return values

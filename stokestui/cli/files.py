@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import stokestui
+from stokestui import devices
 from stokestui.cli import options
 from stokestui.cli.output import show, show_json, tell
 from stokestui.cli.progress import watching
@@ -60,6 +61,7 @@ def invert(
         bool, Option("--disambiguate", help="Also resolve the 180° ambiguity.")
     ] = False,
     threads: options.Threads = None,
+    device: options.Device = "auto",
 ) -> None:
     """Turn one observation into maps."""
     from stokestui.display.summaries import maps_summary
@@ -76,6 +78,7 @@ def invert(
             model,
             output=output,
             threads=threads,
+            device=device,
             progress=progress,
             refine=refine or ("flagged" if refine_flagged else False),
             bounds=limits,
@@ -85,7 +88,8 @@ def invert(
             **parse_typed(options.given(stray_light=stray_light, filling_factor=filling_factor)),
         )
     show(maps_summary(maps))
-    tell(f"Wrote {output} in {duration(time.monotonic() - started)}.")
+    used = (devices.for_networks if model else devices.for_fits)(device)
+    tell(f"Wrote {output} in {duration(time.monotonic() - started)}, on {used.name}.")
 
 
 @app.command("disambiguate")

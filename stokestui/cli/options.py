@@ -18,6 +18,8 @@ Ascii = Annotated[bool, Option("--ascii", help="Write only ASCII.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Figure = Annotated[Path | None, Option(metavar="FILE", help="Save the plots as PNG, PDF or SVG.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="Default: every usable core.")]
+Device = Annotated[str, Option(help="auto, cpu or cuda. auto takes a GPU that works.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work with Dask.")]
 
 Files = Annotated[list[str], Argument(metavar="FILES...", help="Files, globs or a folder.")]
 

@@ -2,7 +2,9 @@
 
 import shlex
 import signal
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
 
 import typer
 from typer import Option, Typer
@@ -12,11 +14,13 @@ from stokestui.cli.output import Exit, show, show_entries, show_json, tell
 from stokestui.cli.progress import showing_steps
 from stokestui.display.states import job_table
 from stokestui.display.text import duration
-from stokestui.jobs import Board, Job, Step, entries, follow, start
+from stokestui.jobs import Board, Job, Step, entries, follow, start, watch
 from stokestui.jobs.reports import ACTIVE
 from stokestui.workspace import Workspace
+from stokestui.workspace.watching import SETTLE
 
 app = Typer()
+Detach = Annotated[bool, Option("--detach", help="Return at once, and leave it running.")]
 SUMMARISED = ("comparisons", "residuals", "studies", "surrogates")  # once they are made
 
 
@@ -27,10 +31,10 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would run.")] = False,
     force: Annotated[bool, Option("--force", help="Remake these items even if done.")] = False,
     keep_going: Annotated[bool, Option("--keep-going", help="Go on past a failure.")] = False,
-    detach: Annotated[
-        bool, Option("--detach", help="Return at once, and leave it running.")
-    ] = False,
+    detach: Detach = False,
     threads: options.Threads = None,
+    device: options.Device = "auto",
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Make what is missing or stale. Ctrl+C cancels it, and a closed terminal does not."""
@@ -41,7 +45,8 @@ def run(
         current = entries(workspace, plan, [])
         show_entries([current[name] for name in plan], as_json, nothing)
         return
-    job = start(workspace, *chosen, force=force, threads=threads, keep_going=keep_going)
+    resources: dict[str, Any] = {"threads": threads, "device": device, "scheduler": scheduler}
+    job = start(workspace, *chosen, force=force, keep_going=keep_going, **resources)
     if job is None:
         tell(nothing)
     elif detach:
@@ -53,10 +58,39 @@ def run(
         show_json(
             {n: step.model_dump(include={"state", "seconds", "error"}) for n, step in steps.items()}
         )
-    if faults := [step for step in steps.values() if step.state in ("failed", "lost")]:
-        raise typer.Exit(Exit.BAD_INPUT if all(step.bad_input for step in faults) else Exit.FAILED)
-    if any(step.state == "cancelled" for step in steps.values()):
-        raise typer.Exit(Exit.INTERRUPTED)
+    if job:
+        _exit_as(job)
+
+
+@app.command("watch")
+def watch_series(
+    folder: options.Folder = options.HERE,
+    names: options.Names = None,
+    settle: Annotated[
+        float, Option(min=0, help="Seconds for which a new file must stay unchanged.")
+    ] = SETTLE,
+    detach: Detach = False,
+    threads: options.Threads = None,
+    device: options.Device = "auto",
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Make new scans of a series as they finish arriving, until Ctrl+C or `stokestui cancel`."""
+    workspace = options.open_workspace(folder, "watch")
+    job = watch(
+        workspace, *names or [], settle=settle, threads=threads, device=device, scheduler=scheduler
+    )
+    if detach:
+        tell(f"Watching. See how it goes with: stokestui jobs {shlex.quote(str(folder))} --log")
+        return
+    with (
+        _cancelling(workspace, job),
+        Board(workspace).folder(job).log.open(errors="replace") as log,
+    ):
+        for report in follow(workspace, job):
+            job = report
+            for line in log:
+                tell(line.rstrip("\n"))
+    _exit_as(job)
 
 
 @app.command()
@@ -92,29 +126,41 @@ def cancel(folder: options.Folder = options.HERE, names: options.Names = None) -
     tell(f"Cancelling {', '.join(cancelled)}." if cancelled else "Nothing to cancel.")
 
 
-def _wait(workspace: Workspace, job: Job, quietly: bool) -> Job:
-    mark, unreported = Board(workspace).folder(job).cancel_mark(None), list(job.steps)
+def _exit_as(job: Job) -> None:
+    steps = job.steps
+    if faults := [step for step in steps.values() if step.state in ("failed", "lost")]:
+        raise typer.Exit(Exit.BAD_INPUT if all(step.bad_input for step in faults) else Exit.FAILED)
+    if any(step.state == "cancelled" for step in steps.values()):
+        raise typer.Exit(Exit.INTERRUPTED)
+
+
+@contextmanager
+def _cancelling(workspace: Workspace, job: Job) -> Iterator[None]:
+    """Pass Ctrl+C on to the job."""
+    mark = Board(workspace).folder(job).cancel_mark(None)
 
     def interrupt(*_: object) -> None:
         if mark.exists():  # a second time: do not wait for it to stop
             raise KeyboardInterrupt
         mark.touch()
 
-    before = {
-        number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    before = {n: signal.signal(n, interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
     try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _wait(workspace: Workspace, job: Job, quietly: bool) -> Job:
+    with _cancelling(workspace, job):
         reports = follow(workspace, job)
-        while unreported:
-            name = unreported.pop(0)
+        for name in list(job.steps):
             with showing_steps() as update:
                 while job.steps[name].state in ACTIVE:
                     update(name, job.steps[name])
                     job = next(reports)
             _report(workspace, name, job.steps[name], quietly)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
     return job
 
 
@@ -126,7 +172,7 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
     elif step.state != "made":
         tell(f"{name}: {step.state}")
     else:
-        tell(f"{name}: made in {duration(step.seconds)}")
+        tell(f"{name}: made in {duration(step.seconds)} {step.note}".rstrip())
         if workspace.item(name).section in SUMMARISED and not quietly:
             from stokestui.display.outputs import output_summary
 

@@ -5,6 +5,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 
 from stokestui.display import residuals, summaries, synchrotron
+from stokestui.display.series import fluxes_of, series_summary
 from stokestui.display.studies import study_table
 from stokestui.networks.description import read_description, read_history
 from stokestui.quantities import COMPONENTS, FIELD
@@ -13,6 +14,8 @@ from stokestui.workspace import Workspace
 
 
 def output_summary(workspace: Workspace, name: str, brief: bool = False) -> RenderableType:
+    if name in workspace.config.series:
+        return series_summary(name, fluxes_of(workspace, name))
     match workspace.item(name).section:
         case "observations":
             return summaries.observation_summary(output_json(workspace, name))
@@ -36,6 +39,8 @@ def output_summary(workspace: Workspace, name: str, brief: bool = False) -> Rend
 
 
 def output_json(workspace: Workspace, name: str) -> dict[str, Any]:
+    if name in workspace.config.series:
+        return fluxes_of(workspace, name)
     match workspace.item(name).section:
         case "observations":
             return workspace.read_json(name, "observation.json")

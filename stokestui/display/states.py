@@ -52,7 +52,7 @@ def entry_facts(entry: Entry) -> Table:
 
 def progress_text(step: Step) -> str:
     if not step.total:
-        return "starting"
+        return step.note if step.note.startswith("watching") else "starting"
     share = f"{step.done / step.total:.0%}"
     if step.seconds_left is None:
         return share

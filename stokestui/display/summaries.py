@@ -1,5 +1,6 @@
 """What an observation, a result, a model or a comparison holds, in a few lines."""
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -78,21 +79,24 @@ def maps_summary(maps: "Maps") -> Group:
         "VLOS",
         "CHI2",
     ):
-        if name in maps and (values := _sample(maps[name])).size:
+        if name in maps and (values := _sample(maps, name)).size:
             rows.append((name, shown_unit(name), *map(figure, np.percentile(values, [1, 50, 99]))))
     notes = [f"{maps.shape[0]} rows × {maps.shape[1]} columns{', simulated' * maps.simulated}"]
-    for flag in Flag if "FLAGS" in maps else ():
-        if count := np.count_nonzero(maps["FLAGS"] & flag):
-            share = figure(100 * count / maps["FLAGS"].size, 2)
+    counts = dict.fromkeys(Flag, 0)
+    for flags in (maps.rows("FLAGS", span) for span in maps.strips() if "FLAGS" in maps):
+        counts = {f: count + int(np.count_nonzero(flags & f.value)) for f, count in counts.items()}
+    for flag, count in counts.items():
+        if count:
+            share = figure(100 * count / math.prod(maps.shape), 2)
             notes.append(f"{count:,} flagged ({share}%): {FLAG_NAMES[flag]}")
     return Group(
         table(("Map", "Unit", "1%", "Median", "99%"), rows, left=2), "", plain("\n".join(notes))
     )
 
 
-def _sample(image: np.ndarray) -> np.ndarray:
-    values = image[np.isfinite(image)]
-    return values[:: 1 + values.size // 200_000]
+def _sample(maps: "Maps", name: str) -> np.ndarray:
+    values = maps.rows(name, slice(None, None, 1 + math.prod(maps.shape) // 100_000))
+    return values[np.isfinite(values)]
 
 
 def metrics_table(metrics: Mapping[str, Mapping[str, Any]]) -> Table:

@@ -72,7 +72,10 @@ def entries(
 ) -> dict[str, Entry]:
     """Every item. One with no status yet has the state ""."""
     steps, found = _latest_steps(jobs), {}
-    for name, item in workspace.config.items.items():
+    for name in workspace.config.items | dict(statuses):  # with any scan that was asked for
+        item = workspace.config.items.get(name.partition("/")[0])
+        if item is None:  # it has been removed since
+            continue
         status, step = statuses.get(name), steps.get(name)
         state: str = status.state if status else ""
         if step and (

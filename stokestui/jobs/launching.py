@@ -11,32 +11,51 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from stokestui.jobs.board import Board
 from stokestui.jobs.reports import Job, Step
 from stokestui.workspace import Workspace
+from stokestui.workspace.resources import Resources
+from stokestui.workspace.watching import SETTLE, prerequisites, watched
 
 
 def start(
     workspace: Workspace,
     *names: str,
     force: bool = False,
-    threads: int | None = None,
     keep_going: bool = False,
+    **resources: Any,
 ) -> Job | None:
     """Make what `Workspace.run` would, in a process of its own. None if all is up to date."""
     if not (plan := workspace.plan(*names, force=force)):
         return None
     forced = set(names or workspace.config.items) if force else set()
+    steps = {status.name: status.name in forced for status in plan}
+    return _launch(workspace, steps, resources, keep_going=keep_going)
+
+
+def watch(workspace: Workspace, *names: str, settle: float = SETTLE, **resources: Any) -> Job:
+    """Do what `Workspace.watch` would, in a process of its own, until it is cancelled."""
+    needed = prerequisites(workspace, names)
+    first = [status.name for status in workspace.plan(*needed)] if needed else []
+    steps = dict.fromkeys([*first, *watched(workspace, names)], False)
+    return _launch(workspace, steps, resources, keep_going=False, settle=settle)
+
+
+def _launch(
+    workspace: Workspace, forced: dict[str, bool], resources: dict[str, Any], **options: Any
+) -> Job:
+    def unit(name: str) -> str:
+        return "scans" if name in workspace.config.series else workspace.item(name).unit
+
     job = Job(
         id=f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}",
         host=socket.gethostname(),
         heartbeat=time.time(),
-        threads=threads,
-        keep_going=keep_going,
-        steps={
-            s.name: Step(force=s.name in forced, unit=workspace.item(s.name).unit) for s in plan
-        },
+        resources=Resources(**resources).checked(),
+        steps={name: Step(force=force, unit=unit(name)) for name, force in forced.items()},
+        **options,
     )
     board = Board(workspace)
     board.prune()

@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from stokestui.files import write_text
+from stokestui.workspace.resources import Resources
 
 HEARTBEAT = 2  # seconds between reports when nothing has changed
 SILENCE = 60  # after which a job on another host counts as lost; NFS caches for about half of it
@@ -30,11 +31,15 @@ class Step(BaseModel):
     total: int = 0
     rate: float = 0  # units a second
     seconds: float = 0
+    note: str = ""  # such as the device
     error: str | None = None
+    partly: bool = False  # it failed for some scans, and later steps can use the others
     bad_input: bool = False
     _first: tuple[float, int] | None = None
 
     def advance(self, done: int, total: int) -> None:
+        if not total:  # only a sign of life
+            return
         now, self.done, self.total = time.monotonic(), done, total
         # From the first report, so that neither a compilation nor resumed work counts.
         self._first = self._first or ((now, done) if done else None)
@@ -53,7 +58,8 @@ class Job(BaseModel):
     host: str
     pid: int = 0
     heartbeat: float
-    threads: int | None
+    resources: Resources
+    settle: float | None = None  # if it watches its series
     keep_going: bool
     steps: dict[str, Step]
 

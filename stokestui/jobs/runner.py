@@ -8,11 +8,13 @@ import traceback
 from contextlib import suppress
 from datetime import datetime
 
-from stokestui.errors import InputError, describe
+from stokestui import devices
+from stokestui.errors import InputError, ScansFailed, describe
 from stokestui.jobs.board import Board
 from stokestui.jobs.reports import ACTIVE, HEARTBEAT, JobFolder, Step, StepState
 from stokestui.workspace import Workspace
 from stokestui.workspace.staging import locked
+from stokestui.workspace.watching import watch
 
 TICK = 0.2  # seconds between looks for a cancellation, and between reports of progress
 
@@ -35,9 +37,13 @@ class Runner:
             signal.signal(number, lambda *_: self._cancelled.update(self._job.steps))
         watcher = threading.Thread(target=self._watch, daemon=True)
         watcher.start()
+        series = self._workspace.config.series if self._job.settle is not None else []
+        watched = [name for name in self._job.steps if name in series]
         for name, step in self._job.steps.items():
-            if step.state == "queued":
+            if step.state == "queued" and name not in watched:
                 self._attempt(name, step)
+        if watched:
+            self._follow_arrivals(watched)
         self._ended.set()
         watcher.join()
 
@@ -59,21 +65,68 @@ class Runner:
                     self._settle(name, "skipped")
                     return
                 self._settle(name, "running")
-                record = self._workspace.make(name, step.force, self._job.threads, progress)
-            step.seconds = record.seconds if record else 0
-            self._settle(name, "made" if record else "up to date")
-        except Cancelled:
-            self._settle(name, "cancelled")
-        except Exception as error:
+                started, step.note = time.monotonic(), self._place_of(name)
+                made = self._workspace.make(name, step.force, self._job.resources, progress)
+            step.seconds = time.monotonic() - started
+            self._settle(name, "made" if made else "up to date")
+        except (Cancelled, Exception) as error:
+            self._end(name, error)
+
+    def _end(self, name: str, error: BaseException) -> None:
+        step = self._job.steps[name]
+        if isinstance(error, Exception):
             step.error, step.bad_input = describe(error), isinstance(error, InputError)
+            step.partly = isinstance(error, ScansFailed)
             if not isinstance(error, InputError | OSError):
                 traceback.print_exception(error)
                 step.error += f" (the traceback is in {self._folder.log})"
-            self._settle(name, "failed")
+        self._settle(name, "failed" if step.error else "cancelled")
+
+    def _place_of(self, name: str) -> str:
+        """Where a step that has a choice will run."""
+        item, resources = self._workspace.item(name), self._job.resources
+        if resources.scheduler and item.section in ("results", "studies", "tables"):
+            return "on the cluster"
+        if item.section in ("models", "studies") or getattr(item, "model", None):
+            return f"on {devices.for_networks(resources.device).name}"
+        fits = item.section == "results" and not item.paths()
+        return f"on {devices.for_fits(resources.device).name}" if fits else ""
+
+    def _follow_arrivals(self, names: list[str]) -> None:
+        def check(*_: int) -> None:
+            if self._cancelled.intersection(names):
+                raise Cancelled
+
+        steps, settle, failed = self._job.steps, self._job.settle or 0, set[str]()
+        try:
+            if any(
+                steps[name].state not in ("made", "up to date") for name in steps.keys() - names
+            ):
+                raise Cancelled
+            for name in names:
+                steps[name].note = f"watching {self._place_of(name)}".strip()
+                self._settle(name, "running")
+            for event in watch(self._workspace, names, settle, self._job.resources, check):
+                self._log(event.name, f"failed: {event.error}" if event.error else "made")
+                failed = failed | {event.name} if event.error else failed - {event.name}
+                step = steps[name := event.name.partition("/")[0]]
+                step.done += not event.error
+                bad = sum(scan.startswith(f"{name}/") for scan in failed)
+                step.note = f"watching, {step.done} made" + f", {bad} failed (see the log)" * bool(
+                    bad
+                )
+        except (Cancelled, Exception) as error:
+            for name in names:
+                self._end(name, error)
+
+    def _log(self, name: str, news: str) -> None:
+        with suppress(OSError):
+            print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {name} {news}", flush=True)
 
     def _is_pointless(self, name: str) -> bool:
-        states = {other: step.state for other, step in self._job.steps.items()}
-        if name not in self._workspace.config.items:
+        states = {other: step.state for other, step in self._job.steps.items() if not step.partly}
+        self._workspace.refresh()
+        if name.partition("/")[0] not in self._workspace.config.items:
             return True
         needs = self._workspace.item(name).needs()
         return ("failed" in states.values() and not self._job.keep_going) or any(
@@ -87,12 +140,11 @@ class Runner:
                 return
             step.state = state
             detail = (
-                f" in {step.seconds:.1f} s"
+                f" in {step.seconds:.1f} s {step.note}".rstrip()
                 if state == "made"
                 else f": {step.error}" * bool(step.error)
             )
-            with suppress(OSError):
-                print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {name} {state}{detail}", flush=True)
+            self._log(name, f"{state}{detail}")
             self._report()
 
     def _report(self) -> None:

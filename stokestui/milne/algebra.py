@@ -8,14 +8,19 @@ first `n` parameters are solved for, which is a constant once it is compiled.
 import math
 from typing import Any
 
+import numpy as np
+
 from stokestui.compiling import inline
 from stokestui.lanes import any_lane, where
-from stokestui.milne.physics import ZERO, Real, Stokes
+from stokestui.milne.physics import HALF, ONE, TWO, ZERO, Real, Stokes
 
 N = 10
 COLUMNS = N + 1
-PINNED = 1e6  # curvature, relative to its own, that holds a parameter in place
-SINGULAR = 1e-7  # a relative pivot below this is float32 rounding
+PINNED = np.float32(1e6)  # curvature, relative to its own, that holds a parameter in place
+SINGULAR, TINY = (
+    np.float32(1e-7),
+    np.float32(1e-30),
+)  # a relative pivot below this is float32 rounding
 
 
 @inline
@@ -51,7 +56,7 @@ def cholesky(n: int, normal: Any, stiffness: Any, factor: Any) -> None:
         pivot = normal[j, j] + stiffness[j] * normal[j, j]
         for k in range(j):
             pivot -= factor[j, k] * factor[j, k]
-        factor[j, j] = 1 / math.sqrt(max(pivot, SINGULAR * normal[j, j] + 1e-30))
+        factor[j, j] = ONE / math.sqrt(max(pivot, SINGULAR * normal[j, j] + TINY))
         for i in range(j + 1, n):
             rest = normal[i, j]
             for k in range(j):
@@ -114,10 +119,10 @@ def predicted_gain(n: int, normal: Any, step: Any) -> Real:
     """The fall in χ² that the step would bring if the problem were linear."""
     gain = ZERO
     for i in range(n):
-        slope = normal[N, i] - 0.5 * normal[i, i] * step[i]
+        slope = normal[N, i] - HALF * normal[i, i] * step[i]
         for j in range(i):
             slope -= normal[i, j] * step[j]
-        gain += 2 * slope * step[i]
+        gain += TWO * slope * step[i]
     return gain
 
 
@@ -126,7 +131,7 @@ def covariance_root(n: int, normal: Any, bounds: Any, factor: Any, root: Any) ->
     """Fill the upper triangle of `root`, so that root·rootᵀ is the covariance."""
     stiffness = root[N]
     for i in range(n):
-        stiffness[i] = PINNED * PINNED if bounds[0, i] == bounds[1, i] else 0.0
+        stiffness[i] = PINNED * PINNED if bounds[0, i] == bounds[1, i] else ZERO
     cholesky(n, normal, stiffness, factor)
     for i in range(n):
         root[i, i] = factor[i, i] if bounds[0, i] < bounds[1, i] else ZERO

@@ -1,5 +1,6 @@
 """The fit of one tile: its start, second tries, flags and errors."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -31,7 +32,14 @@ KILOGAUSS = 1500  # what an unresolved field is taken to be, at most
 class Fitter:
     """Fits the tiles of one observation. Any thread may use it."""
 
-    def __init__(self, observation: Observation, settings: FitSettings) -> None:
+    def __init__(
+        self, observation: Observation, settings: FitSettings, on_gpu: bool = False
+    ) -> None:
+        self._solver: Callable[..., np.ndarray] = cpu.solve
+        if on_gpu:
+            from stokestui.milne.gpu import Solver  # numba-cuda is optional
+
+            self._solver = Solver()
         self.light = settings.over(observation.instrument.instrument)
         if self.light.stray_light is True:
             # No pixel's stray light has just the mean profile, and I must not bend the field to it.
@@ -120,11 +128,11 @@ class Fitter:
         np.clip(start, self._low, self._high, out=start)
         problem = self._problem._replace(held=held, max_evaluations=limit)
         if chosen.all():
-            return cpu.solve(problem, self._optics, spectra.stokes, start)
+            return self._solver(problem, self._optics, spectra.stokes, start)
         solution = np.full((solver.ROWS, len(chosen)), np.nan, np.float32)
         if chosen.any():
             given = (np.compress(chosen, part, axis=-1) for part in (spectra.stokes, start))
-            solution[:, chosen] = cpu.solve(problem, self._optics, *given)
+            solution[:, chosen] = self._solver(problem, self._optics, *given)
         return solution
 
     def _at_bound(self, solution: np.ndarray) -> np.ndarray:

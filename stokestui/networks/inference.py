@@ -9,7 +9,7 @@ from stokestui.milne import solver
 from stokestui.milne.errors import errors
 from stokestui.milne.fitting import Fitter
 from stokestui.networks.features import TARGETS, Encoder, from_targets
-from stokestui.networks.model import Model, best_device
+from stokestui.networks.model import Model
 from stokestui.observation import Observation, Spectra
 from stokestui.quantities import Flag
 
@@ -20,8 +20,10 @@ BATCH = 1024  # its activations stay in the cache
 class Predictor:
     """Applies a model to one observation, or refuses the pair. Any thread may use it."""
 
-    def __init__(self, model: Model, observation: Observation, fitter: Fitter) -> None:
-        self._description, self.fitter, self._device = model.description, fitter, best_device()
+    def __init__(
+        self, model: Model, observation: Observation, fitter: Fitter, device: str = "cpu"
+    ) -> None:
+        self._description, self.fitter, self._device = model.description, fitter, device
         self._network = copy.deepcopy(model.network).to(self._device).eval()
         self._encoder = Encoder(model.description.grid, observation, model.description.kind)
 

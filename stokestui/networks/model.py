@@ -41,10 +41,6 @@ class Model:
             write_history(folder, self.history)
 
 
-def best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
-
-
 def new_network(kind: Kind, grid: Grid, architecture: Architecture | None = None) -> Network:
     if kind == "cnn":
         return Cnn(architecture or Architecture(), len(grid.wavelength))

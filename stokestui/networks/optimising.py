@@ -1,6 +1,7 @@
 """The training loop."""
 
 import math
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from stokestui.networks.soap import Soap
 from stokestui.parallel import Progress
 
 WARM_UP = 0.03  # of all steps
+_RANDOM_STATE = threading.RLock()  # there is one for all threads
 
 
 class Table(NamedTuple):
@@ -77,14 +79,14 @@ class SoapOptimiser:
 @contextmanager
 def seeded(seed: int, threads: int, device: str = "cpu") -> Iterator[None]:
     """Leave torch's random state and thread count as they were."""
-    before = torch.get_num_threads()
-    try:
+    with _RANDOM_STATE, torch.random.fork_rng(devices=[0] * (device == "cuda")):
+        before = torch.get_num_threads()
         torch.set_num_threads(threads)
-        with torch.random.fork_rng(devices=[0] * (device == "cuda")):
-            torch.manual_seed(seed)
+        torch.manual_seed(seed)
+        try:
             yield
-    finally:
-        torch.set_num_threads(before)
+        finally:
+            torch.set_num_threads(before)
 
 
 def optimise(

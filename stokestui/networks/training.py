@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from stokestui import devices
 from stokestui.errors import InputError
 from stokestui.files import PathLike
 from stokestui.networks.calibration import calibrated
@@ -22,7 +23,7 @@ from stokestui.networks.examples import (
     light_of,
 )
 from stokestui.networks.features import TARGETS, Encoder, to_targets
-from stokestui.networks.model import Model, best_device, new_network
+from stokestui.networks.model import Model, new_network
 from stokestui.networks.optimising import Table, optimise, seeded
 from stokestui.observation import Observation
 from stokestui.parallel import Progress, silent, usable_cores
@@ -39,6 +40,7 @@ def train(
     without_fold: tuple[int, int] | None = None,
     checkpoint: PathLike | None = None,
     threads: int | None = None,
+    device: str = "auto",
     progress: Progress = silent,
     **settings: Any,
 ) -> Model:
@@ -50,6 +52,7 @@ def train(
     interrupted one from its last epoch.
     """
     checked = TrainSettings.parse(settings)
+    device = devices.for_networks(device).kind
     pairs: Any = [sources] if sources and isinstance(sources[0], Observation) else sources
     own, random = checked.kind == "cnn", np.random.default_rng(checked.seed)
     choices = choose_pixels(pairs, checked, random, without_fold)
@@ -62,7 +65,6 @@ def train(
 
     # A second thread gains a fifth on a network as small as the cnn, loses far more when the
     # cores are shared, and would make its weights depend on the thread count.
-    device = best_device()
     with seeded(checked.seed, 1 if own else threads or usable_cores(), device):
         network, sample = (
             new_network(checked.kind, grid),

@@ -10,7 +10,7 @@ import numpy as np
 
 from stokestui.errors import InputError
 from stokestui.files import PathLike, replacing, write_text, write_toml
-from stokestui.parallel import Progress, in_order, silent
+from stokestui.parallel import Progress, Spread, in_order, silent
 from stokestui.settings.synchrotron import PARAMETERS, TableSettings
 from stokestui.synchrotron.calculation import unit_coefficients
 from stokestui.synchrotron.tables import ORIGIN, Origin, Table, read_table
@@ -25,6 +25,7 @@ def make_table(
     checkpoint: PathLike | None = None,
     threads: int | None = None,
     progress: Progress = silent,
+    spread: Spread | None = None,
     **settings: Any,
 ) -> Table:
     """Sample the exact coefficients. The settings are the keys of a table in workspace.toml.
@@ -42,7 +43,9 @@ def make_table(
             needed.mkdir(parents=True, exist_ok=True)
         paths = {start: parts / f"{start}.part" for start in range(0, checked.rows, PART)}
         lacking = [start for start, path in paths.items() if not path.exists()]
-        texts = in_order(partial(_part, checked), lacking, threads)
+        texts = (
+            spread(lacking) if spread else in_order(partial(table_part, checked), lacking, threads)
+        )
         for start, text in zip(lacking, texts, strict=True):
             write_text(paths[start], text)
             progress(min(start + PART, checked.rows), checked.rows)
@@ -54,7 +57,7 @@ def make_table(
         return read_table(folder / "table.txt")
 
 
-def _part(settings: TableSettings, start: int) -> str:
+def table_part(settings: TableSettings, start: int) -> str:
     """The text of some rows, with the header if they are the first."""
     rows = np.arange(start, min(start + PART, settings.rows))
     ranges, random = settings.all_ranges(), np.random.default_rng(settings.seed)

@@ -17,7 +17,7 @@ from textual.screen import Screen
 from stokestui.display.states import entry_facts, entry_table
 from stokestui.display.text import plain
 from stokestui.errors import InputError, describe
-from stokestui.jobs import Board, Entry, entries, start
+from stokestui.jobs import Board, Entry, entries, start, watch
 from stokestui.tui.palette import Actions
 from stokestui.tui.screens.base import Frame
 from stokestui.tui.screens.dialogs import Confirm, Reader, help_page
@@ -146,6 +146,10 @@ class Application(App[None]):
     def _start(self, *words: str, force: bool = False) -> None:
         self.frame.say(self.command("run", *words, "--detach"))
         self.attempt(lambda: start(Workspace(self.root), *words[1:2], force=force, keep_going=True))
+
+    def action_watch(self) -> None:
+        self.frame.say(self.command("watch", "--detach") + plain("   X stops it."))
+        self.attempt(lambda: watch(Workspace(self.root)))
 
     def action_cancel(self) -> None:
         if entry := self.frame.entry:

@@ -3,6 +3,7 @@
 HINTS = {
     "name": "Any name that can be a folder",
     "path": "A file, glob or folder, from the workspace's folder. Tab completes it",
+    "series": "In place of a path: a glob of which each file or folder is one scan",
     "simulate": "In place of a path, such as: seed = 1, size = [256, 256]. Or just {}",
     "lines": "Such as: FeI-6301, FeI-6302. Default: the instrument's",
     "instrument": "Such as hinode-sp or hmi, or one of your own. Default: recognised",

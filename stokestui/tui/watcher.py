@@ -77,7 +77,14 @@ class Watcher:
         if not workspace or not self._board:
             return
         jobs = self._board.jobs()
-        states = [(job.id, [step.state for step in job.steps.values()]) for job in jobs]
+        # A finished scan changes nothing in the outputs' own folder.
+        states = [
+            (
+                job.id,
+                [(step.state, step.unit == "scans" and step.done) for step in job.steps.values()],
+            )
+            for job in jobs
+        ]
         seen = _signature(workspace.outputs), states
         if seen != self._outputs_seen or time.monotonic() > self._next_survey:
             started = time.thread_time()

@@ -20,6 +20,7 @@ from stokestui.quantities import COMPONENTS, FIELD, shown_unit
 from stokestui.studies import finished_runs, summarised
 from stokestui.views.page import Page
 from stokestui.workspace import Workspace
+from stokestui.workspace.items import ComparisonItem
 from stokestui.workspace.staging import Stage
 
 
@@ -70,7 +71,9 @@ class ComparisonView:
     def __init__(self, workspace: Workspace, name: str) -> None:
         from stokestui.evaluation import paired
 
-        self._item = item = workspace.config.comparisons[name]
+        item = workspace.item(name)
+        assert isinstance(item, ComparisonItem)
+        self._item = item
         self._names, self._metrics = [need.name for need in item.needs()], workspace.metrics(name)
         circular = item.azimuth == "circular"
         result, reference = map(workspace.maps, self._names)

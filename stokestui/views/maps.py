@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from stokestui.display.series import flux_chart, flux_table, fluxes_of
 from stokestui.display.summaries import maps_summary, observation_facts, profile_chart
 from stokestui.display.text import Sheet, plain, with_error
 from stokestui.errors import InputError
@@ -74,8 +75,16 @@ class MapView:
 
     def pages(self, choice: str) -> dict[str, Page]:
         return {"Map": [[self.image(choice)]]} | (
-            {} if self._filled else {"Summary": self._summary}
+            {} if self._filled else {"Summary": self._summary, **self._flux}
         )
+
+    @cached_property
+    def _flux(self) -> dict[str, Page]:
+        series, _, scan = self._name.partition("/")
+        if not (scan and self._is_result):
+            return {}
+        fluxes = fluxes_of(self._workspace, series)
+        return {"Flux": [[flux_chart(fluxes, scan)]], "Scans": [[flux_table(fluxes)]]}
 
     @cached_property
     def _summary(self) -> Page:

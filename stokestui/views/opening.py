@@ -1,7 +1,9 @@
 """The view of any item."""
 
 from stokestui.display import residuals, summaries
+from stokestui.display.series import fluxes_of, series_summary
 from stokestui.display.text import plain
+from stokestui.errors import InputError
 from stokestui.views.items import ComparisonView, ModelView, ResidualView, StudyView, View
 from stokestui.views.maps import MapView
 from stokestui.views.page import Page, Row
@@ -9,10 +11,22 @@ from stokestui.views.synchrotron import SurrogateView, TableView
 from stokestui.workspace import Workspace
 
 
+def last_scan(workspace: Workspace, name: str) -> str:
+    if name not in workspace.config.series:
+        return name
+    if not (scans := workspace.scans(name)):
+        raise InputError(f"No scan of {name} has been made yet.")
+    return scans[-1]
+
+
 def view_of(
     workspace: Workspace, name: str, live: bool = False, earlier: View | None = None
 ) -> View:
-    """With `live`, of the work in progress. An `earlier` view of that lends its observation."""
+    """With `live`, of the work in progress. An `earlier` view of that lends its observation.
+
+    A series shows its last scan.
+    """
+    name = last_scan(workspace, name)
     match workspace.item(name).section:
         case "models":
             return ModelView(workspace, name, live)
@@ -32,6 +46,8 @@ def view_of(
 
 def brief_of(workspace: Workspace, name: str) -> Page:
     """What is quick to read of an item that has been made."""
+    if name in workspace.config.series:
+        return [[part] for part in series_summary(name, fluxes_of(workspace, name)).renderables]
     match workspace.item(name).section:
         case "observations":
             summary = workspace.read_json(name, "observation.json")
@@ -55,6 +71,9 @@ def brief_of(workspace: Workspace, name: str) -> Page:
 
 def report_of(workspace: Workspace, name: str) -> Page:
     """All that is worth printing of an item that has been made."""
+    if name in workspace.config.series:
+        last = last_scan(workspace, name)
+        return [*brief_of(workspace, name), [plain(last)], *report_of(workspace, last)]
     section = workspace.item(name).section
     if section in ("observations", "models"):
         return brief_of(workspace, name)

@@ -18,9 +18,12 @@ FRESH_SECONDS, SMALL_BYTES = 2, 2**20
 class Fingerprints:
     def __init__(self, root: Path) -> None:
         self._root, self._path, self._changed = root, root / "outputs" / ".hashes.json", False
-        self._known: dict[str, list[int | str]] = {}
+        self._known = self._stored()
+
+    def _stored(self) -> dict[str, list[int | str]]:
         with suppress(OSError, ValueError, TypeError):  # a lost cache only costs time
-            self._known = dict(json.loads(self._path.read_bytes()))
+            return dict(json.loads(self._path.read_bytes()))
+        return {}
 
     def key(self, path: Path) -> str:
         """The name of a file in records: relative, so that the workspace can move."""
@@ -51,5 +54,5 @@ class Fingerprints:
     def save(self) -> None:
         if self._changed and self._path.parent.is_dir():
             with suppress(OSError):  # someone else's workspace may be read-only
-                write_text(self._path, json.dumps(self._known))
+                write_text(self._path, json.dumps(self._stored() | self._known))  # others' too
             self._changed = False

@@ -1,7 +1,7 @@
 """The keys of each kind of step, and what it needs and reads."""
 
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -35,6 +35,7 @@ class Item(Model):
 
     section: ClassVar[str]
     unit: ClassVar[str] = "pixels"  # of its progress
+    by_scan: ClassVar[bool] = True  # on a series, or else it takes all scans together
     # Raise it when the same settings come to give another result, and old outputs go stale.
     algorithm: ClassVar[int] = 1
 
@@ -57,13 +58,14 @@ class ObservationItem(ReadSettings, Item):
     section = "observations"
 
     path: Names | None = None
+    series: Annotated[str, Field(min_length=1)] | None = None
     simulate: SimulateSettings | None = None
     lines: Names | None = None
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (self.path is None) == (self.simulate is None):
-            raise ValueError("give either `path` or `simulate`")
+        if [self.path, self.series, self.simulate].count(None) != 2:
+            raise ValueError("give one of `path`, `series` and `simulate`")
         if self.simulate and (self.instrument or self.axes or self.wavelength or self.scan):
             raise ValueError(
                 "`instrument`, `axes`, `wavelength` and `scan` are for files; see the keys of"
@@ -112,6 +114,7 @@ class ResultItem(InvertSettings, Item):
 
 class ModelItem(TrainSettings, Item):
     section = "models"
+    by_scan = False
 
     train: Names | None = None
     simulate: EnsembleSettings | None = None
@@ -148,6 +151,7 @@ class ComparisonItem(CompareSettings, Item):
 
 class StudyItem(StudySettings, Item):
     section = "studies"
+    by_scan = False
     unit = ""
 
     train: dict[str, Names]

@@ -9,17 +9,19 @@ from stokestui.errors import InputError
 from stokestui.files import write_toml
 from stokestui.parallel import Progress
 from stokestui.workspace.plan import State, Survey
-from stokestui.workspace.records import RECORD, Recipe, Record, digest_of
+from stokestui.workspace.records import RECORD, Recipe, Record
+from stokestui.workspace.resources import Resources
 from stokestui.workspace.staging import Stage
-from stokestui.workspace.steps import Task, make
+from stokestui.workspace.steps import make
+from stokestui.workspace.tasks import Task
 
 if TYPE_CHECKING:
     from stokestui.workspace.workspace import Workspace
 
 
 def make_item(
-    workspace: "Workspace", name: str, force: bool, threads: int | None, progress: Progress
-) -> Record | None:
+    workspace: "Workspace", name: str, force: bool, resources: Resources, progress: Progress
+) -> bool:
     item, stage, hashes = (
         workspace.item(name),
         Stage(workspace.outputs, name),
@@ -28,13 +30,13 @@ def make_item(
     with stage.claimed(waiting=lambda: progress(0, 0)):
         survey = workspace.survey()  # only now: another run may have made it in the meantime
         if survey.status(name).state == State.DONE and not force:
-            return None
+            return False
         recipe, started = _recipe(survey, name), datetime.now(UTC)
         for source in recipe.inputs:
             if (workspace.root / source).resolve().is_relative_to(stage.published.resolve()):
                 raise InputError(f"{source}: is an input, inside the folder that {name} replaces")
-        stage.prepare(f"{__version__} {digest_of(recipe.model_dump(mode='json'))}")
-        task = Task(workspace, name, stage.new, stage.checkpoint, threads, progress, {})
+        stage.prepare(f"{__version__} {recipe.digest}")
+        task = Task(workspace, name, stage.new, stage.checkpoint, recipe, resources, progress, {})
         simulated = make(item, task)
         try:
             if _recipe(workspace.survey(), name) != recipe:
@@ -58,7 +60,7 @@ def make_item(
         for file in files:
             hashes.moved(file, stage.published / file.name)
         hashes.save()
-    return record
+    return True
 
 
 def _recipe(survey: Survey, name: str) -> Recipe:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from stokestui.settings.instruments import is_file_name
 from stokestui.workspace.fingerprints import Fingerprints
 from stokestui.workspace.items import Item
 from stokestui.workspace.records import RECORD, Recipe, Record
+from stokestui.workspace.scans import Steps
 from stokestui.workspace.schema import Config
 
 MAX_NAMED = 3  # files named in one reason
@@ -34,18 +36,51 @@ class Status(NamedTuple):
 class Survey:
     """One look at a workspace. Make a new one after anything has changed."""
 
-    def __init__(self, root: Path, config: Config, fingerprints: Fingerprints) -> None:
-        self._root, self._config, self._fingerprints = root, config, fingerprints
+    def __init__(
+        self, root: Path, config: Config, steps: Steps, fingerprints: Fingerprints
+    ) -> None:
+        self._root, self._config, self._steps, self._fingerprints = (
+            root,
+            config,
+            steps,
+            fingerprints,
+        )
         self._seen: dict[str, Status] = {}
 
     def status(self, name: str) -> Status:
         if name not in self._seen:
-            self._seen[name] = Status(name, self._config.items[name].section, *self._examine(name))
+            found = (self._together if name in self._config.series else self._examine)(name)
+            self._seen[name] = Status(name, self._steps.item(name).section, *found)
         return self._seen[name]
+
+    def _together(self, name: str) -> tuple[State, list[str], Record | None]:
+        """A series has no record on disk. This one stands for those of its scans."""
+        try:
+            scans = list(map(self.status, self._steps.each(name)))
+        except InputError as error:
+            return State.STALE, [str(error)], None
+        records = {scan.name: scan.record for scan in scans if scan.record}
+        if not records:
+            return State.MISSING, ["nothing matches its series"] * (not scans), None
+        lacking = [scan for scan in scans if scan.state != State.DONE]
+        reasons = [
+            f"{scan.name.partition('/')[2]}: {'; '.join(scan.reasons) or 'it has not been made'}"
+            for scan in lacking[:MAX_NAMED]
+        ]
+        reasons += [f"and {len(lacking) - MAX_NAMED} more scans"] * (len(lacking) > MAX_NAMED)
+        last = max(records.values(), key=lambda record: record.finished)
+        spent = sum((record.finished - record.started for record in records.values()), timedelta())
+        combined: dict[str, Any] = {
+            "started": last.finished - spent,
+            "recipe": next(iter(records.values())).recipe,
+            "outputs": {scan: record.identity for scan, record in records.items()},
+        }
+        whole = Record.model_construct(**last.part(Record) | combined)
+        return State.STALE if lacking else State.DONE, reasons, whole
 
     def recipe(self, name: str) -> Recipe:
         """What the item would be made from now."""
-        item = self._config.items[name]
+        item = self._steps.item(name)
         records = {need.name: self.status(need.name).record for need in item.needs()}
         own = self._config.instruments.get(item.instrument_name() or "")
         names = own.lines if own and own.lines else ()
@@ -80,7 +115,7 @@ class Survey:
         return State.STALE if reasons else State.DONE, reasons, record
 
     def _changes(self, name: str, old: Recipe) -> Iterator[str]:
-        item = self._config.items[name]
+        item = self._steps.item(name)
         if old.section != item.section:
             yield f"it was made as one of the {old.section}"
             return
@@ -112,13 +147,15 @@ class Survey:
                 yield f"{file} was altered"
 
 
-def with_needs(config: Config, names: Iterable[str]) -> list[str]:
+def with_needs(config: Config, steps: Steps, names: Iterable[str]) -> list[str]:
     """The names and all that they need, in the order to make them."""
-    wanted = set(names)
-    for name in reversed(config.order):
-        if name in wanted:
-            wanted.update(need.name for need in config.items[name].needs())
-    return [name for name in config.order if name in wanted]
+    wanted, unseen = set[str](), list(names)
+    while unseen:
+        if (name := unseen.pop()) not in wanted:
+            wanted.add(name)
+            unseen += [need.name for need in steps.item(name).needs()]
+    rank = {name: index for index, name in enumerate(config.order)}
+    return sorted(wanted, key=lambda name: (rank[name.partition("/")[0]], name))
 
 
 def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -138,6 +175,8 @@ def _settings(item: Item) -> dict[str, Any]:
 
 
 def _setting_changes(item: Item, recorded: dict[str, Any]) -> Iterator[str]:
+    if recorded == _settings(item):
+        return
     try:  # parsed again, so that a key added by a later version has its default on both sides
         old, new = flattened(_settings(item.parse(recorded))), flattened(_settings(item))
     except InputError:

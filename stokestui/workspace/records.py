@@ -3,6 +3,7 @@
 import hashlib
 import json
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import Field
@@ -24,6 +25,10 @@ class Recipe(Model):
     inputs: dict[str, str]  # SHA-256 by file
     needs: dict[str, str]  # the identity of each item's record
 
+    @property
+    def digest(self) -> str:
+        return digest_of(self.model_dump(mode="json"))
+
 
 class Record(Model):
     format: Literal[1] = 1
@@ -40,7 +45,7 @@ class Record(Model):
     def seconds(self) -> float:
         return (self.finished - self.started).total_seconds()
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """The same for two runs that made the same thing from the same things."""
         return digest_of(self.model_dump(mode="json", include={"recipe", "outputs"}))

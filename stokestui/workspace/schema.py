@@ -89,6 +89,9 @@ class Config(Model):
         except CycleError as error:
             cycle = " needs ".join(reversed(error.args[1]))
             raise ValueError(f"the steps form a cycle: {cycle}") from None
+        for name in self.series:
+            if isinstance(item := self.items[name], ResultItem) and item.path:
+                raise ValueError(f"results.{name}: maps from a `path` cannot belong to a series")
         return self
 
     @cached_property
@@ -100,6 +103,16 @@ class Config(Model):
     def order(self) -> list[str]:
         """Every name, each after all that it needs."""
         return list(self._graph().static_order())
+
+    @cached_property
+    def series(self) -> list[str]:
+        """The steps that are made scan by scan, in order."""
+        found: list[str] = []
+        for name in self.order:
+            item = self.items[name]
+            follows = item.by_scan and any(need.name in found for need in item.needs())
+            found += [name] * bool(follows or getattr(item, "series", None))
+        return found
 
     def lines_of(self, item: Item) -> dict[str, Line] | None:
         if isinstance(item, ObservationItem | ModelItem) and item.lines:

@@ -27,7 +27,10 @@ class Stage:
     """The staging folder of one item."""
 
     def __init__(self, outputs: Path, name: str) -> None:
-        self._folder, self.published = outputs / ".staging" / name, outputs / name
+        self._folder, self.published = (
+            outputs / ".staging" / name.replace("/", "/scans/"),
+            outputs / name,
+        )
         self.new, self._old = self._folder / "new", self._folder / "old"
         self.checkpoint = self._folder / "checkpoint"  # outlives a failure, to be resumed
 
@@ -59,6 +62,7 @@ class Stage:
         for file in self.new.iterdir():
             with file.open("rb") as stream:
                 os.fsync(stream.fileno())
+        self.published.parent.mkdir(exist_ok=True)  # that of a series
         if self.published.exists():
             self.published.rename(self._old)
         self.new.rename(self.published)

@@ -1,18 +1,16 @@
 """What each section's step does. Each imports its own science, so a fit never loads torch."""
 
 import json
-from collections.abc import Sequence
 from contextlib import suppress
-from functools import singledispatch
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial, singledispatch
+from typing import TYPE_CHECKING
 
 import stokestui
 from stokestui.errors import InputError
+from stokestui.evaluation.flux import unsigned_flux
 from stokestui.evaluation.tables import write_metrics
 from stokestui.files import find_files, write_text
 from stokestui.instruments.generic import write_generic
-from stokestui.parallel import Progress
 from stokestui.series.files import open_table
 from stokestui.series.geomagnetic import simulate_satellite
 from stokestui.series.images import comparison_table, spectra_table
@@ -20,12 +18,12 @@ from stokestui.series.table import Table
 from stokestui.settings import (
     CompareSettings,
     InvertSettings,
-    SimulateSettings,
     StudySettings,
     TrainSettings,
 )
 from stokestui.settings.synchrotron import SurrogateSettings, TableSettings
 from stokestui.studies import runs_csv, study
+from stokestui.workspace import remote
 from stokestui.workspace.items import (
     ComparisonItem,
     Item,
@@ -37,33 +35,12 @@ from stokestui.workspace.items import (
     SurrogateItem,
     TableItem,
 )
+from stokestui.workspace.tasks import Task
 
 if TYPE_CHECKING:
     from stokestui.workspace.workspace import Workspace
 
-
-class Task(NamedTuple):
-    workspace: "Workspace"
-    name: str
-    folder: Path  # where its files go
-    checkpoint: Path  # where it keeps what a second attempt can resume
-    threads: int | None
-    progress: Progress
-    calibration: dict[str, Any]  # which the step fills in, for its record
-
-    def sources(self, names: Sequence[str]) -> list[Any]:
-        return [(self.workspace.observation(name), self.workspace.maps(name)) for name in names]
-
-    def simulation(self, item: Item, settings: SimulateSettings) -> Any:
-        config, root = self.workspace.config, self.workspace.root
-        placed = {"instrument": config.instrument_of(item, root), "lines": config.lines_of(item)}
-        given: dict[str, Any] = settings.model_dump() | placed
-        if isinstance(settings.psf, str):
-            given["psf"] = str(root / Path(settings.psf).expanduser())
-        return stokestui.simulate(**given)
-
-    def options(self) -> dict[str, Any]:
-        return {"checkpoint": self.checkpoint, "progress": self.progress}
+TILES_A_TASK = 8  # about a tenth of a second, beside which a message costs little
 
 
 @singledispatch
@@ -95,9 +72,13 @@ def _invert(item: ResultItem, task: Task) -> bool:
         options = item.part(InvertSettings) | task.options()
         observation = workspace.observation(item.observation)
         task.calibration.update(observation.calibration())
-        return stokestui.invert(
-            observation, model, output=output, threads=task.threads, **options
-        ).simulated
+        spread = task.spread(partial(remote.invert_tiles, task.order), TILES_A_TASK)
+        maps = stokestui.invert(
+            observation, model, output=output, spread=spread, **task.processors(), **options
+        )
+        if "/" in task.name:
+            write_text(task.folder / "flux.json", json.dumps(unsigned_flux(maps)) + "\n")
+        return maps.simulated
     maps = stokestui.read_maps(find_files(item.path, workspace.root))
     if item.observation:
         maps = workspace.observation(item.observation).aligned(maps, item.path)
@@ -109,11 +90,11 @@ def _invert(item: ResultItem, task: Task) -> bool:
 
 @make.register
 def _train(item: ModelItem, task: Task) -> bool:
-    sources = task.sources(item.train or ())
+    sources = task.workspace.sources(item.train or ())
     if item.simulate:
         sources = [task.simulation(item, item.simulate)]
     model = stokestui.train(
-        sources, threads=task.threads, **item.part(TrainSettings), **task.options()
+        sources, **task.processors(), **item.part(TrainSettings), **task.options()
     )
     model.save(task.folder)
     return model.description.training.simulated
@@ -128,11 +109,9 @@ def _compare(item: ComparisonItem, task: Task) -> bool:
 
 @make.register
 def _study(item: StudyItem, task: Task) -> bool:
-    train, test = (
-        {label: task.sources(names) for label, names in sets.items()}
-        for sets in (item.train, item.test)
-    )
-    found = study(train, test, threads=task.threads, **item.part(StudySettings), **task.options())
+    options = item.part(StudySettings) | task.options() | task.processors()
+    spread = task.spread(partial(remote.study_runs, task.order))
+    found = study(*task.workspace.study_sets(item), spread=spread, **options)
     write_text(task.folder / "study.json", json.dumps(found) + "\n")
     write_text(task.folder / "study.csv", runs_csv(found["runs"]))
     return bool(found["simulated"])
@@ -152,7 +131,11 @@ def _tabulate(item: TableItem, task: Task) -> bool:
     if item.path:
         table = task.workspace.table(task.name)
     else:
-        options = item.part(TableSettings) | task.options()
+        from stokestui.synchrotron.sampling import table_part
+
+        settings = item.part(TableSettings)
+        options = settings | task.options()
+        options["spread"] = task.spread(partial(table_part, TableSettings(**settings)))
         table = stokestui.synchrotron.make_table(
             output=task.folder, threads=task.threads, **options
         )

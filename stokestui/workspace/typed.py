@@ -24,6 +24,7 @@ _TEXT = {
     "decimal",
     "instrument",
     "like",
+    "series",
     "table",
 }
 _TEXT_OR_LIST = {"path", "column"}

@@ -1,24 +1,27 @@
 """A workspace as a Python object."""
 
 import json
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import stokestui
-from stokestui.errors import InputError, suggestion
+from stokestui.errors import InputError, ScansFailed, suggestion
 from stokestui.files import PathLike, find_files, find_tables, read_toml
 from stokestui.parallel import Progress, silent
 from stokestui.settings import ReadSettings
 from stokestui.workspace.fingerprints import Fingerprints
-from stokestui.workspace.items import Item, ObservationItem, ResultItem, TableItem
+from stokestui.workspace.items import Item, ObservationItem, ResultItem, StudyItem, TableItem
 from stokestui.workspace.plan import State, Status, Survey, with_needs
-from stokestui.workspace.records import Record
+from stokestui.workspace.resources import Resources
+from stokestui.workspace.scans import Steps
 from stokestui.workspace.schema import Config
 
 if TYPE_CHECKING:
     from stokestui.maps import Maps
     from stokestui.observation import Observation
     from stokestui.synchrotron import Table
+    from stokestui.workspace.watching import Event
 
 FILE = "workspace.toml"
 
@@ -32,6 +35,7 @@ class Workspace:
         if not self.file.exists():
             raise InputError(f"{self.root}: has no {FILE}; `stokestui init` makes one")
         self.config = read_toml(self.file, Config)
+        self.refresh()
         self.fingerprints = Fingerprints(self.root)
 
     @staticmethod
@@ -70,14 +74,29 @@ class Workspace:
 
         getattr(editing, action)(self.file, editing.section_named(section), name, *settings)
         self.config = read_toml(self.file, Config)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Look for the scans of each series again."""
+        self.steps = Steps(self.root, self.config)
 
     def item(self, name: str) -> Item:
-        if name not in self.config.items:
-            raise InputError(f"{self.file}: has no {name!r}; {suggestion(name, self.config.items)}")
-        return self.config.items[name]
+        """Here and wherever a name is taken, NAME/SCAN is one scan of a series."""
+        try:
+            return self.steps.item(name)
+        except KeyError:
+            whole = name.partition("/")[0]
+            choices = self.steps.each(whole) if whole in self.config.items else self.config.items
+            raise InputError(f"{self.file}: has no {name!r}; {suggestion(name, choices)}") from None
+
+    def scans(self, name: str) -> list[str]:
+        """The names of those scans of a series that have been made."""
+        self.item(name)
+        return [scan for scan in self.steps.each(name) if (self.outputs / scan).is_dir()]
 
     def status(self, *names: str) -> dict[str, Status]:
         """The state of the named items, or of all, with the reasons why any is stale."""
+        self.refresh()
         survey = self.survey()
         statuses = {name: survey.status(name) for name in self._chosen(names)}
         self.fingerprints.save()
@@ -85,44 +104,66 @@ class Workspace:
 
     def plan(self, *names: str, force: bool = False) -> list[Status]:
         """What `run` would make, in order."""
+        self.refresh()
         chosen = self._chosen(names)
-        forced = set(chosen if force else ())
-        statuses = self.status(*with_needs(self.config, chosen)).values()
-        return [
-            status for status in statuses if status.state != State.DONE or status.name in forced
-        ]
+        statuses = self.status(*with_needs(self.config, self.steps, chosen)).values()
+        return [s for s in statuses if s.state != State.DONE or (force and s.name in chosen)]
 
-    def run(self, *names: str, force: bool = False, threads: int | None = None) -> list[str]:
+    def run(self, *names: str, force: bool = False, **resources: Any) -> list[str]:
         """Make what is missing or stale, of the named items or of all. Returns the names made.
 
-        `force` remakes those items even if they are done, but not what they need.
+        `force` remakes those items even if they are done, but not what they need. The resources
+        are `threads`, `device` and `scheduler`. Scans that fail are raised only at the end.
         """
-        forced = set(self._chosen(names) if force else ())
-        plan = self.plan(*names, force=force)
-        return [name for name, *_ in plan if self.make(name, name in forced, threads)]
+        forced, made, failures = set(self._chosen(names) if force else ()), [], list[InputError]()
+        for name, *_ in self.plan(*names, force=force):
+            try:
+                made += [name] * self.make(name, name in forced, Resources(**resources).checked())
+            except InputError as error:
+                if not (failures or isinstance(error, ScansFailed)):
+                    raise
+                failures.append(error)
+        if failures:
+            raise failures[0]
+        return made
 
     def make(
         self,
         name: str,
         force: bool = False,
-        threads: int | None = None,
+        resources: Resources = Resources(),  # noqa: B008 (it is a tuple)
         progress: Progress = silent,
-    ) -> Record | None:
-        """Make one item whose needs are done, resuming earlier work. None if it is done already."""
+    ) -> bool:
+        """Make one item whose needs are done, resuming earlier work. False if it already is."""
+        if name in self.config.series:
+            from stokestui.workspace.series import make_series
+
+            return bool(make_series(self, name, force, resources, progress))
         from stokestui.workspace.making import make_item  # all the science is behind it
 
-        return make_item(self, name, force, threads, progress)
+        return make_item(self, name, force, resources, progress)
+
+    def watch(self, *names: str, settle: float = 5, **resources: Any) -> Iterator["Event"]:
+        """Make new scans once their files have not changed for `settle` seconds, without end.
+
+        Yields the name of each step on a scan, and its error or None.
+        """
+        from stokestui.workspace.watching import prerequisites, watch
+
+        if needed := prerequisites(self, names):
+            self.run(*needed, **resources)
+        return watch(self, names, settle, Resources(**resources).checked())
 
     def output(self, name: str) -> Path:
         """The folder of an item that has been made."""
-        self.item(name)
+        self._one(name)
         if not (self.outputs / name).is_dir():
             raise InputError(f"{name} has not been made yet; `stokestui run` makes it")
         return self.outputs / name
 
     def observation(self, name: str, folder: Path | None = None) -> "Observation":
         """An observation, or the one that a result is of. `folder` holds simulated spectra."""
-        item = self.item(name)
+        item = self._one(name)
         if isinstance(item, ResultItem) and item.observation:
             return self.observation(item.observation)
         if not isinstance(item, ObservationItem):
@@ -164,10 +205,28 @@ class Workspace:
         except (OSError, ValueError, TypeError):
             raise InputError(f"{path}: is missing or damaged") from None
 
+    def sources(self, names: Sequence[str]) -> list[tuple["Observation", "Maps"]]:
+        """The spectra and maps of results, and of each scan of those that are series."""
+        scans = [scan for name in names for scan in self.steps.each(name)]
+        return [(self.observation(scan), self.maps(scan)) for scan in scans]
+
+    def study_sets(self, item: StudyItem) -> tuple[dict[str, Any], dict[str, Any]]:
+        train, test = (
+            {label: self.sources(names) for label, names in sets.items()}
+            for sets in (item.train, item.test)
+        )
+        return train, test
+
+    def _one(self, name: str) -> Item:
+        if name in self.config.series:
+            example = next(iter(self.steps.each(name)), f"{name}/SCAN")
+            raise InputError(f"{name} is a series; name one of its scans, such as {example}")
+        return self.item(name)
+
     def _chosen(self, names: tuple[str, ...]) -> list[str]:
         for name in names:
             self.item(name)
         return list(names or self.config.items)
 
     def survey(self) -> Survey:
-        return Survey(self.root, self.config, self.fingerprints)
+        return Survey(self.root, self.config, self.steps, self.fingerprints)

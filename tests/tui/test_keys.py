@@ -86,7 +86,7 @@ async def test_forms_change_duplicate_and_delete(workspace):
         await user.press("x enter", "! ", "no such file")
         await user.press("ctrl+u d a tab tab tab", "data/deep/other.fits")
         await user.press(
-            "tab down down down down down down down 0 enter", "greater than or equal to 1"
+            "tab down down down down down down down down 0 enter", "greater than or equal to 1"
         )
         await user.press("backspace 2 enter", "stokestui change", "stride  2")
         assert workspace.file.read_text().startswith("# A comment that edits must keep.")

@@ -31,12 +31,17 @@ class DetailScreen(Frame):
         Binding("m", "step(1)", "Next", tooltip="Show the next map or series"),
         Binding("M", "step(-1)", show=False, tooltip="Show the previous map or series"),
         Binding("slash", "choose", "Choose", key_display="/", tooltip="Choose a map or series"),
+        Binding("right_square_bracket", "scan(1)", "Scan", key_display="[ ]", tooltip="Next scan"),
+        Binding("left_square_bracket", "scan(-1)", show=False, tooltip="Previous scan"),
+        Binding("T", "choose_scan", show=False, tooltip="Choose a scan"),
         EXPORT,
     ]
 
     def __init__(self, name: str) -> None:
         super().__init__()
         self.item, self.choice = name, ""
+        self.scan = ""  # of a series; its last one while this is empty
+        self._scans: list[str] = []
         self.view: View | None = None
         self.pages: dict[str, Page] = {}
         self._page, self._version = 0, object()
@@ -48,6 +53,13 @@ class DetailScreen(Frame):
     @property
     def title_of_page(self) -> str:
         return list(self.pages)[self._page % len(self.pages)] if self.pages else ""
+
+    @property
+    def shown(self) -> str:
+        """The item, or the scan of it that is on the screen."""
+        return (
+            self.scan if self.scan in self._scans else self._scans[-1] if self._scans else self.item
+        )
 
     def body(self) -> ComposeResult:
         yield Static(id="tabs")
@@ -64,6 +76,7 @@ class DetailScreen(Frame):
         live = bool(
             entry
             and entry.state == "running"
+            and not (workspace and self.item in workspace.config.series)
             and entry.section in ("results", "models", "studies", "surrogates")
         )
         settings = workspace.config.items.get(self.item) if workspace else None
@@ -101,7 +114,8 @@ class DetailScreen(Frame):
     ) -> tuple["View", str, dict[str, Page]]:
         from stokestui.views.opening import view_of  # NumPy and astropy are behind it
 
-        view = view_of(workspace, self.item, live, earlier)
+        self._scans = workspace.scans(self.item) if self.item in workspace.config.series else []
+        view = view_of(workspace, self.shown, live, earlier)
         choice = self.choice if self.choice in view.choices else view.choices[0]
         return view, choice, view.pages(choice)
 
@@ -119,7 +133,7 @@ class DetailScreen(Frame):
         self.query_one("#page", Picture).show(self.pages.get(self.title_of_page, []))
 
     def show_tabs(self) -> None:
-        line = plain(self.item, "bold").append(" ") + state_text(
+        line = plain(self.shown, "bold").append(" ") + state_text(
             self.entry.state if self.entry else ""
         )
         line += plain(f" {self.choice} |" * bool(self.choice), "bold")
@@ -132,13 +146,15 @@ class DetailScreen(Frame):
         self.put("tabs", line)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("scan", "choose_scan"):
+            return bool(self._scans)
         return action not in ("step", "choose") or bool(self.view and len(self.view.choices) > 1)
 
     def exported(self) -> tuple[Page, str, tuple[object, ...]]:
-        words = "export", ".", self.item, *["--of", self.choice] * bool(self.choice)
+        words = "export", ".", self.shown, *["--of", self.choice] * bool(self.choice)
         return (
             self.pages.get(self.title_of_page, []),
-            f"{self.item} {self.choice} {self.title_of_page}",
+            f"{self.shown} {self.choice} {self.title_of_page}",
             words,
         )
 
@@ -146,6 +162,18 @@ class DetailScreen(Frame):
         self._page += by
         self.draw()
         self.query_one("#page", Picture).scroll_home(animate=False)
+
+    def action_scan(self, by: int) -> None:
+        self._show_scan(min(max(self._scans.index(self.shown) + by, 0), len(self._scans) - 1))
+
+    def action_choose_scan(self) -> None:
+        choice = Choose("Scan", self._scans, self._scans.index(self.shown))
+        self.app.push_screen(choice, self._show_scan)
+
+    def _show_scan(self, index: int | None) -> None:
+        if index is not None and (workspace := self.app.snapshot.workspace):
+            self.scan = self._scans[index] if index < len(self._scans) - 1 else ""
+            self.load("view", lambda: self._open(workspace, False, None), self.loaded)
 
     def action_step(self, by: int) -> None:
         if self.view:

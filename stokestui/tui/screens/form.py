@@ -41,6 +41,7 @@ LEADING = (
     "table",
     "distribution",
     "path",
+    "series",
     "simulate",
     "lines",
     "like",
@@ -115,7 +116,7 @@ class Form(ModalScreen[Saved | None]):
 
     def _candidates(self, key: str, word: str) -> Iterable[str]:
         workspace = self.app.snapshot.workspace
-        if key == "path":
+        if key in ("path", "series"):
             folder = word[: word.rfind("/") + 1]
             with suppress(OSError), os.scandir(self.app.root / os.path.expanduser(folder)) as found:
                 return [

@@ -21,6 +21,7 @@ from stokestui.views.page import Page
 from stokestui.workspace import Workspace
 from stokestui.workspace.proposals import Proposal, after, in_folder
 
+DESCRIPTIONS = ("instruments", "lines")  # sections that make nothing
 EMPTY = """\
 There is nothing here yet.
 
@@ -44,6 +45,9 @@ class WorkspaceScreen(Frame):
             "slash", "filter", "Filter", key_display="/", tooltip="Filter by name, section or state"
         ),
         Binding("escape", "unfilter", show=False, tooltip="Clear the filter"),
+        Binding(
+            "W", "app.watch", "Watch", False, tooltip="Make new scans of series as they arrive"
+        ),
         Binding("b", "leaderboard", "Models", False, tooltip="Rank the models"),
         Binding("p", "report", "Report", False, tooltip="Write an HTML report of everything"),
         replace(EXPORT, show=False),
@@ -57,7 +61,7 @@ class WorkspaceScreen(Frame):
     @property
     def entry(self) -> Entry | None:
         selected = self.query_one(ItemList).selected
-        return selected if selected and selected.section != "lines" else None
+        return selected if selected and selected.section not in DESCRIPTIONS else None
 
     def body(self) -> ComposeResult:
         with Horizontal(id="body"):
@@ -76,9 +80,11 @@ class WorkspaceScreen(Frame):
     def follow(self) -> None:
         super().follow()
         workspace, items = self.app.snapshot.workspace, self.query_one(ItemList)
-        lines = (
-            [Entry(name, "lines", "", None) for name in workspace.config.lines] if workspace else []
-        )
+        lines = [
+            Entry(name, section, "", None)
+            for section in (DESCRIPTIONS if workspace else ())
+            for name in getattr(workspace and workspace.config, section)
+        ]
         words = self.query_one(Input).value.casefold().split()
         items.fill(
             entry
@@ -181,7 +187,7 @@ class WorkspaceScreen(Frame):
             proposals, first = after(workspace, entry and entry.name)
             proposals = found + proposals
             examples = [] if workspace else ["demo", "paper", "geomagnetic", "synchrotron"]
-            labels = [f"Start the {name} example (simulated data)" for name in examples]
+            labels = [f"Start the {name} example, which needs no files" for name in examples]
             labels += [proposal.label for proposal in proposals]
 
             def chosen(index: int | None) -> None:

@@ -1,0 +1,53 @@
+"""Which processor a fit or a network runs on."""
+
+from functools import cache
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from stokestui.errors import InputError, describe, suggestion
+
+CHOICES = ("auto", "cpu", "cuda")
+
+
+class Device(NamedTuple):
+    kind: str  # cpu or cuda
+    name: str
+
+
+CPU = Device("cpu", "the CPU")
+
+
+def checked(choice: str) -> str:
+    if (choice := "cuda" if choice == "gpu" else choice) not in CHOICES:
+        raise InputError(f"unknown device {choice!r}; {suggestion(choice, CHOICES)}")
+    return choice
+
+
+@cache
+def for_fits(choice: str) -> Device:
+    """`auto` takes a GPU if the `gpu` extra is installed and its solver works."""
+    if (choice := checked(choice)) == "cpu":
+        return CPU
+    if not find_spec("numba_cuda"):
+        if choice == "auto":
+            return CPU
+        raise InputError('the GPU solver needs numba-cuda; pip install ".[gpu]" adds it')
+    try:
+        from stokestui.milne.gpu import probe
+
+        return Device("cuda", probe())
+    except Exception as error:  # of a driver, a compiler or a version, each with errors of its own
+        cause = " ".join(describe(error).split())[:200]
+        if choice == "auto":
+            return Device("cpu", f"the CPU, as the GPU cannot be used ({cause})")
+        raise InputError(f"the GPU cannot be used: {cause}") from error
+
+
+def for_networks(choice: str) -> Device:
+    import torch
+
+    if (choice := checked(choice)) != "cpu" and torch.cuda.is_available():
+        return Device("cuda", torch.cuda.get_device_name())
+    if choice == "cuda":
+        raise InputError("torch finds no GPU; it needs its CUDA build, and NVIDIA's driver")
+    return CPU

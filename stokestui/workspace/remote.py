@@ -1,0 +1,53 @@
+"""What a Dask worker is asked to do. It is sent names, and opens the workspace itself."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import stokestui
+from stokestui.errors import InputError
+from stokestui.studies import Experiment, Run, run_experiment
+from stokestui.workspace.items import ResultItem, StudyItem
+
+if TYPE_CHECKING:
+    from stokestui.mapfile import Box, Tile
+    from stokestui.tiles import Inverter
+    from stokestui.workspace.workspace import Workspace
+
+
+class Order(NamedTuple):
+    root: Path
+    name: str
+    recipe: str  # its digest, so that no worker goes by another version of the step
+    device: str
+
+    def open(self) -> "Workspace":
+        workspace = stokestui.Workspace(self.root)
+        if workspace.survey().recipe(self.name).digest != self.recipe:
+            raise InputError(f"a worker sees other settings or inputs for {self.name}")
+        return workspace
+
+
+@lru_cache(maxsize=2)
+def _inverter(order: Order) -> "Inverter":
+    from stokestui.tiles import Inverter
+
+    workspace = order.open()
+    item = workspace.item(order.name)
+    assert isinstance(item, ResultItem)
+    model = workspace.output(item.model) if item.model else None
+    return Inverter(workspace.observation(order.name), model, item, order.device)
+
+
+def invert_tiles(order: Order, boxes: Sequence["Box"]) -> list["Tile"]:
+    return list(map(_inverter(order).tile, boxes))
+
+
+def study_runs(order: Order, experiment: Experiment) -> list[Run]:
+    workspace = order.open()
+    item = workspace.item(order.name)
+    assert isinstance(item, StudyItem)
+    return run_experiment(
+        experiment, *workspace.study_sets(item), item, threads=1, device=order.device
+    )

@@ -1,0 +1,75 @@
+"""Series. A step on a series is one step for each scan, named NAME/SCAN."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from stokestui.errors import InputError
+from stokestui.files import HMI_STOKES, hmi_name
+from stokestui.workspace.items import Item, ObservationItem
+from stokestui.workspace.schema import Config
+
+_ENDING = re.compile(r"(\.[A-Za-z]\w{0,4})?(\.gz)?$")
+
+
+class Steps:
+    """The items of a workspace, and the scans of its series as they were when first asked for."""
+
+    def __init__(self, root: Path, config: Config) -> None:
+        self._root, self._config, self._found = root, config, dict[str, dict[str, list[str]]]()
+
+    def scans(self, name: str) -> list[str]:
+        """Of a series. A step on two has the scans that both have."""
+        item = self._config.items[name]
+        if isinstance(item, ObservationItem):
+            return list(self._paths(name, item))
+        first, *others = (self.scans(n.name) for n in item.needs() if n.name in self._config.series)
+        shared = set(first).intersection(*others)
+        return [scan for scan in first if scan in shared]
+
+    def each(self, name: str) -> list[str]:
+        """The names of its scans, or else its own."""
+        return [f"{name}/{s}" for s in self.scans(name)] if name in self._config.series else [name]
+
+    def item(self, name: str) -> Item:
+        """Raises KeyError if there is none."""
+        whole, _, scan = name.partition("/")
+        item = self._config.items[whole]
+        if not scan:
+            return item
+        if whole not in self._config.series:
+            raise KeyError(name)
+        if isinstance(item, ObservationItem):
+            return item.model_copy(
+                update={"series": None, "path": tuple(self._paths(whole, item)[scan])}
+            )
+        needs = {n.key: f"{n.name}/{scan}" for n in item.needs() if n.name in self._config.series}
+        for need in needs.values():
+            self.item(need)
+        return item.model_copy(update=needs)
+
+    def _paths(self, name: str, item: ObservationItem) -> dict[str, list[str]]:
+        if name not in self._found:
+            self._found[name] = find_scans(str(item.series), self._root)
+        return self._found[name]
+
+
+def find_scans(pattern: str, root: Path) -> dict[str, list[str]]:
+    """The paths of each scan, by a name that stays the same as others arrive."""
+    pattern = os.path.expanduser(pattern).rstrip("/")
+    if (root / pattern).is_dir():
+        pattern = f"{glob.escape(pattern)}/*"
+    fixed = re.split(r"[*?]|\[(?!.\])", pattern)[0].count("/")  # folders that all matches share
+    scans: dict[str, list[str]] = defaultdict(list)
+    for match in sorted(glob.glob(pattern, root_dir=root, recursive=True)):
+        *folders, last = match.split("/")[fixed:]
+        record, segment, _ = hmi_name(Path(last))
+        is_frame = segment in HMI_STOKES  # whose 24 files are one scan
+        stem = record.rstrip(".") if is_frame else _ENDING.sub("", last, count=1)
+        name = re.sub(r"[^\w.+-]", "_", "_".join(filter(None, [*folders, stem]))).lstrip(".") or "_"
+        if scans[name] and not is_frame:
+            raise InputError(f"{scans[name][0]} and {match} would both be the scan {name}")
+        scans[name].append(match)
+    return dict(scans)

@@ -1,0 +1,117 @@
+"""Making the scans of series as they finish arriving."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from stokestui.errors import InputError
+from stokestui.parallel import Progress, silent
+from stokestui.workspace.items import ObservationItem
+from stokestui.workspace.plan import State, with_needs
+from stokestui.workspace.resources import Resources
+from stokestui.workspace.series import attempt
+
+if TYPE_CHECKING:
+    from stokestui.workspace.workspace import Workspace
+
+SETTLE = 5  # seconds for which a scan's files must stay as they are
+SEVERAL_FILES = 6  # times as long for a folder: a slit may take 13 s
+POLL = 0.5
+
+
+class Event(NamedTuple):
+    name: str  # of a step on one scan
+    error: str | None = None
+
+
+class Arrivals:
+    """Tells by this machine's clock, since that of a file server may be off."""
+
+    def __init__(self, settle: float) -> None:
+        self._settle, self._seen = settle, dict[str, tuple[object, float]]()
+        self._taken: dict[str, object] = {}
+
+    def ready(self, workspace: "Workspace", name: str) -> bool:
+        """Once for each state of a scan's files, when that has lasted."""
+        try:
+            files = workspace.item(name).inputs(workspace.root)
+            state = [(file, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
+        except (InputError, OSError):  # an empty folder, or a file that was just renamed
+            return False
+        if self._seen.get(name, (None,))[0] != state:
+            self._seen[name] = state, time.monotonic()
+        several = len(files) > 1 or any(
+            (workspace.root / p).is_dir() for p in workspace.item(name).paths()
+        )
+        wait = self._settle * (SEVERAL_FILES if several else 1)
+        if time.monotonic() - self._seen[name][1] < wait or self._taken.get(name) == state:
+            return False
+        self._taken[name] = state
+        return True
+
+
+def watched(workspace: "Workspace", names: Sequence[str]) -> list[str]:
+    """The steps on series among the names and their needs, in order."""
+    config = workspace.config
+    for name in names:
+        workspace.item(name)
+        if name not in config.series:
+            raise InputError(f"{name} is not a series, and nothing of it can arrive")
+    if not config.series:
+        raise InputError(f"{workspace.file}: has no observation with `series` to watch")
+    needed = with_needs(config, workspace.steps, names or config.series)
+    return [name for name in needed if name in config.series]
+
+
+def prerequisites(workspace: "Workspace", names: Sequence[str]) -> list[str]:
+    """What those need besides, such as a model."""
+    needs = (
+        need.name for name in watched(workspace, names) for need in workspace.item(name).needs()
+    )
+    return [name for name in needs if name not in workspace.config.series]
+
+
+def watch(
+    workspace: "Workspace",
+    names: Sequence[str],
+    settle: float,
+    resources: Resources,
+    progress: Progress = silent,
+) -> Iterator[Event]:
+    """Forever. A scan that fails is tried again when its files change."""
+    steps, arrivals = watched(workspace, names), Arrivals(settle)
+    sources = [name for name in steps if isinstance(workspace.item(name), ObservationItem)]
+    while True:
+        started, ready = time.thread_time(), set[str]()
+        workspace.refresh()
+        with suppress(InputError):  # two files of one scan, as while one is being compressed
+            scans = [scan for name in sources for scan in workspace.steps.each(name)]
+            ready = {scan for scan in scans if arrivals.ready(workspace, scan)}
+        pause = max(POLL, 20 * (time.thread_time() - started))  # a long series is looked at less
+        for scan in sorted({name.partition("/")[2] for name in ready}):
+            yield from _make_scan(workspace, steps, scan, ready, resources, progress)
+        for _ in range(round(pause / POLL)):
+            progress(0, 0)
+            time.sleep(POLL)
+
+
+def _make_scan(
+    workspace: "Workspace",
+    steps: Sequence[str],
+    scan: str,
+    ready: set[str],
+    resources: Resources,
+    progress: Progress,
+) -> Iterator[Event]:
+    for step in steps:
+        name, survey = f"{step}/{scan}", workspace.survey()
+        if scan not in workspace.steps.scans(step) or survey.status(name).state == State.DONE:
+            continue
+        item = workspace.item(name)
+        waits = any(
+            survey.status(n.name).state != State.DONE for n in item.needs() if "/" in n.name
+        )
+        if waits or (isinstance(item, ObservationItem) and name not in ready):
+            continue
+        yield Event(name, attempt(workspace, False, resources, progress, name))

@@ -1,0 +1,61 @@
+"""The GPU path with no GPU: run in numba's simulator, and compiled for an H100."""
+
+import os
+import re
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import stokestui
+from stokestui import devices
+from stokestui.milne.fitting import Fitter
+from stokestui.settings import FitSettings
+from tests import samples
+
+
+def invert(cube, *options, **environment):
+    line = [sys.executable, "-m", "stokestui", "invert", cube, "-o", cube.with_name("gpu.fits")]
+    line += "--lines", "FeI-15648", "--threads", "1", *options
+    return subprocess.run(line, env=os.environ | environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("psf", [False, 0.1])
+def test_the_simulator_gives_the_maps_of_the_cpu(tmp_path, spectra, psf):
+    stokes = spectra[:1, :5].copy()
+    stokes[0, 2] = np.nan
+    cube = samples.write_cube(tmp_path / "cube.fits", stokes)
+    finished = invert(cube, "--psf", str(psf).lower(), NUMBA_ENABLE_CUDASIM="1")
+    assert "on the CUDA simulator" in finished.stderr
+    ours = stokestui.read_maps(tmp_path / "gpu.fits")
+    theirs = stokestui.invert(stokestui.read(cube, "FeI-15648", psf=psf), device="cpu")
+    for name in theirs:
+        np.testing.assert_allclose(ours[name], theirs[name], rtol=5e-3, atol=1e-3, err_msg=name)
+
+
+@pytest.mark.parametrize("psf", [False, True])
+def test_the_kernel_compiles_for_an_h100(monkeypatch, psf):
+    from numba import cuda, typeof
+
+    from stokestui.milne import gpu
+
+    h100 = SimpleNamespace(compute_capability=(9, 0))
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: h100)
+    fitter = Fitter(stokestui.simulate(size=(2, 2), psf=psf)[0], FitSettings())
+    arrays = (np.zeros((2,) * axes, np.float32) for axes in (3, 2, 4, 2))
+    kinds = tuple(map(typeof, (fitter._problem, fitter._optics or 0, *arrays)))
+    ptx, _ = cuda.compile_ptx(gpu.KERNELS[psf].py_func, kinds, cc=h100.compute_capability)
+    single, double = (len(re.findall(rf"(fma|mul)\.(rn\.)?f{bits}", ptx)) for bits in (32, 64))
+    assert single > 5 * double
+
+
+def test_a_gpu_that_cannot_be_used_is_named(cube):
+    hidden = {"CUDA_VISIBLE_DEVICES": ""}
+    refused = invert(cube, "--device", "cuda", **hidden)
+    assert refused.returncode == 2
+    assert "the GPU cannot be used: no NVIDIA driver or GPU was found" in refused.stderr
+    assert "on the CPU" in invert(cube, **hidden).stderr
+    with pytest.raises(stokestui.InputError, match="did you mean 'cuda'"):
+        devices.for_fits("cude")
