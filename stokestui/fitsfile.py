@@ -10,6 +10,7 @@ import weakref
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
@@ -167,13 +168,21 @@ class Writer:
     def add(self, name: str, shape: Sequence[int], dtype: Any, cards: Cards) -> None:
         """Append an image. The first is the primary HDU, which may have the shape ()."""
         dtype = np.dtype(dtype).newbyteorder(">")
-        placeholder = np.broadcast_to(np.zeros((), dtype), shape) if shape else None
-        hdu = fits.ImageHDU(placeholder, name=name) if self._end else fits.PrimaryHDU(placeholder)
-        hdu.header.update({key: _plain(value) for key, value in cards.items()})
-        header = hdu.header.tostring().encode("ascii")
+        bits = next(bits for bits, kind in _DTYPES.items() if kind == dtype)
+        axes = {f"NAXIS{axis}": length for axis, length in enumerate(shape[::-1], 1)}
+        layout: dict[str, Any] = {"BITPIX": bits, "NAXIS": len(shape), **axes}
+        if self._end:
+            layout = {"XTENSION": "IMAGE", **layout, "PCOUNT": 0, "GCOUNT": 1, "EXTNAME": name}
+        else:
+            layout = {"SIMPLE": True, **layout, "EXTEND": True}
+        text = (
+            "".join(_card(key, value) for key, value in {**layout, **cards, **layout}.items())
+            + "END"
+        )
+        header = text.ljust(math.ceil(len(text) / BLOCK) * BLOCK).encode("ascii")
         self._write_at(self._end, header)
         self._images[name] = self._end + len(header), tuple(shape), dtype
-        size = 0 if placeholder is None else placeholder.nbytes
+        size = math.prod(shape) * dtype.itemsize if shape else 0
         self._end += len(header) + math.ceil(size / BLOCK) * BLOCK
         if os.fstat(self._descriptor).st_size < self._end:  # a resumed file is already laid out
             os.ftruncate(self._descriptor, self._end)
@@ -195,6 +204,8 @@ class Writer:
             position, rest = position + written, rest[written:]
 
 
-def _plain(value: Any) -> Any:
+@lru_cache(maxsize=1024, typed=True)  # every map of a file has the same ones
+def _card(key: str, value: Any) -> str:
     """Headers hold printable ASCII only."""
-    return value.encode("unicode_escape").decode() if isinstance(value, str) else value
+    plain = value.encode("unicode_escape").decode() if isinstance(value, str) else value
+    return str(fits.Card(key, plain).image)

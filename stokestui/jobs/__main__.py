@@ -1,9 +1,15 @@
 import os
 import sys
 
-from stokestui.jobs.runner import Runner
 from stokestui.startup import hasten
 
-hasten()
-os.nice(5)  # observatory machines are shared
-Runner(*sys.argv[1:]).run()
+
+def main() -> None:
+    hasten()
+    from stokestui.jobs.runner import Runner
+
+    os.nice(5)  # observatory machines are shared
+    Runner(*sys.argv[1:]).run()
+
+
+main()
