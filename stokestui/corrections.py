@@ -1,9 +1,11 @@
 """The calibration of one observation: what is done to its spectra, and to their fit."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stokestui.errors import InputError
 from stokestui.maps import folded
 
 
@@ -68,6 +70,15 @@ class Corrections(NamedTuple):
         return {_CARDS.get(key, key): value for key, value in made.items()} | {
             "AZIMREF": f"counter-clockwise from {axis}, modulo 180 deg"
         }
+
+
+def check_frame(cards: Mapping[str, Any]) -> None:
+    """Only a cube of no known instrument may be taken to have +Q along x."""
+    if "+Q" in str(cards.get("AZIMREF")) and cards.get("PRESET", "generic") != "generic":
+        raise InputError(
+            f"the azimuth of these {cards['PRESET']} maps counts from +Q, and resolving it needs"
+            " the direction of that on the image; give it as `calibrate.plus_q`"
+        )
 
 
 _CARDS = {

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stokestui.corrections import check_frame
 from stokestui.errors import InputError
 from stokestui.files import PathLike, Paths
 from stokestui.instruments import read_maps
@@ -50,6 +51,9 @@ def invert(
     saved = Checkpoint(checkpoint) if checkpoint and output else None
     boxes = list(observation.cube.boxes(GPU_TILES if inverter.on_gpu else 1))
     boxes, cards = saved.lacking(boxes) if saved else boxes, inverter.cards()
+
+    if checked.disambiguate:  # now, and not after the work
+        check_frame(cards)
 
     def tiles() -> Iterator[Tile]:
         for tile in spread(boxes) if spread else in_order(inverter.tile, boxes, threads):

@@ -61,6 +61,7 @@ class Inverter:
             else method,
             **observation.corrections.cards(),
             **fitter.light.cards(),
+            "PRESET": observation.instrument.instrument.like or "generic",
             "PSFFWHM": observation.response.fwhm,
             "LINES": " ".join(observation.lines),
             "CONTLEV": observation.continuum,

@@ -12,6 +12,7 @@ from stokestui.ambiguity.geometry import Geometry, Pointing
 from stokestui.ambiguity.potential import potential_field
 from stokestui.ambiguity.spikes import despiked
 from stokestui.ambiguity.spins import minimise
+from stokestui.corrections import check_frame
 from stokestui.errors import InputError, suggestion
 from stokestui.maps import Maps
 from stokestui.parallel import Progress, in_order, silent
@@ -38,6 +39,7 @@ def resolve(
     """
     if method not in get_args(Method):
         raise InputError(f"there is no method {method!r}; {suggestion(method, get_args(Method))}")
+    check_frame(maps.cards)
     geometry = Geometry.of(maps.cards)
     valid = _usable(maps, geometry.pointing)
     field, los = despiked(*_flux_density(maps, valid))

@@ -31,6 +31,23 @@ def kept_wavelengths(
     return order[kept[order]]
 
 
+def clear_of_others(
+    wavelength: np.ndarray, profile: np.ndarray, fitted: dict[str, Line], known: dict[str, Line]
+) -> np.ndarray:
+    """Which wavelengths are clear of known lines that the spectra show, but that are not fitted.
+
+    Left in, those would bend the fit of their neighbours.
+    """
+    own, depth = _speed_from(fitted, wavelength), 1 - profile / profile.max()
+    clear = np.ones(len(wavelength), bool)
+    for name, line in known.items():
+        speed = _speed_from({name: line}, wavelength)
+        apart = _speed_from(fitted, np.array(line.wavelength)) > LINE_REACH
+        if apart and depth[speed < 3].max(initial=0) > 0.05:
+            clear &= speed > np.minimum(2 * LINE_REACH, own)
+    return clear
+
+
 def weights_of(wavelength: np.ndarray, ranges: Sequence[Sequence[float]]) -> np.ndarray:
     """(4, wavelength). Where ranges overlap, the last one holds."""
     weights = np.ones((4, len(wavelength)))

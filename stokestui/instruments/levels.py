@@ -24,8 +24,9 @@ class Levels(NamedTuple):
     scatter: float  # RMS of quiet profiles about the mean one, each over its own continuum
 
 
-def measure(stokes: np.ndarray, trusted: np.ndarray) -> Levels:
-    """Of a sample (4, wavelength, pixel). Only `trusted` wavelengths can be continuum."""
+def measure(stokes: np.ndarray, weights: np.ndarray) -> Levels:
+    """Of a sample (4, wavelength, pixel). Wavelengths of little weight cannot be continuum."""
+    trusted = weights[0] >= weights[0].max() / 2
     brightness = stokes[0].mean(axis=0)
     # Sky and umbrae first, then the more polarised half, which takes penumbrae and plage.
     stokes = stokes[..., brightness >= 0.5 * np.quantile(brightness, 0.995)]

@@ -16,6 +16,7 @@ from stokestui.instruments.choosing import (
     check_absorption,
     check_grid,
     choose_lines,
+    clear_of_others,
     kept_wavelengths,
     weights_of,
 )
@@ -23,7 +24,7 @@ from stokestui.instruments.layout import cube_of, fitted_axes
 from stokestui.instruments.levels import measure, sample_of
 from stokestui.instruments.opening import open_cube
 from stokestui.instruments.psf import response_of
-from stokestui.lines import LineChoice
+from stokestui.lines import CATALOGUE, LineChoice
 from stokestui.observation import Observation
 from stokestui.selection import select
 from stokestui.settings import Crop, ReadSettings
@@ -33,6 +34,8 @@ from stokestui.settings.instruments import (
     SpectralSettings,
     find_instrument,
 )
+
+LEAST_QUIET_SUN = 100  # pixels of a frame that can calibrate itself
 
 
 def read(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Observation:
@@ -70,33 +73,38 @@ def cube_in(files: Sequence[Path], settings: ReadSettings) -> Cube:
     return open_cube(files, _completed(settings, described), described.instrument.like)
 
 
-def observe(cube: Cube, lines: LineChoice | None, own: ReadSettings) -> Observation:
-    described = find_instrument(own.instrument or cube.instrument)
-    if cube.optics and not own.instrument:
-        described = Described(name=cube.instrument, instrument=cube.optics)
+def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observation:
+    described = find_instrument(own.instrument or given.instrument)
+    if given.optics and not own.instrument:
+        described = Described(name=given.instrument, instrument=given.optics)
     instrument, settings = described.instrument, _completed(own, described)
-    check_grid(cube)
-    wanted = _calibration(own, described)
-    cube, tracking = at_rest(cube, wanted)
-    chosen = choose_lines(lines, cube, described)
-    cube = cube.with_wavelengths(kept_wavelengths(cube, chosen, settings, own))
-    check_grid(cube)
-    weights, fitted = weights_of(cube.wavelength, settings.weights or ()), list(chosen.values())
-    selection = select(cube.shape, own.crop, own.binning, own.stride, cube.name)
+    check_grid(given)
+    wanted = _calibration(own, described, given)
+    whole, tracking = at_rest(given, wanted)
+    chosen = choose_lines(lines, whole, described)
+    fitted, kept = list(chosen.values()), kept_wavelengths(whole, chosen, settings, own)
+    selection = select(whole.shape, own.crop, own.binning, own.stride, whole.name)
+    check_grid(cube := whole.with_wavelengths(kept))
 
     # Before the crop, so that a box inside a sunspot keeps the quiet Sun's continuum.
     sample = sample_of(cube.with_pixels(select(cube.shape, Crop(), own.binning, 1, cube.name)))
-    trusted = weights[0] >= weights[0].max() / 2
-    levels = measure(sample, trusted)
+    weights = weights_of(cube.wavelength, settings.weights or ())
+    levels = measure(sample, weights)
     corrections = find_corrections(cube, fitted, levels, wanted)
-    if corrections.slope or corrections.crosstalk:
+    shift = corrections.wavelength or 0
+    clear = clear_of_others(
+        cube.wavelength + shift, levels.mean_profile, chosen, CATALOGUE | described.lines
+    )
+    sample, weights = sample.compress(clear, axis=1), weights[:, clear]
+    check_grid(cube := whole.with_wavelengths(kept[clear]))
+    if corrections.slope or corrections.crosstalk or not clear.all():
         corrections.apply(sample, cube.wavelength)
-        levels = measure(sample, trusted)
+        levels = measure(sample, weights)
     if corrections.cavity is not None:
         corrections = corrections._replace(cavity=selection.of(corrections.cavity))
-    cube = replace(cube, wavelength=cube.wavelength + (corrections.wavelength or 0))
     if tracking:
-        corrections = corrections._replace(wavelength=tracking + (corrections.wavelength or 0))
+        corrections = corrections._replace(wavelength=tracking + shift)
+    cube = replace(cube, wavelength=cube.wavelength + shift)
     check_absorption(cube, chosen, levels.mean_profile)
 
     continuum = own.continuum or levels.continuum
@@ -131,12 +139,15 @@ def _completed(settings: ReadSettings, described: Described) -> ReadSettings:
     return settings.model_copy(update={key: getattr(described.instrument, key) for key in unset})
 
 
-def _calibration(settings: ReadSettings, described: Described) -> Calibration:
+def _calibration(settings: ReadSettings, described: Described, cube: Cube) -> Calibration:
     """The observation's corrections over the instrument's."""
-    wanted: dict[str, Any] = {}
-    for layer in described.instrument.calibrate, settings.calibrate:
-        if layer is False:
-            wanted = dict.fromkeys(Calibration.model_fields, False)
-        elif layer is not True:
-            wanted |= layer.model_dump(exclude_none=True)
-    return Calibration(**wanted)
+
+    def keys(layer: bool | Calibration) -> dict[str, Any]:
+        if isinstance(layer, Calibration):
+            return layer.model_dump(exclude_none=True)
+        return {} if layer else dict.fromkeys(Calibration.model_fields, False)
+
+    usual = keys(described.instrument.calibrate)
+    if cube.shape[0] * cube.shape[1] < LEAST_QUIET_SUN:  # its own flow would pass for an offset
+        usual |= {key: False for key in ("wavelength", "crosstalk") if usual.get(key) is True}
+    return Calibration(**usual | keys(settings.calibrate))

@@ -161,3 +161,28 @@ def test_a_coarse_scan_has_its_noise_measured():
         samples.with_noise(stokes), samples.HMI_GRID, lines, continuum=1
     )
     assert observation.noise[:3] == pytest.approx([1e-3] * 3, rel=0.5)
+
+
+def test_a_line_that_is_not_fitted_does_not_bend_its_neighbour():
+    pair = samples.PEER_LINES["6301-6302"]
+    truth = samples.atmospheres(60, width=(0.025, 0.035), eta0=(8, 20))
+    both, alone = (samples.noisy(truth, samples.HINODE_GRID, lines) for lines in (pair, pair[1:]))
+    observation = stokestui.from_array(both, samples.HINODE_GRID, pair[1:], noise=1e-3)
+    assert len(observation.wavelength) < 65
+    assert np.median(abs(stokestui.invert(observation)["B"] / truth["B"] - 1)) < 0.003
+    assert len(stokestui.from_array(alone, samples.HINODE_GRID, pair[1:]).wavelength) == 112
+
+
+def test_a_few_pixels_keep_their_own_velocity(truth):
+    flowing = {name: image[:2, :3] for name, image in truth.items()} | {
+        "VLOS": np.full((2, 3), 3.0)
+    }
+    maps = stokestui.invert(observed(samples.noisy(flowing), instrument="niris", psf=False))
+    np.testing.assert_allclose(maps["VLOS"], 3, atol=0.1)
+
+
+def test_resolving_an_instruments_azimuth_needs_its_plus_q(spectra):
+    with pytest.raises(InputError, match=r"niris maps counts from \+Q.*calibrate\.plus_q"):
+        stokestui.invert(observed(spectra, instrument="niris"), disambiguate=True)
+    known = observed(spectra, instrument="niris", calibrate={"plus_q": 0})
+    assert "AZIMUTH_RESOLVED" in stokestui.invert(known, disambiguate=True)
