@@ -18,6 +18,11 @@ from stokestui.settings.instruments import Described
 OFF_LIMB = 0.03  # of the quiet-Sun continuum; the darkest umbrae are above it
 
 
+def is_trusted(weights: np.ndarray) -> np.ndarray:
+    """Where a Stokes parameter is not played down. More weight elsewhere is no mask."""
+    return weights >= np.minimum(weights.max(axis=-1, keepdims=True), 1) / 2
+
+
 class Spectra(NamedTuple):
     """The pixels of a tile, in units of the quiet-Sun continuum."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from stokestui.cube import Cube
 from stokestui.errors import InputError
-from stokestui.observation import continuum_of, is_whole
+from stokestui.observation import continuum_of, is_trusted, is_whole
 
 SAMPLE_LINES = 24
 SAMPLE_PIXELS = 6000
@@ -26,7 +26,7 @@ class Levels(NamedTuple):
 
 def measure(stokes: np.ndarray, weights: np.ndarray) -> Levels:
     """Of a sample (4, wavelength, pixel). Wavelengths of little weight cannot be continuum."""
-    trusted = weights[0] >= weights[0].max() / 2
+    trusted = is_trusted(weights[0])
     brightness = stokes[0].mean(axis=0)
     # Sky and umbrae first, then the more polarised half, which takes penumbrae and plage.
     stokes = stokes[..., brightness >= 0.5 * np.quantile(brightness, 0.995)]

@@ -15,7 +15,7 @@ from stokestui.milne.physics import FIELDS, FILLING, Atmosphere, Stokes
 from stokestui.milne.stepping import MAX_COS, MIN_FIELD
 from stokestui.milne.synthesis import from_rows
 from stokestui.milne.zeeman import spectrum_of
-from stokestui.observation import Observation, Spectra
+from stokestui.observation import Observation, Spectra, is_trusted
 from stokestui.quantities import FIELD, Flag
 from stokestui.settings import FitSettings
 from stokestui.settings.light import Light
@@ -47,8 +47,7 @@ class Fitter:
             observation = replace(observation, noise=noise)
         self.noise = observation.noise
         lines, weights = list(observation.lines.values()), observation.weights
-        trusted = (weights >= weights.max(axis=1, keepdims=True) / 2).all(axis=0)
-        self._window = window_of(observation.wavelength, lines, trusted)
+        self._window = window_of(observation.wavelength, lines, is_trusted(weights).min(axis=0))
         self._optics, self._azimuth = (
             optics_of(observation, self.light),
             settings.fixed.get("azimuth"),

@@ -14,7 +14,7 @@ import stokestui
 from stokestui.milne.fitting import Fitter
 from stokestui.milne.solver import EVALUATIONS
 from stokestui.networks.inference import Predictor
-from stokestui.settings import Bounds
+from stokestui.settings import FitSettings
 from tests import reference, samples
 from tests.benchmarks.common import NOISE, announce, cpu_seconds, scene
 
@@ -42,7 +42,7 @@ def scored(observation, fitted, held_out, **settings):
 
 
 def refining(model, held_out, truth, stokes):
-    fitter = Fitter(held_out, Bounds())
+    fitter = Fitter(held_out, FitSettings())
     tiles = [held_out.spectra(box) for box in held_out.cube.boxes()]
 
     def chi2(maps):

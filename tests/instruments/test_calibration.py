@@ -102,6 +102,13 @@ def test_weights_mask_a_telluric_line(truth, spectra):
     assert np.median(masked["CHI2"]) == pytest.approx(0.96, abs=0.03)
 
 
+def test_more_weight_on_the_core_leaves_the_continuum_and_the_guess(spectra):
+    plain, stressed = (observed(spectra, weights=w) for w in ([], [[15648.4, 15648.6, 5]]))
+    assert stressed.continuum == plain.continuum
+    guesses = [stokestui.invert(each, quick=True)["B"] for each in (plain, stressed)]
+    np.testing.assert_array_equal(*guesses)
+
+
 def test_a_weight_is_a_factor_on_the_residual(spectra):
     halved = observed(spectra, noise=1e-3, weights=[[15640, 15660, 0.5]])
     ours, theirs = map(stokestui.invert, (halved, observed(spectra, noise=2e-3)))
