@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -38,7 +39,22 @@ def _digest(package: Path) -> str:
 
 def kernel(function: F) -> F:
     """A compiled entry point that releases the GIL, so that a thread pool can run it."""
-    compiled = njit(nogil=True, error_model="numpy")(renamed_for_cache(function))
-    with suppress(RuntimeError):  # with no writable folder, it compiles in each process
+    return cast(F, cached(njit(nogil=True, error_model="numpy")(renamed_for_cache(function))))
+
+
+def cached(compiled: Any) -> Any:
+    """Keep its machine code on disk. Where that fails, it compiles in each process."""
+    with suppress(RuntimeError, AttributeError):  # no writable folder, or numba's CUDA simulator
         compiled.enable_caching()
-    return cast(F, compiled)
+        for action in "load_overload", "save_overload":
+            setattr(compiled._cache, action, _optional(getattr(compiled._cache, action)))
+    return compiled
+
+
+def _optional(action: Callable[..., Any]) -> Callable[..., Any]:
+    def attempt(*arguments: Any) -> Any:
+        with suppress(OSError, EOFError, UnpicklingError):  # a full disk, or a damaged file
+            return action(*arguments)
+        return None
+
+    return attempt

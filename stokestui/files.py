@@ -6,7 +6,7 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,6 +27,7 @@ ASDF = (".asdf",)
 HMI_STOKES = tuple(f"{stokes}{tuning}" for stokes in "IQUV" for tuning in range(6))
 HMI_PRODUCT = ("field", "inclination", "azimuth", "vlos_mag", "alpha_mag")
 _REFUSALS = errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ENOSPC, errno.EMFILE
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _SEGMENT = re.compile(r"(.*\.|)(\w+)(\.fits(?:\.gz)?)")
 # Only JSOC's own names, so that maps of ours are never taken for the product beside them.
 _PRODUCT_SEGMENT = re.compile(
@@ -134,12 +135,29 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise InputError(f"{path}: is not a plain file")
     partial = path.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
     try:
-        yield partial
+        with writing_to(path):
+            yield partial
         if path.exists():
             partial.chmod(path.stat().st_mode)
         partial.replace(path)
+    except OSError as error:
+        if str(error.filename) == str(partial):  # a name that means nothing to the user
+            error.filename = str(path)
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):  # a read-only disk refuses even where there is no file
+            partial.unlink()
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Say which disk is full, since a failed write names no file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _NO_ROOM and not error.filename:
+            error.filename = str(path)
+        raise
 
 
 @contextmanager

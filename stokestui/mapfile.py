@@ -8,11 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
+from warnings import catch_warnings
 
 import numpy as np
+from astropy.io import fits
 
 from stokestui.errors import InputError
-from stokestui.files import PathLike, replacing, write_text
+from stokestui.files import PathLike, replacing, write_text, writing_to
 from stokestui.fitsfile import Cards, Writer
 from stokestui.quantities import FLAG_NAMES, meaning_of, unit_of
 
@@ -32,13 +34,27 @@ class Checkpoint:
 
     def filled(self) -> tuple[int, int]:
         """Rows and columns."""
-        with suppress(OSError, ValueError, TypeError):
-            rows, columns, size = map(int, json.loads(self._note.read_bytes()))
+        return self._noted()[:2]
+
+    def _noted(self) -> tuple[int, int, int]:
+        """The corner, and the checksum of the values up to it."""
+        with suppress(OSError, ValueError, TypeError, OverflowError):
+            rows, columns, size, checksum = map(int, json.loads(self._note.read_bytes()))
             if self.maps.stat().st_size == size:
-                return rows, columns
-        return 0, 0
+                return rows, columns, checksum
+        return 0, 0, 0
+
+    def _is_sound(self) -> bool:
+        rows, columns, checksum = self._noted()
+        # astropy raises and warns of all sorts on a damaged header.
+        with suppress(Exception), catch_warnings(action="ignore"), fits.open(self.maps) as images:
+            return checksum == sum(_checksum(image.data[:rows, :columns]) for image in images[1:])
+        return False
 
     def lacking(self, boxes: Iterable[Box]) -> list[Box]:
+        """All of them, if the saved values have been damaged."""
+        if any(self.filled()) and not self._is_sound():
+            self._note.unlink()
         rows, columns = self.filled()
         return [box for box in boxes if box[0].stop > rows or box[1].stop > columns]
 
@@ -49,13 +65,15 @@ class Checkpoint:
         self.maps.parent.mkdir(parents=True, exist_ok=True)
         if not (resumed := any(self.filled())):
             self._note.unlink(missing_ok=True)
-        with self.maps.open("r+b" if resumed else "wb") as file:
-            saved = time.monotonic()
-            for rows, columns in _written(file, tiles, shape, cards):
+            self.maps.unlink(missing_ok=True)  # a copy of the workspace may share it by a link
+        with writing_to(self.maps), self.maps.open("r+b" if resumed else "wb") as file:
+            saved, checksum = time.monotonic(), self._noted()[2]
+            for (rows, columns), stored in _written(file, tiles, shape, cards):
+                checksum += sum(map(_checksum, stored.values()))
                 if time.monotonic() - saved >= SAVE_SECONDS:
                     os.fsync(file.fileno())  # the note must never be ahead of the disk
                     size = os.fstat(file.fileno()).st_size
-                    write_text(self._note, json.dumps([rows.stop, columns.stop, size]))
+                    write_text(self._note, json.dumps([rows.stop, columns.stop, size, checksum]))
                     saved = time.monotonic()
         self._note.unlink(missing_ok=True)
         with replacing(final) as partial:
@@ -74,18 +92,27 @@ def write_tiles(
 
 def _written(
     file: BinaryIO, tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards
-) -> Iterator[Box]:
+) -> Iterator[Tile]:
+    """Each tile once it is written, in the types that the file has."""
     writer = Writer(file)
     for count, (box, tile) in enumerate(_widened(tiles, shape[1])):
         if count == 0:
             writer.add("PRIMARY", (), np.uint8, {**cards, "NEXTEND": len(tile)})
-        for name, values in tile.items():
+        stored = {
+            n: np.asarray(v, np.int16 if n == "FLAGS" else np.float32) for n, v in tile.items()
+        }
+        for name, values in stored.items():
             if count == 0:
-                dtype, own = (np.int16, _FLAG_CARDS) if name == "FLAGS" else (np.float32, {})
+                own = _FLAG_CARDS if name == "FLAGS" else {}
                 own = {"BTYPE": meaning} if (meaning := meaning_of(name, tile)) else own
-                writer.add(name, shape, dtype, {"BUNIT": unit_of(name), **cards, **own})
+                writer.add(name, shape, values.dtype, {"BUNIT": unit_of(name), **cards, **own})
             writer.write(name, values, box[0].start, box[1].start)
-        yield box
+        yield box, stored
+
+
+def _checksum(values: np.ndarray) -> int:
+    """A sum of bit patterns, which is the same however the values are cut into tiles."""
+    return int(values.view(f"{values.dtype.byteorder}u{values.itemsize}").sum(dtype=np.uint64))
 
 
 def _widened(tiles: Iterable[Tile], width: int) -> Iterator[Tile]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba import cuda, float32
 
-from stokestui.compiling import inline, renamed_for_cache
+from stokestui.compiling import cached, inline, renamed_for_cache
 from stokestui.milne.algebra import COLUMNS
 from stokestui.milne.optics import Optics
 from stokestui.milne.physics import FIELDS
@@ -76,7 +76,7 @@ def _kernel(with_optics: bool) -> Any:
                 _fit(problem, None, own[0], own[1], own[2], own[3], state, normal, scratch)
 
     solve.__qualname__ += f"_{with_optics}"
-    return cuda.jit(cache=True)(renamed_for_cache(solve))
+    return cached(cuda.jit(renamed_for_cache(solve)))
 
 
 KERNELS = {with_optics: _kernel(with_optics) for with_optics in (False, True)}

@@ -1,6 +1,7 @@
 """The state of a training run after its last whole epoch."""
 
 import json
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from stokestui.networks.description import History, write_history
 def save_state(folder: Path, tensors: dict[str, torch.Tensor], history: History) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / "state.safetensors") as partial:
-        partial.write_bytes(save(tensors, {"history": json.dumps(history)}))
+        text = json.dumps(history)
+        partial.write_bytes(save(tensors, {"history": text, "checksum": _checksum(tensors, text)}))
     write_history(folder, history)  # for whoever is watching
 
 
@@ -23,7 +25,19 @@ def restore_state(folder: Path, tensors: dict[str, torch.Tensor]) -> History:
     """Fill the tensors in place, if there is a sound state to resume, and return its history."""
     with suppress(OSError, SafetensorError), safe_open(folder / "state.safetensors", "pt") as file:
         stored = {name: file.get_tensor(name) for name in tensors}
-        for name, tensor in tensors.items():
-            tensor.copy_(stored[name])
-        return list(json.loads(file.metadata()["history"]))
+        notes = file.metadata() or {}
+        if notes.get("checksum") == _checksum(stored, notes.get("history", "")):
+            for name, tensor in tensors.items():
+                tensor.copy_(stored[name])
+            return list(json.loads(notes["history"]))
     return []
+
+
+def _checksum(tensors: dict[str, torch.Tensor], history: str) -> str:
+    """safetensors checks only its header."""
+    checksum = zlib.crc32(history.encode())
+    for tensor in tensors.values():
+        checksum = zlib.crc32(
+            tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().data, checksum
+        )
+    return str(checksum)

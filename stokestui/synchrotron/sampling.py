@@ -1,6 +1,6 @@
 """Making a training set with the exact calculation, in parts that can be resumed."""
 
-import shutil
+import zlib
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,19 +42,30 @@ def make_table(
         for needed in parts, folder:
             needed.mkdir(parents=True, exist_ok=True)
         paths = {start: parts / f"{start}.part" for start in range(0, checked.rows, PART)}
-        lacking = [start for start, path in paths.items() if not path.exists()]
+        lacking = [start for start, path in paths.items() if not _saved_part(path)]
         texts = (
             spread(lacking) if spread else in_order(partial(table_part, checked), lacking, threads)
         )
         for start, text in zip(lacking, texts, strict=True):
-            write_text(paths[start], text)
+            write_text(paths[start], f"{zlib.crc32(text.encode())}\n{text}")
             progress(min(start + PART, checked.rows), checked.rows)
         with replacing(folder / "table.txt") as whole, whole.open("wb") as joined:
             for path in paths.values():
-                with path.open("rb") as part:
-                    shutil.copyfileobj(part, joined)
-        write_toml(folder / ORIGIN, Origin(distribution=distribution, ranges=checked.all_ranges()))
+                if not (part := _saved_part(path)):
+                    raise InputError(f"{path}: was damaged during the run; run again to resume")
+                joined.write(part)
+            joined.flush()
+            # Before the table appears, which without it would be taken for someone else's.
+            write_toml(
+                folder / ORIGIN, Origin(distribution=distribution, ranges=checked.all_ranges())
+            )
         return read_table(folder / "table.txt")
+
+
+def _saved_part(path: Path) -> bytes:
+    """Nothing, unless it has the checksum on its first line."""
+    checksum, _, part = (path.read_bytes() if path.exists() else b"").partition(b"\n")
+    return part if checksum == b"%d" % zlib.crc32(part) else b""
 
 
 def table_part(settings: TableSettings, start: int) -> str:
