@@ -137,12 +137,12 @@ def _exit_as(job: Job) -> None:
 @contextmanager
 def _cancelling(workspace: Workspace, job: Job) -> Iterator[None]:
     """Pass Ctrl+C on to the job."""
-    mark = Board(workspace).folder(job).cancel_mark(None)
+    folder = Board(workspace).folder(job)
 
     def interrupt(*_: object) -> None:
-        if mark.exists():  # a second time: do not wait for it to stop
+        if folder.cancel_mark(None).exists():  # a second time: do not wait for it to stop
             raise KeyboardInterrupt
-        mark.touch()
+        folder.cancel(None)
 
     before = {n: signal.signal(n, interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
     try:
@@ -168,7 +168,10 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
     if step.error:
         tell(f"Error in {name}: {step.error}", "red")
     elif step.state == "lost":
-        tell(f"{name}: its process died (see `stokestui jobs --log`); run again to resume", "red")
+        cause = "its process died (see `stokestui jobs --log`)"
+        if not workspace.file.exists():
+            cause = "the workspace was moved or deleted"
+        tell(f"{name}: {cause}; run again to resume", "red")
     elif step.state != "made":
         tell(f"{name}: {step.state}")
     else:

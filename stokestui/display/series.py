@@ -1,10 +1,12 @@
 """A series in a few lines, and its flux against time."""
 
+from contextlib import suppress
 from typing import Any
 
 from rich.console import Group, RenderableType
 
 from stokestui.display.text import facts, figure, table
+from stokestui.errors import InputError
 from stokestui.plots.chart import Chart, Series
 from stokestui.workspace import Workspace
 
@@ -13,11 +15,18 @@ Fluxes = dict[str, dict[str, Any]]  # by scan
 
 def fluxes_of(workspace: Workspace, name: str) -> Fluxes:
     """Of the scans that have been made. Only a result's have a flux."""
-    is_result = workspace.item(name).section == "results"
-    return {
-        scan.partition("/")[2]: workspace.read_json(scan, "flux.json") if is_result else {}
-        for scan in workspace.scans(name)
-    }
+    return {scan.partition("/")[2]: _flux_of(workspace, scan) for scan in workspace.scans(name)}
+
+
+def _flux_of(workspace: Workspace, scan: str) -> dict[str, Any]:
+    if workspace.item(scan).section == "results":
+        with suppress(InputError):  # the status names a damaged one, and the others still show
+            return workspace.read_json(scan, "flux.json")
+    return {}
+
+
+def _known(fluxes: Fluxes) -> Fluxes:
+    return {scan: flux for scan, flux in fluxes.items() if flux}
 
 
 def series_summary(name: str, fluxes: Fluxes) -> Group:
@@ -28,6 +37,7 @@ def series_summary(name: str, fluxes: Fluxes) -> Group:
 
 
 def flux_chart(fluxes: Fluxes, current: str = "") -> Chart:
+    fluxes = _known(fluxes)
     days = [flux["mjd"] for flux in fluxes.values()]
     x, x_label = [float(index) for index in range(len(days))], "scan"
     if None not in days and len(set(days)) > 1:
@@ -44,6 +54,6 @@ def flux_chart(fluxes: Fluxes, current: str = "") -> Chart:
 def flux_table(fluxes: Fluxes) -> RenderableType:
     rows = (
         (scan, (flux["date"] or "")[:19], figure(flux["mean_gauss"], 4), figure(flux["maxwell"], 4))
-        for scan, flux in fluxes.items()
+        for scan, flux in _known(fluxes).items()
     )
     return table(("Scan", "Date", "Mean |Bz| (G)", "Flux (Mx)"), rows, left=2)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stokestui.jobs.reports import ACTIVE, Job, JobFolder, Step
 from stokestui.workspace import State, Status, Workspace
+from stokestui.workspace.staging import refuse_links
 
 KEPT = 30  # finished jobs, with their logs
 LOG_BYTES = 200_000
@@ -35,6 +36,7 @@ class Board:
         found = []
         for path in sorted(self.path.glob("[0-9]*")):
             with suppress(OSError, ValueError):  # just being made or removed, or damaged
+                refuse_links(self.path.parent, path)
                 job = self._ended.get(path.name) or JobFolder(path).read()
                 if job.id == path.name:
                     found.append(job)
@@ -50,7 +52,7 @@ class Board:
             active = [name for name, step in job.steps.items() if step.state in ACTIVE]
             chosen = [name for name in active if name in names or not names]
             for name in chosen if names else [None] * bool(chosen):
-                self.folder(job).cancel_mark(name).touch()
+                self.folder(job).cancel(name)
             cancelled += chosen
         return list(dict.fromkeys(cancelled))
 

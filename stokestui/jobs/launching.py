@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,11 +14,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from stokestui.files import writing_to
 from stokestui.jobs.board import Board
-from stokestui.jobs.reports import Job, Step
+from stokestui.jobs.reports import Job, JobFolder, Step
 from stokestui.workspace import Workspace
 from stokestui.workspace.resources import Resources
+from stokestui.workspace.staging import make_folder
 from stokestui.workspace.watching import SETTLE, prerequisites, watched
+
+SPARE_BYTES = 2**16
 
 
 def start(
@@ -60,7 +65,18 @@ def _launch(
     board = Board(workspace)
     board.prune()
     folder = board.folder(job)
-    folder.path.mkdir(parents=True)
+    make_folder(workspace.outputs, folder.path)
+    try:
+        with writing_to(workspace.outputs):
+            folder.spare.write_bytes(os.urandom(SPARE_BYTES))  # zeros might take no room
+            _spawn(workspace, folder, job)
+    except OSError:
+        shutil.rmtree(folder.path, ignore_errors=True)  # with no report, it would never be pruned
+        raise
+    return job
+
+
+def _spawn(workspace: Workspace, folder: JobFolder, job: Job) -> None:
     # The job runs this very copy of the package, even if another or none is installed.
     search_path = str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")
     with folder.alive.open("wb") as alive, folder.log.open("ab") as log:
@@ -77,13 +93,12 @@ def _launch(
             start_new_session=True,
         )
     threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
-    return job
 
 
 def follow(workspace: Workspace, job: Job) -> Iterator[Job]:
     """The job's report, again and again until it has ended."""
     folder = Board(workspace).folder(job)
-    while (job := folder.read()).active:
+    while (job := folder.read(job)).active:
         yield job
         time.sleep(0.05)
     yield job

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import socket
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -72,19 +73,35 @@ class JobFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.report, self.log = path, path / "job.json", path / "log"
         self.alive = path / "alive"  # locked for as long as the process lives
+        self.spare = path / "spare"  # holds room on the disk, for the report that it is full
 
     def write(self, job: Job) -> None:
         write_text(self.report, job.model_dump_json())
 
-    def read(self) -> Job:
-        """The report, in which the unfinished steps of a dead job are lost."""
-        job = Job.model_validate_json(self.report.read_bytes())
+    def read(self, last: Job | None = None) -> Job:
+        """The report, in which the unfinished steps of a dead job are lost.
+
+        The `last` one stands in for a report that is damaged or gone.
+        """
+        job = self._reported(last)
         if job.active and not self._lives(job):
-            job = Job.model_validate_json(self.report.read_bytes())  # it may have just ended
+            job = self._reported(last)  # it may have just ended
             for step in job.steps.values():
                 if step.state in ACTIVE:
                     step.state = "lost"
         return job
+
+    def _reported(self, last: Job | None) -> Job:
+        try:
+            return Job.model_validate_json(self.report.read_bytes())
+        except (OSError, ValueError):
+            if last is None:
+                raise
+            return last.model_copy(deep=True)
+
+    def cancel(self, step: str | None) -> None:
+        with suppress(FileExistsError):
+            self.cancel_mark(step).touch(exist_ok=False)  # which follows no link
 
     def cancel_mark(self, step: str | None) -> Path:
         """The file whose presence cancels one step, or all."""
@@ -97,7 +114,7 @@ class JobFolder:
         if job.host != socket.gethostname():
             return time.time() - job.heartbeat < SILENCE
         # A lock and not the pid, which a zombie keeps and another process may get.
-        with self.alive.open("rb") as file:
+        with suppress(FileNotFoundError), self.alive.open("rb") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:

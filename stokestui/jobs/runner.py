@@ -46,6 +46,8 @@ class Runner:
             self._follow_arrivals(watched)
         self._ended.set()
         watcher.join()
+        self._free_spare()
+        self._report()  # in case the last one found no room
 
     def _attempt(self, name: str, step: Step) -> None:
         def check() -> None:
@@ -80,7 +82,13 @@ class Runner:
             if not isinstance(error, InputError | OSError):
                 traceback.print_exception(error)
                 step.error += f" (the traceback is in {self._folder.log})"
+        if isinstance(error, OSError):
+            self._free_spare()
         self._settle(name, "failed" if step.error else "cancelled")
+
+    def _free_spare(self) -> None:
+        with suppress(OSError):
+            self._folder.spare.unlink()
 
     def _place_of(self, name: str) -> str:
         """Where a step that has a choice will run."""
@@ -148,7 +156,7 @@ class Runner:
             self._report()
 
     def _report(self) -> None:
-        with self._lock, suppress(OSError):  # on a full disk, the step's own error says so
+        with self._lock, suppress(OSError, InputError):  # a full disk, or a moved workspace
             self._job.heartbeat = time.time()
             self._folder.write(self._job)
 

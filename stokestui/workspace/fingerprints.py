@@ -21,7 +21,7 @@ class Fingerprints:
         self._known = self._stored()
 
     def _stored(self) -> dict[str, list[int | str]]:
-        with suppress(OSError, ValueError, TypeError):  # a lost cache only costs time
+        with suppress(OSError, ValueError, TypeError, RecursionError):  # it only costs time
             return dict(json.loads(self._path.read_bytes()))
         return {}
 
@@ -53,6 +53,8 @@ class Fingerprints:
 
     def save(self) -> None:
         if self._changed and self._path.parent.is_dir():
-            with suppress(OSError):  # someone else's workspace may be read-only
+            with suppress(OSError, InputError):  # someone else's workspace may be read-only
+                if self._path.is_symlink():  # which could lead anywhere
+                    self._path.unlink()
                 write_text(self._path, json.dumps(self._stored() | self._known))  # others' too
             self._changed = False

@@ -1,14 +1,18 @@
 """One step from claim to publication."""
 
 import socket
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stokestui import __version__
 from stokestui.errors import InputError
-from stokestui.files import write_toml
+from stokestui.files import write_toml, writing_to
 from stokestui.parallel import Progress
-from stokestui.workspace.plan import State, Survey
+from stokestui.workspace.leftovers import check_replaceable, clear_for_scans
+from stokestui.workspace.plan import State, Survey, with_needs
 from stokestui.workspace.records import RECORD, Recipe, Record
 from stokestui.workspace.resources import Resources
 from stokestui.workspace.staging import Stage
@@ -17,6 +21,8 @@ from stokestui.workspace.tasks import Task
 
 if TYPE_CHECKING:
     from stokestui.workspace.workspace import Workspace
+
+Stamps = dict[Path, tuple[int, int]]
 
 
 def make_item(
@@ -27,23 +33,20 @@ def make_item(
         Stage(workspace.outputs, name),
         workspace.fingerprints,
     )
-    with stage.claimed(waiting=lambda: progress(0, 0)):
+    with stage.claimed(waiting=lambda: progress(0, 0)), writing_to(stage.published):
         survey = workspace.survey()  # only now: another run may have made it in the meantime
         if survey.status(name).state == State.DONE and not force:
             return False
         recipe, started = _recipe(survey, name), datetime.now(UTC)
-        for source in recipe.inputs:
-            if (workspace.root / source).resolve().is_relative_to(stage.published.resolve()):
-                raise InputError(f"{source}: is an input, inside the folder that {name} replaces")
+        sources = _sources(workspace, survey, name)
+        check_replaceable(workspace, name, sources)
         stage.prepare(f"{__version__} {recipe.digest}")
         task = Task(workspace, name, stage.new, stage.checkpoint, recipe, resources, progress, {})
-        simulated = make(item, task)
+        stamps = _stamps(sources)
         try:
-            if _recipe(workspace.survey(), name) != recipe:
-                raise InputError(f"an input of {name} changed while it was being made")
-        except InputError:
-            stage.discard_checkpoint()
-            raise
+            simulated = make(item, task)
+        finally:  # a changed input is also the likeliest cause of a failure, and spoils the rest
+            _check_unchanged(task, stage, stamps)
         files = sorted(stage.new.iterdir())
         record = Record(
             program=f"stokestui {__version__}",
@@ -56,11 +59,41 @@ def make_item(
             outputs={file.name: hashes.of(file) for file in files},
         )
         write_toml(stage.new / RECORD, record)
+        if "/" in name:
+            clear_for_scans(workspace, name.partition("/")[0])
         stage.publish()
         for file in files:
             hashes.moved(file, stage.published / file.name)
         hashes.save()
     return True
+
+
+def _sources(workspace: "Workspace", survey: Survey, name: str) -> list[Path]:
+    """The inputs of the step, and of all that it needs."""
+    needed = with_needs(workspace.config, workspace.steps, [name])
+    steps = [step for need in needed if need != name for step in workspace.steps.each(need)]
+    recipes = [record.recipe for step in steps if (record := survey.status(step).record)]
+    return [
+        workspace.root / file for each in (survey.recipe(name), *recipes) for file in each.inputs
+    ]
+
+
+def _stamps(files: Iterable[Path]) -> Stamps:
+    """These also tell of a file that was changed and changed back, as its hash does not."""
+    stamps: Stamps = {}
+    for file in files:
+        with suppress(OSError):
+            stamps[file] = (stat := file.stat()).st_ino, stat.st_mtime_ns
+    return stamps
+
+
+def _check_unchanged(task: Task, stage: Stage, before: Stamps) -> None:
+    try:
+        if _recipe(task.workspace.survey(), task.name) != task.recipe or _stamps(before) != before:
+            raise InputError(f"an input of {task.name} changed while it was being made")
+    except InputError:
+        stage.discard_checkpoint()
+        raise
 
 
 def _recipe(survey: Survey, name: str) -> Recipe:

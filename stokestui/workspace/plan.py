@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stokestui.errors import InputError
-from stokestui.files import read_toml
 from stokestui.settings.instruments import is_file_name
 from stokestui.workspace.fingerprints import Fingerprints
 from stokestui.workspace.items import Item
-from stokestui.workspace.records import RECORD, Recipe, Record
+from stokestui.workspace.records import RECORD, Recipe, Record, read_record, scans_in
 from stokestui.workspace.scans import Steps
 from stokestui.workspace.schema import Config
 
@@ -107,18 +106,17 @@ class Survey:
         folder = self._root / "outputs" / name
         if not folder.exists():
             return State.MISSING, [], None
-        try:
-            record = read_toml(folder / RECORD, Record)
-        except InputError:
+        if not (record := read_record(folder)):
+            if scans_in(folder):
+                return State.MISSING, ["its folder holds the scans of a series"], None
             return State.STALE, [f"{RECORD} is missing or damaged"], None
+        if record.recipe.section != self._steps.item(name).section:
+            return State.MISSING, [f"it was made as one of the {record.recipe.section}"], None
         reasons = [*self._changes(name, record.recipe), *self._damage(folder, record)]
         return State.STALE if reasons else State.DONE, reasons, record
 
     def _changes(self, name: str, old: Recipe) -> Iterator[str]:
         item = self._steps.item(name)
-        if old.section != item.section:
-            yield f"it was made as one of the {old.section}"
-            return
         if old.algorithm != item.algorithm:
             yield "this version of stokestui computes it differently"
         yield from _setting_changes(item, old.settings)

@@ -2,16 +2,19 @@
 
 import hashlib
 import json
-from datetime import datetime
 from functools import cached_property
-from typing import Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
+from stokestui.errors import InputError
+from stokestui.files import read_toml
 from stokestui.lines import Line
 from stokestui.validation import Model
 
 RECORD = "record.toml"
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # which cannot lead out of its folder
 
 
 class Recipe(Model):
@@ -34,12 +37,12 @@ class Record(Model):
     format: Literal[1] = 1
     program: str
     host: str
-    started: datetime
-    finished: datetime
+    started: AwareDatetime
+    finished: AwareDatetime
     simulated: bool
     calibration: dict[str, Any] | None = None  # what was measured on an observation
     recipe: Recipe
-    outputs: dict[str, str]  # SHA-256 by file
+    outputs: Annotated[dict[FileName, str], Field(min_length=1)]  # SHA-256 by file
 
     @property
     def seconds(self) -> float:
@@ -49,6 +52,19 @@ class Record(Model):
     def identity(self) -> str:
         """The same for two runs that made the same thing from the same things."""
         return digest_of(self.model_dump(mode="json", include={"recipe", "outputs"}))
+
+
+def read_record(folder: Path) -> Record | None:
+    """None if it is missing or damaged."""
+    try:
+        return read_toml(folder / RECORD, Record) if (folder / RECORD).is_file() else None
+    except InputError:
+        return None
+
+
+def scans_in(folder: Path) -> list[Path]:
+    """The finished scans, if the folder is or was that of a series."""
+    return [record.parent for record in folder.glob(f"*/{RECORD}")]
 
 
 def digest_of(content: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,6 +14,7 @@ from stokestui.settings import ReadSettings
 from stokestui.workspace.fingerprints import Fingerprints
 from stokestui.workspace.items import Item, ObservationItem, ResultItem, StudyItem, TableItem
 from stokestui.workspace.plan import State, Status, Survey, with_needs
+from stokestui.workspace.records import read_record, scans_in
 from stokestui.workspace.resources import Resources
 from stokestui.workspace.scans import Steps
 from stokestui.workspace.schema import Config
@@ -92,7 +94,7 @@ class Workspace:
     def scans(self, name: str) -> list[str]:
         """The names of those scans of a series that have been made."""
         self.item(name)
-        return [scan for scan in self.steps.each(name) if (self.outputs / scan).is_dir()]
+        return [scan for scan in self.steps.each(name) if self._is_made(scan)]
 
     def status(self, *names: str) -> dict[str, Status]:
         """The state of the named items, or of all, with the reasons why any is stale."""
@@ -157,7 +159,7 @@ class Workspace:
     def output(self, name: str) -> Path:
         """The folder of an item that has been made."""
         self._one(name)
-        if not (self.outputs / name).is_dir():
+        if not self._is_made(name):
             raise InputError(f"{name} has not been made yet; `stokestui run` makes it")
         return self.outputs / name
 
@@ -200,10 +202,11 @@ class Workspace:
 
     def read_json(self, name: str, file: str) -> dict[str, Any]:
         path = self.output(name) / file
-        try:
-            return dict(json.loads(path.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            raise InputError(f"{path}: is missing or damaged") from None
+        with suppress(OSError, ValueError, TypeError):
+            record = read_record(path.parent)  # damage can leave valid JSON
+            if not record or record.outputs.get(file) == self.fingerprints.of(path):
+                return dict(json.loads(path.read_bytes()))
+        raise InputError(f"{path}: is missing or damaged")
 
     def sources(self, names: Sequence[str]) -> list[tuple["Observation", "Maps"]]:
         """The spectra and maps of results, and of each scan of those that are series."""
@@ -216,6 +219,13 @@ class Workspace:
             for sets in (item.train, item.test)
         )
         return train, test
+
+    def _is_made(self, name: str) -> bool:
+        """Perhaps stale, but not what another kind of item left under the same name."""
+        folder = self.outputs / name
+        if record := read_record(folder):
+            return record.recipe.section == self.item(name).section
+        return folder.is_dir() and not scans_in(folder)
 
     def _one(self, name: str) -> Item:
         if name in self.config.series:
