@@ -37,7 +37,7 @@ observation = "day"
 
 [models.net]
 train = ["me"]
-kind = "mlp"
+variants = 0
 epochs = 3
 
 [results.inferred]
