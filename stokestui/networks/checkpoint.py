@@ -14,7 +14,6 @@ from stokestui.networks.description import History, write_history
 
 
 def save_state(folder: Path, tensors: dict[str, torch.Tensor], history: History) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / "state.safetensors") as partial:
         text = json.dumps(history)
         partial.write_bytes(save(tensors, {"history": text, "checksum": _checksum(tensors, text)}))
@@ -23,6 +22,8 @@ def save_state(folder: Path, tensors: dict[str, torch.Tensor], history: History)
 
 def restore_state(folder: Path, tensors: dict[str, torch.Tensor]) -> History:
     """Fill the tensors in place, if there is a sound state to resume, and return its history."""
+    # Here and not at each save, which would bring back the old path of a moved workspace.
+    folder.mkdir(parents=True, exist_ok=True)
     with suppress(OSError, SafetensorError), safe_open(folder / "state.safetensors", "pt") as file:
         stored = {name: file.get_tensor(name) for name in tensors}
         notes = file.metadata() or {}

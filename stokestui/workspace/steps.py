@@ -1,6 +1,7 @@
 """What each section's step does. Each imports its own science, so a fit never loads torch."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, singledispatch
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from stokestui.evaluation.flux import unsigned_flux
 from stokestui.evaluation.tables import write_metrics
 from stokestui.files import find_files, write_text
 from stokestui.instruments.generic import write_generic
+from stokestui.maps import Maps
 from stokestui.series.files import open_table
 from stokestui.series.geomagnetic import simulate_satellite
 from stokestui.series.images import comparison_table, spectra_table
@@ -69,13 +71,13 @@ def _invert(item: ResultItem, task: Task) -> bool:
     if item.path is None:
         assert item.observation is not None
         model = workspace.output(item.model) if item.model else None
-        options = item.part(InvertSettings) | task.options()
+        options = item.part(InvertSettings) | task.options() | task.processors()
         observation = workspace.observation(item.observation)
         task.calibration.update(observation.calibration())
         spread = task.spread(partial(remote.invert_tiles, task.order), TILES_A_TASK)
-        maps = stokestui.invert(
-            observation, model, output=output, spread=spread, **task.processors(), **options
-        )
+        options.update(spread=spread, disambiguate=False)
+        invert = partial(stokestui.invert, observation, model, **options)
+        maps = _resolved(item, task, invert) if item.disambiguate else invert(output=output)
         if "/" in task.name:
             write_text(task.folder / "flux.json", json.dumps(unsigned_flux(maps)) + "\n")
         return maps.simulated
@@ -86,6 +88,23 @@ def _invert(item: ResultItem, task: Task) -> bool:
         maps = stokestui.disambiguate(maps, item.method, threads=task.threads)
     maps.write(output)
     return maps.simulated
+
+
+def _resolved(item: ResultItem, task: Task, invert: Callable[..., Maps]) -> Maps:
+    """The fit waits in the checkpoint, so that a stop during the ambiguity does not cost it."""
+    fitted, note = task.checkpoint / "fitted.fits", task.checkpoint / "fitted.sha256"
+    digest = partial(task.workspace.fingerprints.of, fitted)
+    if not (note.is_file() and fitted.is_file() and note.read_bytes() == digest().encode()):
+        fitted.unlink(missing_ok=True)
+        invert(output=fitted)
+        write_text(note, digest())
+    return stokestui.disambiguate(
+        fitted,
+        item.method,
+        output=task.folder / "maps.fits",
+        threads=task.threads,
+        progress=lambda *_: task.progress(0, 0),
+    )
 
 
 @make.register

@@ -150,6 +150,16 @@ def test_a_moved_checkpoint_is_resumed_unless_damaged(copy, recovers, name, file
     recovers(moved, name)
 
 
+def test_a_fit_outlives_a_stop_during_its_disambiguation(copy, recovers, monkeypatch):
+    shutil.rmtree(copy.outputs / "resolved")
+    with monkeypatch.context() as patch:
+        patch.setattr("stokestui.ambiguity.resolve", lambda *_, **__: sys.exit())
+        with pytest.raises(SystemExit):
+            copy.run("resolved")
+    monkeypatch.delattr("stokestui.inversion.Inverter")
+    recovers(copy, "resolved")
+
+
 @pytest.mark.parametrize("file", ["data/scan_1.fits", "outputs/day/scan_1/observation.json"])
 def test_work_on_a_replaced_input_is_dropped_even_if_interrupted(copy, recovers, file):
     path, name = copy.root / file, "day_me/scan_1"
