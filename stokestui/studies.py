@@ -1,9 +1,11 @@
 """The two studies of Liu et al. (2020): cross-validation, and transfer between active regions."""
 
 import csv
+import gzip
 import io
 import json
 import shutil
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import stokestui
 from stokestui.errors import InputError
-from stokestui.files import PathLike, write_text
+from stokestui.files import PathLike, replacing
 from stokestui.parallel import Progress, Spread, silent
 from stokestui.settings import CompareSettings, Kind, StudySettings
 
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 Run = dict[str, Any]  # model, train, test, image, fold and metrics
 PARTS = 100  # of the progress, for each model
+FINISHED = "runs.json.gz"  # in a checkpoint; gzip has a checksum
 
 
 class Experiment(NamedTuple):
@@ -102,7 +105,8 @@ def study(
         used = scratch()
         finished.append(runs)
         if folder and used:
-            write_text(folder / "runs.json", json.dumps(finished))
+            with replacing(folder / FINISHED) as partial:
+                partial.write_bytes(gzip.compress(json.dumps(finished).encode()))
             shutil.rmtree(used, ignore_errors=True)
         advance(0, 1)
     simulated = any(
@@ -144,8 +148,8 @@ def run_experiment(
 
 def finished_runs(checkpoint: Path) -> list[list[Run]]:
     """The runs of each model that has been trained and scored so far."""
-    with suppress(OSError, ValueError):
-        return list(json.loads((checkpoint / "runs.json").read_bytes()))
+    with suppress(OSError, ValueError, EOFError, zlib.error):
+        return list(json.loads(gzip.decompress((checkpoint / FINISHED).read_bytes())))
     return []
 
 
