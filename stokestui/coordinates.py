@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stokestui.ephemeris import observer_cards
-from stokestui.fitsfile import Cards
+from stokestui.fitsfile import Cards, real
 
 _PER_AXIS = ("CTYPE", "CUNIT", "CRPIX", "CRVAL", "CDELT", "CROTA")
 _CONTEXT = (
@@ -19,6 +19,7 @@ _CONTEXT = (
     "HGLN_OBS", "HGLT_OBS", "CRLN_OBS", "CRLT_OBS", "DSUN_OBS", "RSUN_OBS", "RSUN_REF",
     "SIMULATE",
 )  # fmt: skip
+_WORDS = ("CTYPE", "CUNIT", "DATE", "TIMESYS", "TELESCOP", "INSTRUME", "OBSRVTRY", "SIMULATE")
 _HELIOPROJECTIVE = {"SOLARX": "HPLN-TAN", "SOLARY": "HPLT-TAN"}
 SIMULATED_DATE = "2000-01-01T12:00:00"  # coordinates on the Sun mean nothing without a date
 
@@ -32,11 +33,8 @@ def image_cards(header: Cards, x_axis: int = 1, y_axis: int = 2) -> dict[str, An
     sources |= {f"{key}{i}": f"{key}{axes[i]}" for i in axes for key in _PER_AXIS}
     for matrix, i, j in product(("PC", "CD"), axes, axes):
         sources[f"{matrix}{i}_{j}"] = f"{matrix}{axes[i]}_{axes[j]}"
-    cards = {
-        key: header[source]
-        for key, source in sources.items()
-        if isinstance(header.get(source), str | int | float) and header[source] != ""
-    }
+    values = {key: _value(header, source) for key, source in sources.items()}
+    cards = {key: value for key, value in values.items() if value not in (None, "")}
     for i in axes:
         if ctype := _HELIOPROJECTIVE.get(re.sub("[-_ ]", "", str(cards.get(f"CTYPE{i}")).upper())):
             cards |= {f"CTYPE{i}": ctype, f"CUNIT{i}": cards.get(f"CUNIT{i}", "arcsec")}
@@ -49,6 +47,13 @@ def image_cards(header: Cards, x_axis: int = 1, y_axis: int = 2) -> dict[str, An
     return observer_cards(day, cards) | cards if day and has_pointing(cards) else cards
 
 
+def _value(header: Cards, keyword: str) -> Any:
+    """None if it is not of the kind that the keyword holds."""
+    if not keyword.startswith(_WORDS):
+        return real(header, keyword)
+    return value if isinstance(value := header.get(keyword), str | bool) else None
+
+
 def has_pointing(cards: Cards) -> bool:
     return {str(cards.get(f"CTYPE{i}"))[:4] for i in (1, 2)} == {"HPLN", "HPLT"}
 
@@ -57,7 +62,7 @@ def _dates(cards: Cards) -> dict[str, Any]:
     """Each date in the standard's spelling, and as an MJD, which wcslib warns of if it adds."""
     dates: dict[str, Any] = {}
     for kind in "OBS", "BEG", "AVG", "END":
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             moment = datetime.fromisoformat(str(cards.get(f"DATE-{kind}")))
             moment = moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
             dates[f"DATE-{kind}"] = moment.isoformat()

@@ -3,13 +3,13 @@
 import gzip
 import math
 import os
+import re
 import shutil
 import threading
 import warnings
 import weakref
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -21,7 +21,8 @@ from astropy.utils.exceptions import AstropyWarning
 
 from stokestui.errors import InputError
 from stokestui.files import named_errors
-from stokestui.storage import Key, Pin, RawArray, Stored, require_size
+from stokestui.storage import Key, Pin, RawArray, Stored, require_plausible, require_size
+from stokestui.validation import LARGEST
 
 Cards = Mapping[str, Any]  # header values by keyword
 BLOCK = 2880
@@ -47,8 +48,8 @@ def _quietly() -> Iterator[None]:
 
 
 def _named(path: Path) -> AbstractContextManager[None]:
-    kinds = OSError, EOFError, zlib.error, fits.VerifyError
-    return named_errors(path, "it is damaged, cut short or not FITS", kinds)
+    # Of any kind: astropy computes with whatever stands in a header.
+    return named_errors(path, "it is damaged, cut short or not FITS")
 
 
 class LazyCards(Mapping[str, Any]):
@@ -70,11 +71,18 @@ class LazyCards(Mapping[str, Any]):
         return sum(1 for _ in self)
 
 
-def number(cards: Cards, keyword: str, path: Path) -> float:
-    try:
-        return float(cards[keyword])
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{path}: the header has no number for {keyword}") from None
+def real(cards: Cards, keyword: str) -> float | None:
+    """A card's number, even in quotes. None for words, and for stand-ins such as NaN and 1e300."""
+    with suppress(KeyError, TypeError, ValueError):
+        if not isinstance(value := cards[keyword], bool) and abs(float(value)) < LARGEST:
+            return float(value)
+    return None
+
+
+def number(cards: Cards, keyword: str, path: Path, default: float | None = None) -> float:
+    if (value := real(cards, keyword) if keyword in cards else default) is None:
+        raise InputError(f"{path}: the header has no number for {keyword}")
+    return value
 
 
 class Image:
@@ -83,6 +91,10 @@ class Image:
     def __init__(self, path: Path, hdu: Any, pin: Pin | None = None) -> None:
         self.path, self.cards = path, LazyCards(hdu.header)
         self.shape: tuple[int, ...] = hdu.shape
+        if not all(type(length) is int and length >= 0 for length in self.shape):
+            raise InputError(f"{path}: claims the shape {self.shape}; it is damaged")
+        self._scale = number(self.cards, "BSCALE", path, 1)
+        self._zero = number(self.cards, "BZERO", path, 0)
         place = hdu.fileinfo()
         self._offset, self._dtype = place["datLoc"], np.dtype(_DTYPES[self.cards["BITPIX"]])
         tiled, stream = isinstance(hdu, fits.CompImageHDU), place["file"].compression
@@ -92,6 +104,7 @@ class Image:
             self._stored = RawArray(path, self._offset, self.shape, self._dtype, pin)
         elif not stream:
             require_size(path, self._offset + place["datSpan"])
+        require_plausible(path, self.shape, self._dtype)
 
     def __getitem__(self, key: Key) -> np.ndarray:
         return self._scaled(key, np.float32)
@@ -104,13 +117,13 @@ class Image:
 
     def _scaled(self, key: Key, dtype: type) -> np.ndarray:
         stored = (self._stored or self._unpacked(key))[key]
-        values: np.ndarray = stored.astype(dtype)
-        if "BLANK" in self.cards and self._dtype.kind != "f":
-            values[stored == self.cards["BLANK"]] = np.nan
-        scale, zero = self.cards.get("BSCALE", 1), self.cards.get("BZERO", 0)
-        if (scale, zero) != (1, 0):
-            values *= scale
-            values += zero
+        with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is flagged later
+            values: np.ndarray = stored.astype(dtype)
+            if (self._scale, self._zero) != (1, 0):
+                values *= self._scale
+                values += self._zero
+        if self._dtype.kind != "f" and (blank := real(self.cards, "BLANK")) is not None:
+            values[stored == blank] = np.nan
         return values
 
     def _unpacked(self, key: Key) -> Stored:
@@ -207,5 +220,6 @@ class Writer:
 @lru_cache(maxsize=1024, typed=True)  # every map of a file has the same ones
 def _card(key: str, value: Any) -> str:
     """Headers hold printable ASCII only."""
-    plain = value.encode("unicode_escape").decode() if isinstance(value, str) else value
-    return str(fits.Card(key, plain).image)
+    if isinstance(value, str):
+        value = re.sub("[^ -~]", lambda found: found[0].encode("unicode_escape").decode(), value)
+    return str(fits.Card(key, value).image)

@@ -6,21 +6,23 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from stokestui.errors import InputError, suggestion
-from stokestui.validation import Model, Positive
+from stokestui.validation import Model, Positive, within
 
 ZEEMAN = 4.6686e-13  # shift in Å, per G, per Å² of wavelength and per unit Landé factor
 LIGHT_SPEED = 299_792.458  # km/s
 
 AngularMomentum = Annotated[float, Field(ge=0, le=10, multiple_of=0.5)]
+Lande = Annotated[float, within(-20, 20)]
 
 
 class Line(Model):
     """A line's air wavelength (Å), and J and Landé factor of its lower and upper levels."""
 
-    wavelength: Positive
+    wavelength: Annotated[Positive, within(100, 1e6)]
     j: tuple[AngularMomentum, AngularMomentum]
-    g: tuple[float, float]
-    strength: Positive = 1.0  # opacity; only the ratios between lines fitted together matter
+    g: tuple[Lande, Lande]
+    # Opacity; only the ratios between lines fitted together matter.
+    strength: Annotated[Positive, within(1e-9, 1e9)] = 1.0
 
     @model_validator(mode="after")
     def _is_dipole_transition(self) -> Self:

@@ -31,7 +31,7 @@ _NUMBER = re.compile(r"[-+−]?(\d[\d.,'’\u00a0\u202f]*|[.,]\d+)([eEdD][-+]?\d
 _THOUSANDS = {
     mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?![\d\{mark}]).*") for mark in ".,"
 }
-_COMMA_DELIMITS = re.compile(r"\.|,\s|\s,|,\S*,")
+_COMMA_DELIMITS = re.compile(r",\s|\s,|^(?!.*\t).*(\.|,[^\s,]*,)")
 _PLAIN = str.maketrans({"−": "-", "d": "e", "D": "e", **dict.fromkeys("'’ \u00a0\u202f")})
 _DATES = (
     "%d.%m.%Y",
@@ -42,6 +42,12 @@ _DATES = (
     "%m/%d/%y",
     "%d/%m/%y",
     "%d-%m-%Y",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+    "%b %d, %Y",
+    "%B %d, %Y",
 )
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 
@@ -62,10 +68,10 @@ def is_number(cell: str) -> bool:
 
 def cells_of(line: str) -> list[str]:
     """Of a row of numbers, parted by spaces, semicolons, or commas that are not decimal."""
-    if ";" in line or ("," in line and _COMMA_DELIMITS.search(line)):
+    if ";" in line or ("," in line and _COMMA_DELIMITS.search(line.strip())):
         mark = ";" if ";" in line else ","
         return [cell.strip(' \t"') for cell in line.removesuffix(mark).split(mark)]
-    return line.split()
+    return [cell.strip('"') for cell in line.split()]
 
 
 def to_numbers(cells: Sequence[str], decimal: str | None, likely: str | None) -> np.ndarray:

@@ -12,6 +12,8 @@ import numpy as np
 from stokestui.errors import InputError
 
 Key = tuple[slice, ...]  # for the leading axes; the others are taken whole
+MAX_PACKING = 2000  # gzip packs a constant image about 1,000-fold, and spectra pack under 10-fold
+ALWAYS_PLAUSIBLE = 2**30  # bytes
 
 
 class Stored(Protocol):
@@ -36,6 +38,24 @@ def require_size(path: Path, size: int, pin: Pin | None = None) -> None:
         raise InputError(f"{path}: is truncated: {found:,} of at least {size:,} bytes")
 
 
+def require_plausible(path: Path, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    """Of an array that may be compressed, so that its file's size does not prove its shape."""
+    size = math.prod(length or 1 for length in shape) * dtype.itemsize
+    if size > ALWAYS_PLAUSIBLE and size > MAX_PACKING * (found := path.stat().st_size):
+        raise InputError(
+            f"{path}: claims the shape {shape}, which its {found:,} bytes cannot hold; it is"
+            " damaged or truncated"
+        )
+
+
+def require_memory(path: Path, size: int) -> None:
+    """Of a file that is held in memory whole."""
+    if size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        raise InputError(
+            f"{path}: unpacks to {size:,} bytes, more than the memory; save it as .npy or FITS"
+        )
+
+
 class RawArray:
     """Values in C order from a byte offset. Unlike a memory map, it leaves no pages resident."""
 
@@ -47,6 +67,8 @@ class RawArray:
         dtype: np.dtype,
         pin: Pin | None = None,
     ) -> None:
+        if min(shape, default=0) < 0:
+            raise InputError(f"{path}: claims the shape {shape}; it is damaged")
         require_size(path, offset + math.prod(shape) * dtype.itemsize, pin)
         self.shape, self._dtype = shape, dtype
         self._path, self._offset, self._pin = path, offset, pin

@@ -3,12 +3,36 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from stokestui.errors import InputError, suggestion
 
-Positive = Annotated[float, Field(gt=0, strict=True)]
-Count = Annotated[int, Field(ge=1, strict=True)]
+LARGEST = 1e30  # nothing measured is larger, and float32 has room for it
+MAX_COUNT = 10**12
+
+
+def within(low: float, high: float) -> AfterValidator:
+    """Pydantic's own bounds would spell 1e30 with all its zeros."""
+
+    def validate(value: float) -> float:
+        if not low <= value <= high:
+            raise ValueError(f"should be from {low:g} to {high:g} (got {value!r})")
+        return value
+
+    return AfterValidator(validate)
+
+
+Real = Annotated[float, within(-LARGEST, LARGEST)]
+Positive = Annotated[float, Field(gt=0, strict=True), within(1 / LARGEST, LARGEST)]
+Count = Annotated[int, Field(ge=1, le=MAX_COUNT, strict=True)]
 
 
 def either(choices: str) -> WrapValidator:
@@ -36,7 +60,9 @@ class Model(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, Mapping):
-            for key in given:
+            for key, value in given.items():
+                if isinstance(value, str) and "\0" in value:  # no file's name can hold one
+                    raise ValueError(f"{key}: holds a NUL character")
                 if key not in cls.model_fields:
                     raise ValueError(f"unknown key {key!r}; {suggestion(key, cls.model_fields)}")
         return given

@@ -12,6 +12,9 @@ from stokestui.instruments.layout import Hints, cube_of, fitted_axes, inferred_a
 from stokestui.instruments.wavelengths import among, angstroms, lacking, load_arrays
 from stokestui.storage import RawArray, Stored
 
+# "I/Ic" and "Stokes_V" name a column as well as "I" and "V" do. The wavelengths' name gives "".
+_COLUMN_NAME = re.compile(r"(?<![A-Z/])(?:([IQUV])(?![A-Z])|wav|lam|wl|λ)", re.I)
+
 
 def open_numpy(path: Path, hints: Hints) -> Cube:
     arrays = load_arrays(path)
@@ -41,12 +44,21 @@ def open_profile(path: Path, hints: Hints) -> Cube:
     width = columns.values.shape[1]
     if width not in (4, 5):
         raise InputError(f"{path}: has {width} columns, where a profile has wavelength, I, Q, U, V")
+    order = _stokes_columns(columns.headings, width)
     if wavelength is None:
         if width == 4:
             raise lacking(path, " (it has four columns)")
-        wavelength = angstroms(path, columns.values[:, 0], columns.unit())
-    # "I/Ic" and "Stokes_V" name a column as well as "I" and "V" do.
-    names = re.findall(r"(?<![A-Z/])[IQUV](?![A-Z])", columns.heading.upper())
-    order = [names.index(name) for name in "IQUV"] if sorted(names) == list("IQUV") else np.r_[:4]
-    stokes = columns.values[:, -4:][:, order]
+        wavelength = angstroms(path, np.delete(columns.values, order, axis=1), columns.unit())
+    stokes = columns.values[:, order]
     return cube_of(path, "generic", stokes, ("wavelength", "stokes"), wavelength, hints.scan)
+
+
+def _stokes_columns(headings: list[str], width: int) -> list[int]:
+    """Where I, Q, U and V are, by the last heading that names them: a row of units may follow."""
+    for heading in reversed(headings):
+        names = [name.upper() for name in _COLUMN_NAME.findall(heading)]
+        if sorted(filter(None, names)) == list("IQUV"):
+            if len(names) != width:  # it does not place the wavelengths, so they are first
+                names = [""] * (width - 4) + list(filter(None, names))
+            return [names.index(name) for name in "IQUV"]
+    return list(range(width - 4, width))

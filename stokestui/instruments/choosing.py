@@ -10,6 +10,7 @@ from stokestui.lines import CATALOGUE, LIGHT_SPEED, Line, LineChoice, find_lines
 from stokestui.settings.instruments import Described, SpectralSettings
 
 MIN_WAVELENGTHS, MAX_WAVELENGTHS = 4, 20_000
+MAX_RATIO = 10  # of the longest wavelength to the shortest
 LINE_REACH = 15  # km/s from its rest wavelength, within which a line must be seen
 
 
@@ -55,6 +56,9 @@ def check_grid(cube: Cube) -> None:
         )
     if not np.isfinite(cube.wavelength).all() or len(np.unique(cube.wavelength)) < points:
         raise InputError(f"{cube.name}: the wavelengths must be finite and all different")
+    if cube.wavelength.max() / MAX_RATIO > cube.wavelength.min():
+        span = f"{cube.wavelength.min():g} to {cube.wavelength.max():g} Å"
+        raise InputError(f"{cube.name}: the wavelengths, {span}, are not those of one spectrum")
 
 
 def covered_lines(lines: dict[str, Line], wavelength: np.ndarray) -> dict[str, Line]:

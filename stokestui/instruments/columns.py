@@ -8,17 +8,19 @@ import numpy as np
 
 from stokestui.errors import InputError
 from stokestui.files import named_errors
-from stokestui.parsing import CellError, cells_of, is_number, to_numbers
+from stokestui.parsing import CellError, cells_of, is_gap, is_number, to_numbers
 
 MAX_BYTES = 2**24  # far more than the longest profile
 
 
 class Columns(NamedTuple):
     values: np.ndarray  # (row, column)
-    heading: str  # the last line of words before them
+    headings: list[str]  # the lines of words before them
 
     def unit(self) -> str:
-        found = re.search(r"(?<![a-z])(nm|angstrom|å)s?(?![a-z])", self.heading.lower())
+        found = re.search(
+            r"(?<![a-z])(nm|angstrom|å)s?(?![a-z])", "".join(self.headings[-1:]).lower()
+        )
         return found[1] if found else ""
 
 
@@ -28,16 +30,17 @@ def read_columns(path: Path) -> Columns:
     if b"\0" in content or len(content) == MAX_BYTES:
         raise InputError(f"{path}: is in no known format: neither FITS nor a short UTF-8 text")
     rows: dict[int, list[str]] = {}
-    heading = ""
+    headings = []
     for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
-        cells = cells_of(re.split("[#!%]|^ *;", line)[0].strip())
-        if cells and (rows or is_number(cells[0])):
+        cells = cells_of(re.split("#(?!N/A)|[!%]|^ *;", line)[0].strip())
+        if any(cells) and (rows or _starts_data(cells)):
             rows[number] = cells
         elif not rows and re.search(r"\w", line):
-            heading = line
+            headings.append(line)
     if not rows:
         raise InputError(f"{path}: holds no numbers")
     _drop_count(path, rows)
+    _drop_remarks(rows)
     lines, width = list(rows), len(next(iter(rows.values())))
     for number, cells in rows.items():
         if len(cells) != width:
@@ -47,13 +50,25 @@ def read_columns(path: Path) -> Columns:
         values = to_numbers(cells, "," if any("," in cell for cell in cells) else ".", None)
     except CellError as error:
         raise InputError(f"{path}, line {lines[error.row // width]}: {error}") from None
-    return Columns(values.reshape(-1, width), heading)
+    return Columns(values.reshape(-1, width), headings)
+
+
+def _starts_data(cells: list[str]) -> bool:
+    """A row whose first cell is damaged must not pass for a heading. A title has fewer numbers."""
+    return is_number(cells[0]) or (len(cells) > 3 and all(map(is_number, cells[-3:])))
+
+
+def _drop_remarks(rows: dict[int, list[str]]) -> None:
+    """A last column that has words in every row."""
+    if all(row[1:] and row[-1][:1].isalpha() and not is_gap(row[-1]) for row in rows.values()):
+        for row in rows.values():
+            row.pop()
 
 
 def _drop_count(path: Path, rows: dict[int, list[str]]) -> None:
     """A lone whole number on the first line counts the rows."""
     (number, first), *others = rows.items()
-    if not (others and len(first) == 1 and first[0].isdecimal()):
+    if not (others and len(first) == 1 and re.fullmatch(r"\d{1,9}", first[0])):
         return
     if int(first[0]) == len(others):
         del rows[number]

@@ -1,7 +1,6 @@
 """FITS cubes of no known instrument."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from stokestui.instruments.layout import Axes, Hints, cube_of, fitted_axes, infe
 from stokestui.instruments.psf import read_profile
 from stokestui.instruments.wavelengths import angstroms, extension, lacking, of_image
 from stokestui.parallel import Progress, in_order, silent
-from stokestui.settings.files import AXES
+from stokestui.settings.files import AXES, expanded
 from stokestui.settings.instruments import Instrument
 
 _CTYPES = {
@@ -39,9 +38,9 @@ def open_generic(image: Image, hints: Hints) -> Cube:
         return cube
     with named_errors(path, "its OPTICS card is damaged", ValueError):
         optics = Instrument.model_validate_json(image.cards["OPTICS"])
-    if isinstance(optics.psf, str):
-        optics = optics.model_copy(update={"psf": str(path)})
-    return replace(cube, optics=optics, plus_q=0)
+    # A header does not choose which other files are read.
+    psf = str(path) if isinstance(optics.psf, str) else optics.psf
+    return replace(cube, optics=Instrument(psf=psf, quiet_sun=optics.quiet_sun), plus_q=0)
 
 
 def _named_axes(image: Image) -> Axes:
@@ -89,7 +88,7 @@ def write_generic(
         writer.add("WAVELENGTH", cube.wavelength.shape, np.float64, {"BUNIT": "Angstrom"})
         writer.write("WAVELENGTH", cube.wavelength)
         if isinstance(psf, str):
-            profile = np.array(read_profile(Path(psf).expanduser()))
+            profile = np.array(read_profile(expanded(psf)))
             writer.add("PSF", profile.shape, np.float64, {})
             writer.write("PSF", profile)
         tiles = in_order(lambda box: cube.read(box[cube.axis]), boxes, threads)

@@ -11,6 +11,7 @@ from stokestui.errors import InputError
 from stokestui.files import named_errors, wavelength_files
 from stokestui.instruments.layout import Hints, cube_of, fitted_axes
 from stokestui.instruments.wavelengths import lacking, read_wavelengths
+from stokestui.storage import require_plausible
 
 AXES = ("x", "wavelength", "stokes")
 NOISE_PIXELS = 200
@@ -26,7 +27,11 @@ def open_hazel2(path: Path, hints: Hints) -> Cube:
     stokes, sigma = file.get("stokes"), file.get("sigma")
     if not isinstance(stokes, h5py.Dataset) or stokes.dtype.kind not in "fiu":
         raise InputError(f"{path}: lacks Hazel2's dataset `stokes`; it holds {', '.join(file)}")
-    axes, wavelength = fitted_axes(path, stokes.shape, hints.axes or AXES), hints.wavelength
+    for dataset in stokes, sigma:
+        if isinstance(dataset, h5py.Dataset) and _lies_elsewhere(dataset, file):
+            raise InputError(f"{path}: keeps {dataset.name} in other files, which are not read")
+    require_plausible(path, stokes.shape or (), stokes.dtype)
+    axes, wavelength = fitted_axes(path, stokes.shape or (), hints.axes or AXES), hints.wavelength
     if wavelength is None:
         if len(beside := wavelength_files(path)) != 1:
             raise lacking(path, f", and {len(beside)} *.wavelength files lie beside it")
@@ -34,6 +39,11 @@ def open_hazel2(path: Path, hints: Hints) -> Cube:
     cube = cube_of(path, "hazel2", stokes, axes, wavelength, hints.scan)
     has_noise = getattr(sigma, "shape", None) == stokes.shape and tuple(axes) == AXES
     return replace(cube, noise=_noise(sigma) if has_noise and stokes.size else None)
+
+
+def _lies_elsewhere(dataset: Any, file: Any) -> bool:
+    """Such data could be any file of the reader's, and a change in them would go unseen."""
+    return bool(dataset.file != file or dataset.external or dataset.is_virtual)
 
 
 def _noise(sigma: Any) -> np.ndarray | None:

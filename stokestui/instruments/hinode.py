@@ -9,7 +9,7 @@ import numpy as np
 from stokestui.coordinates import direction_in, image_cards, rotated_grid
 from stokestui.cube import Cube
 from stokestui.errors import InputError
-from stokestui.fitsfile import Image, number
+from stokestui.fitsfile import Image, number, real
 
 MAX_STEPS = 8192  # the mechanism has about 2,000 positions
 # Early headers give a wrong, descending grid for data that lie on this one too.
@@ -25,7 +25,7 @@ def open_hinode(images: Sequence[Image]) -> Cube:
     slits = _by_step(images)
     first, rows = min(slits), images[0].shape[1]
     steps = range(first, max(slits) + 1)
-    if len(steps) > MAX_STEPS:
+    if steps.stop - first > MAX_STEPS:
         raise InputError(f"{slits[max(slits)].path}: SLITINDX spans more than {MAX_STEPS} steps")
 
     def read(span: slice) -> np.ndarray:
@@ -82,7 +82,7 @@ def _counts(image: Image) -> np.ndarray:
     counts = image.read()
     # Unsigned counts were stored as signed, after the halving on board: undo that first.
     counts[0][counts[0] < 0] += 65536
-    counts[_DOUBLED[int(image.cards["SPBSHFT"])]] *= 2
+    counts[_DOUBLED[int(number(image.cards, "SPBSHFT", image.path))]] *= 2
     return counts
 
 
@@ -91,17 +91,17 @@ def _cards(first: Image, last: Image, columns: int) -> dict[str, Any]:
     cards = {k: v for k, v in image_cards(first.cards).items() if not k[-1].isdigit()}
     if "DATE_END" in last.cards:
         cards["DATE-END"] = last.cards["DATE_END"]
-    if not all(
-        isinstance(image.cards.get(key), int | float) for image in (first, last) for key in keys
-    ):
+    if any(real(image.cards, key) is None for image in (first, last) for key in keys):
         return cards
-    x, y, x_scale, y_scale = (first.cards[key] for key in keys)
+    x, y, x_scale, y_scale = (number(first.cards, key, first.path) for key in keys)
     if not x_scale * y_scale:
         return cards
     # XCEN also moves as the spacecraft follows the Sun's rotation, so it only gives the direction.
-    x_scale = math.copysign(x_scale, last.cards["XCEN"] - x if columns > 1 else 1)
+    x_scale = math.copysign(
+        x_scale, number(last.cards, "XCEN", last.path) - x if columns > 1 else 1
+    )
     return cards | {
-        **rotated_grid((x_scale, y_scale), first.cards.get("CROTA2", 0)),
+        **rotated_grid((x_scale, y_scale), number(first.cards, "CROTA2", first.path, 0)),
         "CRPIX1": 1.0,
         "CRPIX2": (first.shape[1] + 1) / 2,
         "CRVAL1": x,

@@ -9,11 +9,12 @@ from stokestui.coordinates import image_cards
 from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import HMI_PRODUCT, HMI_STOKES, hmi_name, hmi_product
-from stokestui.fitsfile import Cards, Image, first_image
+from stokestui.fitsfile import Cards, Image, first_image, real
 from stokestui.instruments.vectors import vector_maps
 from stokestui.maps import Maps
 
 WAVELENGTH = 6173.3433 + 0.069 * (np.arange(6) - 2.5)
+FASTEST = 1000  # km/s; beyond it, OBS_VR stands in for an unknown speed
 
 
 def stokes_segments(files: Sequence[Path]) -> list[Path]:
@@ -53,8 +54,8 @@ def open_hmi(files: Sequence[Path]) -> Cube:
 
 def observer_speed(cards: Cards) -> float:
     """In km/s away from the Sun."""
-    speed = cards.get("OBS_VR")
-    return float(speed) / 1000 if isinstance(speed, int | float) else 0
+    speed = (real(cards, "OBS_VR") or 0) / 1000
+    return speed if abs(speed) < FASTEST else 0
 
 
 def read_hmi_product(files: Sequence[Path]) -> Maps:

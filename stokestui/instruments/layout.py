@@ -114,7 +114,8 @@ def cube_of(
         part = part[(..., *[None] * (len(full) - len(axes)))].transpose(order)
         # A view of an array in memory must not be handed out: the caller scales it in place.
         copy = True if isinstance(stored, np.ndarray) else None
-        return np.array(part.reshape(part.shape[:4]), np.float32, copy=copy)
+        with np.errstate(over="ignore"):  # a fill such as 1e300 becomes infinite, and is flagged
+            return np.array(part.reshape(part.shape[:4]), np.float32, copy=copy)
 
     # FITS counts axes from the last, and there is no axis 0 to take cards from.
     x, y = (len(axes) - axes.index(name) if {"x", "y"} <= {*axes} else 0 for name in "xy")

@@ -12,6 +12,7 @@ from stokestui.instruments.layout import Hints, cube_of, fitted_axes
 from stokestui.instruments.vectors import vector_maps
 from stokestui.maps import Maps
 from stokestui.settings.files import AXES
+from stokestui.validation import LARGEST
 
 USUAL_REFERENCE = 15648.5  # Å
 
@@ -33,7 +34,8 @@ def _reference(image: Image) -> float:
     """REFWV in Å. Its unit is not documented, but NIRIS works between 1 and 1.7 µm."""
     if not image.cards.get("REFWV"):
         return USUAL_REFERENCE
-    value = abs(number(image.cards, "REFWV", image.path))
+    if (value := abs(number(image.cards, "REFWV", image.path))) < 1 / LARGEST:
+        return USUAL_REFERENCE
     return value * 10.0 ** round(math.log10(USUAL_REFERENCE / value))
 
 

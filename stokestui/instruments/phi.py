@@ -21,7 +21,7 @@ def is_phi(image: Image) -> bool:
 
 def open_phi(image: Image, hints: Hints) -> Cube:
     path, shape = image.path, image.shape
-    if len(shape) != 4:
+    if len(shape) != 4 or 0 in shape:
         raise InputError(f"{path}: has shape {shape}; give PHI's level-2 `stokes` file")
     old = shape[2:] == (4, 6) and shape[:2] != (6, 4)
     axes = fitted_axes(path, shape, hints.axes or (OLD_AXES if old else AXES))

@@ -8,7 +8,7 @@ import numpy as np
 from stokestui.coordinates import image_cards
 from stokestui.errors import InputError
 from stokestui.files import Paths, find_files, hmi_product
-from stokestui.fitsfile import Image, LazyCards, opened
+from stokestui.fitsfile import Image, LazyCards, opened, real
 from stokestui.instruments.hmi import read_hmi_product
 from stokestui.instruments.merlin import is_merlin, read_merlin
 from stokestui.instruments.niris import read_niris_product
@@ -60,7 +60,7 @@ def _read_file(path: Path) -> Maps:
     shape = images["B"].shape if "B" in images else ()
     if len(shape) != 2 or any(name not in images or images[name].shape != shape for name in FIELD):
         raise InputError(f"{path}: holds no maps: it needs 2-D extensions {', '.join(FIELD)}")
-    if len(images) < primary.get("NEXTEND", 0):
+    if len(images) < (real(primary, "NEXTEND") or 0):
         raise InputError(f"{path}: is truncated: {len(images)} of {primary['NEXTEND']} maps")
 
     cards = image_cards({**primary, **images["B"].cards})

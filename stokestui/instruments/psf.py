@@ -12,10 +12,13 @@ from stokestui.fitsfile import Image, opened
 from stokestui.instruments.columns import read_columns
 from stokestui.lines import LIGHT_SPEED, Line
 from stokestui.response import Response
+from stokestui.settings.files import expanded
 from stokestui.settings.instruments import Filters, Psf
+from stokestui.validation import LARGEST
 
 SIGMAS_PER_FWHM = np.sqrt(8 * np.log(2))
 WIDEST = 60  # km/s of FWHM
+FARTHEST = 3000  # km/s from the centre
 MAX_NODES = 2001
 NEGLIGIBLE = 3e-4  # of the light, at either end of a point's weights
 STENCIL = np.arange(-2, 4)  # of the interpolation between internal wavelengths
@@ -37,6 +40,11 @@ def response_of(psf: Psf, wavelength: np.ndarray, lines: Sequence[Line], width: 
     if (fwhm := _fwhm(profile)) > WIDEST * doppler:
         raise InputError(f"psf: is {fwhm:.3g} Å wide, far more than any line; give it in Å, not mÅ")
 
+    if profile.reach > FARTHEST * doppler:
+        raise InputError(
+            f"psf: reaches {profile.reach:.3g} Å from its centre; give it in Å, not mÅ"
+        )
+
     # The step at which the aliases of a narrow line, seen through this PSF, fall below 1e-3.
     sharpest = 0.4 * width * doppler
     step = 1.65 / np.hypot(1 / sharpest, 1 / max(fwhm / SIGMAS_PER_FWHM, sharpest))
@@ -45,7 +53,9 @@ def response_of(psf: Psf, wavelength: np.ndarray, lines: Sequence[Line], width: 
     seen = wavelength[:, None] + offset
     internal, place = _graded_grid(seen, lines, step, (4 + 2 * width) * doppler)
     light = profile.transmission(wavelength[:, None] - centre, offset) * np.ones_like(seen)
-    first, count, taps = _trimmed(*_banded(place, light / light.sum(axis=1, keepdims=True)))
+    if not np.all((total := light.sum(axis=1, keepdims=True)) > 0):
+        raise InputError("psf: passes no light at some of the wavelengths")
+    first, count, taps = _trimmed(*_banded(place, light / total))
     used = slice(first.min(), (first + count).max())
     return Response(internal[used], first - used.start, count, taps, fwhm)
 
@@ -54,7 +64,7 @@ def _profile(psf: float | Filters | str, centre: float) -> Profile:
     if isinstance(psf, Filters):
         return _filters(psf, centre)
     if isinstance(psf, str):
-        offsets, values = read_profile(Path(psf).expanduser())
+        offsets, values = read_profile(expanded(psf))
         # The file shows where a sharp line lands, so it is light from the blue that its red holds.
         return Profile(lambda _, x: np.interp(-x, offsets, values, 0, 0), abs(offsets).max())
     sigma = psf / SIGMAS_PER_FWHM
@@ -84,7 +94,7 @@ def read_profile(path: Path) -> tuple[np.ndarray, np.ndarray]:
             table = Image(path, hdus["PSF"]).read(dtype=float) if "PSF" in hdus else table
     else:
         table = read_columns(path).values.T
-    if table.ndim != 2 or len(table) != 2 or not np.isfinite(table).all():
+    if table.ndim != 2 or len(table) != 2 or not np.all(abs(table) < LARGEST):
         raise InputError(f"{path}: a PSF has two columns of numbers: offsets in Å, and values")
     offsets, values = table
     if len(set(offsets)) < max(len(offsets), 3) or values.sum() <= 0:

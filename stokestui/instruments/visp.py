@@ -71,6 +71,7 @@ def _load(path: Path) -> Any:
                 f"{path}: reading ViSP needs the dkist package: pip install 'stokestui[visp]'"
             ) from None
         with named_errors(path, "it is damaged, not a DKIST dataset, or needs a newer dkist"):
+            _refuse_outside_arrays(path)
             dataset = dkist.load_dataset(path)
     kinds = list(getattr(dataset, "array_axis_physical_types", ()))
     if not (len(kinds) in (4, 5) and dataset.shape[0] == 4 and _SPECTRAL in kinds[-2]):
@@ -81,8 +82,21 @@ def _load(path: Path) -> Any:
     return dataset
 
 
+def _refuse_outside_arrays(path: Path) -> None:
+    """asdf would fetch an array from whatever file or address the index names."""
+    import asdf
+
+    for node in asdf.treeutil.iter_tree(asdf.util.load_yaml(path, tagged=True)):
+        is_array = isinstance(node, dict) and "ndarray" in getattr(node, "_tag", "")
+        if is_array and isinstance(node.get("source"), str):
+            raise InputError(f"{path}: keeps an array in {node['source']}, which is not read")
+
+
 def _slits(path: Path, names: np.ndarray) -> dict[int, list[Path]]:
     """The four files of each step that has any: a dataset is often fetched in part."""
+    for name in map(Path, names.flat):
+        if name.is_absolute() or ".." in name.parts:
+            raise InputError(f"{path}: names {name}, which lies outside its folder")
     slits = {}
     for step, files in enumerate([path.parent / name for name in four] for four in names.T):
         if not (missing := [file for file in files if not file.exists()]):

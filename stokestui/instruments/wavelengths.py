@@ -12,7 +12,9 @@ from stokestui.errors import InputError
 from stokestui.files import NUMPY, has_ending, is_fits, named_errors
 from stokestui.fitsfile import Image, first_image, opened
 from stokestui.instruments.columns import read_columns
-from stokestui.settings.files import FileSettings, Grid
+from stokestui.settings.files import FileSettings, Grid, expanded
+from stokestui.storage import require_memory
+from stokestui.validation import LARGEST
 
 _ANGSTROMS = {"angstrom": 1, "a": 1, "aa": 1, "å": 1, "nm": 10, "um": 1e4, "m": 1e10}
 _NAMES = re.compile(r"wav|lam|wl", re.I)
@@ -23,7 +25,7 @@ LOWEST_ANGSTROMS, LOWEST_NANOMETRES = 2500, 250
 def given_wavelengths(settings: FileSettings) -> np.ndarray | None:
     given = settings.wavelength
     if isinstance(given, str):
-        return read_wavelengths(Path(given).expanduser())
+        return read_wavelengths(expanded(given))
     return None if given is None else np.array(given.values() if isinstance(given, Grid) else given)
 
 
@@ -37,7 +39,9 @@ def angstroms(path: Path, values: ArrayLike, unit: Any = "") -> np.ndarray:
         raise InputError(f"{path}: the wavelengths are not a list of numbers: shape {grid.shape}")
     if not (factor := _ANGSTROMS.get(unit.removesuffix("s")) if unit else 1):
         raise InputError(f"{path}: the wavelengths are in {unit!r}; use Angstrom or nm")
-    grid = grid.astype(float) * factor
+    if not np.all(abs(grid := grid.astype(float)) < LARGEST):
+        raise InputError(f"{path}: the wavelengths must be finite, with no gaps")
+    grid *= factor
     if grid.min() < (LOWEST_NANOMETRES if unit else LOWEST_ANGSTROMS):
         kind = "offsets" if grid.min() < LOWEST_NANOMETRES else "nm, but have no unit"
         raise InputError(
@@ -86,4 +90,5 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
         if path.suffix.lower() == ".npy":
             return {path.stem: np.lib.format.open_memmap(path, "r")}
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            return dict(arrays)
+            require_memory(path, sum(member.file_size for member in arrays.zip.infolist()))
+            return {name: np.asarray(array) for name, array in arrays.items()}

@@ -4,16 +4,16 @@ import csv
 import io
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from stokestui.files import read_toml, write_text
 from stokestui.lines import Line
 from stokestui.settings import Kind
 from stokestui.settings.kinds import Index, Range
 from stokestui.settings.light import Light
-from stokestui.validation import Count, Model, Positive
+from stokestui.validation import Count, Model, Positive, Real
 
 History = list[dict[str, float]]  # the losses of each epoch
 Size = Annotated[int, Field(ge=1, le=4096)]
@@ -30,12 +30,18 @@ class Architecture(Model):
 class Grid(Model):
     """The spectra that a network takes."""
 
-    lines: dict[str, Line]
-    wavelength: tuple[float, ...]
+    lines: Annotated[dict[str, Line], Field(min_length=1)]
+    wavelength: Annotated[tuple[Positive, ...], Field(min_length=1)]
     core: Range  # the wavelengths outside it hold only continuum
-    continuum_points: tuple[Index, ...]
+    continuum_points: Annotated[tuple[Index, ...], Field(min_length=1)]
     noise: Positive  # of Q, U and V; polarisation well above it is compressed
-    psf_fwhm: float = 0  # Å
+    psf_fwhm: Real = 0  # Å
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if max(self.continuum_points) >= len(self.wavelength):
+            raise ValueError("continuum_points lie beyond its wavelengths")
+        return self
 
 
 class Training(Model):
@@ -53,8 +59,8 @@ class Description(Model):
     format: Literal[1] = 1
     kind: Kind = "cnn"
     light: Light = Light()  # of the fits that it learnt from
-    trusted_chi2: float = 0  # a pixel that the answer fits worse than this is flagged
-    error_factors: dict[str, float] = Field(default_factory=dict)
+    trusted_chi2: Real = 0  # a pixel that the answer fits worse than this is flagged
+    error_factors: dict[str, Real] = Field(default_factory=dict)
     architecture: Architecture | None = None  # of the cnn; the other kinds have one shape
     grid: Grid
     training: Training

@@ -11,7 +11,10 @@ from stokestui.errors import InputError
 from stokestui.parsing import is_gap, is_number
 
 SPACES = " "
-DATE = re.compile(r"\s*\d{1,4}([-/.])\d{1,2}\1\d{1,4}")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = re.compile(
+    rf"\s*(?:\d{{1,4}}([-/.])\d\d?\1|\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?, )\d{{1,4}}", re.I
+)
 _VECTOR = re.compile(r"\{[^{}]*\}")
 _WITH_COMMA = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 
@@ -80,9 +83,7 @@ def layout_of(path: Path, sample: list[str], decimal: str | None, wanted: Sequen
             f"{path}, line {line}: names {len(header)} columns, and the data have {width}"
         )
     if header:  # rows of gaps under it are data too, and a row of units is not
-        first = next(
-            n for n, row in rows if n > line and (any(map(_is_value, row)) or all(map(is_gap, row)))
-        )
+        first = next(n for n, row in rows if n > line and not _is_units(row))
     example = [next(iter(cells), "") for cells in filled]
     return Layout(delimiter, first, _places(header, example), example)
 
@@ -94,6 +95,11 @@ def _mostly(flags: Iterable[bool]) -> bool:
 
 def _is_value(cell: str) -> bool:
     return is_number(cell) or bool(DATE.match(cell) or _VECTOR.match(cell))
+
+
+def _is_units(row: list[str]) -> bool:
+    """Words, or the dashes of quantities that have no unit."""
+    return not any(map(_is_value, row)) and ("-" in row or not all(map(is_gap, row)))
 
 
 def _delimiter(path: Path, sample: list[str], decimal: str | None) -> str:

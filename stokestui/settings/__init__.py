@@ -11,7 +11,7 @@ from stokestui.settings.files import Grid
 from stokestui.settings.instruments import InstrumentChoice, Psf, SpectralSettings
 from stokestui.settings.kinds import Epochs, Listed, Names, Range, Seed, Span
 from stokestui.settings.light import MIN_FILLING, Light
-from stokestui.validation import Count, Model, Positive
+from stokestui.validation import Count, Model, Positive, within
 
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
 MAX_SETS = 8  # of a study; a transfer study trains on every combination
@@ -19,6 +19,7 @@ MAX_SETS = 8  # of a study; a transfer study trains on every combination
 
 Kind = Literal["cnn", "paper-cnn", "mlp", "svr"]
 Samples = Annotated[int, Field(ge=100, le=20_000_000, strict=True)]
+Window = Annotated[Positive, within(1e-9, 1e12)]  # days, rows or pixels
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE, strict=True)]
 
 
@@ -182,7 +183,7 @@ class StudySettings(CompareSettings):
 class MixtureSettings(Model):
     components: Annotated[int, Field(ge=1, le=12, strict=True)] | None = None  # default: by BIC
     free_means: bool = False
-    windows: Annotated[tuple[Positive, ...], Listed, Field(max_length=16)] | None = None
+    windows: Annotated[tuple[Window, ...], Listed, Field(max_length=16)] | None = None
     sensor_noise: Positive | None = None
     seed: Seed = 0
 

@@ -1,5 +1,7 @@
 """What a reader must be told where a file does not say it."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, field_validator
@@ -9,6 +11,11 @@ from stokestui.validation import Model, Positive, either
 
 AXES = ("stokes", "wavelength", "y", "x")
 FORMATS = ("hinode-sp", "niris", "hmi", "crisp", "phi", "visp", "hazel2", "generic")
+
+
+def expanded(name: str) -> Path:
+    """With ~ for a home folder. `Path.expanduser` would fail on a name such as ~old.txt."""
+    return Path(os.path.expanduser(name))
 
 
 class Grid(Model):

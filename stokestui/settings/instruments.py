@@ -11,13 +11,16 @@ from pydantic import AfterValidator, Field, InstanceOf, StrictBool, model_valida
 from stokestui.errors import InputError, suggestion
 from stokestui.files import read_toml
 from stokestui.lines import CATALOGUE, Line, find_lines
-from stokestui.settings.files import FORMATS, FileSettings, Grid
+from stokestui.settings.files import FORMATS, FileSettings, Grid, expanded
 from stokestui.settings.kinds import Names, Noise, Range
 from stokestui.settings.light import Light
-from stokestui.validation import Model, Positive, either
+from stokestui.validation import Model, Positive, either, within
 
 Reflectivity = Annotated[float, Field(gt=0, le=0.999)]
-Number = Annotated[float, Field(strict=True)]
+Number = Annotated[float, Field(strict=True), within(-1e4, 1e4)]  # Å or degrees
+Scale = Annotated[Positive, within(1e-6, 1e6)]
+Share = Annotated[float, within(-1, 1)]
+MAX_WEIGHT, MAX_STAGES = 1e6, 32
 
 
 def _as_weight(row: tuple[float, ...]) -> tuple[float, ...]:
@@ -25,21 +28,25 @@ def _as_weight(row: tuple[float, ...]) -> tuple[float, ...]:
         raise ValueError(
             f"{list(row)} must be [from Å, to Å, weight], or have four weights, for I, Q, U and V"
         )
+    if any(weight and not 1 / MAX_WEIGHT <= weight <= MAX_WEIGHT for weight in row[2:]):
+        raise ValueError(f"a weight is 0, or from {1 / MAX_WEIGHT:g} to {MAX_WEIGHT:g}")
     return row
 
 
 class Filters(Model):
     """The stages of a tunable filter, whose transmissions multiply."""
 
-    etalons: tuple[tuple[Positive, Reflectivity], ...] = ()  # optical gap in µm, and reflectivity
-    tuned: tuple[Positive, ...] = ()  # free spectral ranges of Lyot and Michelson stages, in Å
-    fixed: tuple[Positive, ...] = ()  # the same, of those that are not tuned
-    centre: Positive | None = None  # of the fixed stages, in Å; the first line by default
+    etalons: tuple[tuple[Scale, Reflectivity], ...] = ()  # optical gap in µm, and reflectivity
+    tuned: tuple[Scale, ...] = ()  # free spectral ranges of Lyot and Michelson stages, in Å
+    fixed: tuple[Scale, ...] = ()  # the same, of those that are not tuned
+    centre: Scale | None = None  # of the fixed stages, in Å; the first line by default
 
     @model_validator(mode="after")
     def _can_be_tuned(self) -> Self:
         if not (self.etalons or self.tuned):
             raise ValueError("give `etalons` or `tuned` stages")
+        if len(self.etalons + self.tuned + self.fixed) > MAX_STAGES:
+            raise ValueError(f"give at most {MAX_STAGES} stages")
         return self
 
 
@@ -49,7 +56,10 @@ class Calibration(Model):
     slope: StrictBool | None = None
     wavelength: Annotated[StrictBool | Number, either("true, false or a shift in Å")] | None = None
     crosstalk: (
-        Annotated[StrictBool | tuple[float, float, float], either("true, false or [Q, U, V]")]
+        Annotated[
+            StrictBool | tuple[Share, Share, Share],
+            either("true, false or [Q, U, V], each from -1 to 1"),
+        ]
         | None
     ) = None
     cavity: Annotated[StrictBool | str, either("true, false or a file")] | None = None
@@ -59,7 +69,7 @@ class Calibration(Model):
 
 
 Psf = Annotated[
-    StrictBool | Positive | Filters | str, either("false, a FWHM in Å, a table of stages or a file")
+    StrictBool | Scale | Filters | str, either("false, a FWHM in Å, a table of stages or a file")
 ]
 
 
@@ -82,7 +92,7 @@ class SpectralSettings(FileSettings):
 
         def moved(model: Any, *keys: str) -> Any:
             names = {key: name for key in keys if isinstance(name := getattr(model, key), str)}
-            paths = {key: str(folder / Path(name).expanduser()) for key, name in names.items()}
+            paths = {key: str(folder / expanded(name)) for key, name in names.items()}
             return model.model_copy(update=paths)
 
         own: Self = moved(self, "wavelength", "psf")
@@ -94,10 +104,10 @@ class SpectralSettings(FileSettings):
 class QuietSun(Model):
     """Typical parameters of the first line."""
 
-    width: Positive = 1.427  # km/s
-    eta0: Positive = 20
-    damping: Positive = 0.3
-    s1: Positive = 0.7
+    width: Annotated[Positive, within(0.01, 100)] = 1.427  # km/s
+    eta0: Scale = 20
+    damping: Scale = 0.3
+    s1: Scale = 0.7
 
 
 class Instrument(SpectralSettings, Light):
@@ -105,7 +115,7 @@ class Instrument(SpectralSettings, Light):
     lines: Names | None = None  # those within a scan's range are fitted
     # Real I profiles have asymmetries and blends that the model cannot fit. Left at its photon
     # noise, I would bend the field to explain them, so its noise is at least this many times V's.
-    intensity_noise: Annotated[float, Field(ge=0)] = 0
+    intensity_noise: Annotated[float, Field(ge=0, le=1000)] = 0
     grid: Annotated[Grid | tuple[Positive, ...], either("a table or a list")] | None = None
     quiet_sun: QuietSun = QuietSun()
 
@@ -149,7 +159,7 @@ def find_instrument(choice: str | Described) -> Described:
     if isinstance(choice, Described):
         return choice
     if is_file_name(choice):
-        path = Path(choice).expanduser()
+        path = expanded(choice)
         content = read_toml(path, InstrumentFile)
         ((name, instrument),) = content.instruments.items()
         instrument = instrument.anchored(path.parent)

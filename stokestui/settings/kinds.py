@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from stokestui.validation import Positive
+from stokestui.validation import MAX_COUNT, Positive, Real, within
 
 
 def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
@@ -22,10 +22,11 @@ def _for_each_stokes(value: Any) -> Any:
 
 
 Listed = BeforeValidator(_as_list)  # one value stands for a list of one
-Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
-Index = Annotated[int, Field(ge=0)]
+Range = Annotated[tuple[Real, Real], AfterValidator(_ascending)]
+Index = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 Span = Annotated[tuple[Index, Index], AfterValidator(_ascending)]
 Names = Annotated[tuple[str, ...], Listed, Field(min_length=1)]
-Noise = Annotated[tuple[Positive, Positive, Positive, Positive], BeforeValidator(_for_each_stokes)]
+Level = Annotated[Positive, within(1e-12, 1e6)]  # in continuum units
+Noise = Annotated[tuple[Level, Level, Level, Level], BeforeValidator(_for_each_stokes)]
 Epochs = Annotated[int, Field(ge=1, le=100_000, strict=True)]
 Seed = Annotated[int, Field(ge=0, lt=2**63, strict=True)]

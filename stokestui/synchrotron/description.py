@@ -38,6 +38,9 @@ class Description(Model):
     def _is_whole(self) -> Self:
         check_names(self.outputs, COEFFICIENTS, complete=False)
         check_names(["s", "theta"], self.inputs, complete=False)
+        for name, own in self.inputs.items():
+            if (own.log or name == "s") and own.range[0] <= 0:
+                raise ValueError(f"inputs.{name}.range must be positive")
         lengths = {
             len(part) for own in self.outputs.values() for part in (own.reference, own.trend)
         }

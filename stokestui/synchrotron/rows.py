@@ -9,12 +9,12 @@ import numpy as np
 
 from stokestui.errors import InputError, suggestion
 from stokestui.files import read_text
-from stokestui.parsing import CellError, cells_of, to_numbers
-from stokestui.settings.synchrotron import COEFFICIENTS
+from stokestui.parsing import CellError, cells_of, is_number, to_numbers
+from stokestui.settings.synchrotron import COEFFICIENTS, PARAMETERS
 
 KINDS = ("lin", "log", "res", "meta")
 _COLUMN = re.compile(r"""([^\s(),;"'#]+) ?\((\w*)\)""")
-_SPELLING = {name.lower(): name for name in ("s", "theta", *COEFFICIENTS)}
+_SPELLING = {name.lower(): name for name in (*PARAMETERS, *COEFFICIENTS, "time_ms")}
 
 
 class Rows(NamedTuple):
@@ -32,8 +32,8 @@ class Rows(NamedTuple):
 def read_rows(path: Path, notes: list[str]) -> Rows | None:
     """None if it has no rows. What is skipped is added to the notes."""
     text = read_text(path)
-    lines = {n: line for n, line in enumerate(text.splitlines(), 1) if line.strip(" \t,;")}
-    lines = {n: line for n, line in lines.items() if line[0] != "#" or "(res)" in line}
+    lines = {n: line for n, line in enumerate(text.splitlines(), 1) if not _is_filler(line)}
+    _drop_titles(lines)
     if len(lines) > 1:
         header = lines.pop(first := min(lines))
         kinds = _kinds(f"{path}, line {first}", header)
@@ -41,9 +41,34 @@ def read_rows(path: Path, notes: list[str]) -> Rows | None:
         if not text.endswith(("\n", "\r")) and _is_cut(list(lines.values())[-200:], len(kinds)):
             notes.append(f"{path.name}, line {lines.popitem()[0]}: is cut off, and was skipped")
         if lines:
-            return Rows(path, kinds, _numbers(path, lines, len(kinds)))
+            values = _numbers(path, lines, len(kinds))
+            return Rows(path, kinds, np.where(np.isinf(values), np.nan, values))
     notes.append(f"{path.name}: has no rows")
     return None
+
+
+def _is_filler(line: str) -> bool:
+    """An empty row, a rule or a comment. A spreadsheet's #N/A is none of these."""
+    if line.startswith("#"):
+        return "(res)" not in line.lower() and not line.upper().startswith("#N/A")
+    return not line.strip(" \t,;-")
+
+
+def _drop_titles(lines: dict[int, str]) -> None:
+    """The lines of words above the header, if there is one before the first numbers."""
+    for number, line in lines.items():
+        if "(res)" in line.lower():
+            for title in range(number):
+                lines.pop(title, None)
+            return
+        if all(map(is_number, cells_of(line))):
+            return
+
+
+def _cells(line: str, width: int) -> list[str]:
+    """Several tabs may only align a column, so they hold empty cells only in a short row."""
+    cells = cells_of(line)
+    return line.split("\t") if len(cells) < width == line.count("\t") + 1 else cells
 
 
 def _kinds(place: str, header: str) -> dict[str, str]:
@@ -77,7 +102,7 @@ def _is_cut(lines: list[str], width: int) -> bool:
         return error.row == len(earlier)
     if not earlier or np.isnan(size):
         return False
-    return len(ends[-1]) < min(map(len, ends[:-1])) - 1 or size > 10 * np.nanmax([*sizes, 0])
+    return len(ends[-1]) < min(map(len, ends[:-1])) - 1 or size / 10 > np.nanmax([*sizes, 0])
 
 
 def _numbers(path: Path, lines: dict[int, str], width: int) -> np.ndarray:
@@ -86,7 +111,7 @@ def _numbers(path: Path, lines: dict[int, str], width: int) -> np.ndarray:
             return values
     cells: list[str] = []
     for number, line in lines.items():
-        if len(row := cells_of(line)) != width:
+        if len(row := _cells(line, width)) != width:
             raise InputError(f"{path}, line {number}: has {len(row)} cells, not {width}")
         cells += row
     try:

@@ -10,6 +10,10 @@ from stokestui.display.text import Sheet
 from stokestui.files import replacing, write_text
 from stokestui.views.page import Page, is_plot
 
+_GREEK = (
+    "alpha", "beta", "gamma", "delta", "eta", "theta", "kappa", "lambda", "mu", "nu", "pi", "rho",
+    "sigma", "phi", "chi", "psi",
+)  # fmt: skip
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
@@ -20,9 +24,12 @@ _LATEX = str.maketrans(
         "²": "$^2$",
         "×": r"$\times$",
         "−": "$-$",
+        "|": r"\textbar{}",
         "▲": "",
         "▼": "",
     }
+    # pdfLaTeX stops at a Greek letter in text.
+    | {letter: f"$\\{name}$" for letter, name in zip("αβγδηθκλμνπρσφχψ", _GREEK, strict=True)}
 )
 
 
@@ -69,4 +76,4 @@ def _unused(folder: Path, stem: str, suffix: str) -> Path:
 
 def _inert(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-].", cell) else cell
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-].", cell, re.S) else cell

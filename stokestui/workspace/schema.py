@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from stokestui.errors import InputError, suggestion
 from stokestui.lines import CATALOGUE, Line, find_lines
-from stokestui.settings.files import FORMATS
+from stokestui.settings.files import FORMATS, expanded
 from stokestui.settings.instruments import Described, Instrument, find_instrument, is_file_name
 from stokestui.validation import Model
 from stokestui.workspace.items import (
@@ -127,7 +127,7 @@ class Config(Model):
         if name in self.instruments:
             instrument = self.instruments[name].anchored(root)
             return Described(name=name, instrument=instrument, lines=self.lines)
-        return find_instrument(str(root / Path(name).expanduser()) if is_file_name(name) else name)
+        return find_instrument(str(root / expanded(name)) if is_file_name(name) else name)
 
     def _entries(self) -> Iterator[tuple[str, Item]]:
         for kind in KINDS:

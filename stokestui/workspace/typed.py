@@ -55,14 +55,20 @@ def _value(key: str, text: str) -> Any:
     if not text:
         return None
     if key in _TEXT | _TEXT_OR_LIST | _LISTS and not (key == "train" and _NAMED_SETS.match(text)):
-        with suppress(tomli.TOMLDecodeError):
-            if re.match(r"""\[?\s*["']""", text):
-                return tomli.loads(f"value = {text}")["value"]
+        if re.match(r"""\[?\s*["']""", text) and (value := _parsed(text)) is not None:
+            return value
         return [part.strip() for part in text.split(",")] if key in _LISTS else text
     for form in "{}", "[{}]", "{{{}}}":
-        with suppress(tomli.TOMLDecodeError):
-            return tomli.loads(f"value = {form.format(text)}")["value"]
+        if (value := _parsed(form.format(text))) is not None:
+            return value
     return text
+
+
+def _parsed(text: str) -> Any:
+    """None if it is not TOML. Python's limits on digits and nesting have errors of their own."""
+    with suppress(ValueError, RecursionError):
+        return tomli.loads(f"value = {text}")["value"]
+    return None
 
 
 def as_typed(value: Any, key: str = "") -> str:
@@ -74,7 +80,10 @@ def as_typed(value: Any, key: str = "") -> str:
             if not key or _value(key, text) in (value, *value[:1] * (len(value) == 1))
             else _toml(value)
         )
-    return value if isinstance(value, str) else _toml(value)
+    is_plain = isinstance(value, str) and (
+        not key or _value(key, value.strip()) in (value, [value])
+    )
+    return value if is_plain else _toml(value)
 
 
 def _toml(value: Any) -> str:
@@ -86,4 +95,5 @@ def _toml(value: Any) -> str:
         return f"{{ {', '.join(pairs)} }}" if value else "{}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False, default=str)
+    # JSON leaves this one control character bare.
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", r"\u007f")

@@ -55,6 +55,9 @@ def test_real_gregor_profiles(shared):
         ("# A spot\nlambda;I;Q;U;V\n\n", "{};{};{};{};{};\n", {".": ","}),
         ("", "{}\t{}\t{}\t{}\t{} # note\n", {".": ","}),
         ("# wl, I/Ic, V/I, Q/I, U/I\n", "{0}, {1}, {4}, {2}, {3}\n", {}),
+        ("wl I V Q U\nÅ - - - -\n", "{0} {1} {4} {2} {3}\n", {}),
+        ("V,U,Q,I,wavelength\n", "{4},{3},{2},{1},{0}\n,,,,\n", {}),
+        ("wavelength,I,Q,U,V,Remarks\n", "{},{},{},{},{},checked\n", {}),
     ],
 )
 def test_a_text_profile(tmp_path, before, row, spelling):
@@ -70,6 +73,8 @@ def test_a_text_profile(tmp_path, before, row, spelling):
     [
         ("# title\n6301 1 0 0 0\n6302 1 0 0\n", ", line 3: has 4 columns, not 5"),
         ("6301 1 0 0 0\n\n6302 1 0 x 0\n", ", line 3: 'x' is not a number"),
+        ("c.6301 1 0 0 0\n6302 1 0 0 0\n", ", line 1: 'c.6301' is not a number"),
+        ("#N/A 1 0 0 0\n6302 1 0 0 0\n", ": the wavelengths must be finite"),
         ("3\n6301 1 0 0 0\n6302 1 0 0 0\n", ", line 1: counts 3 rows, but 2 follow"),
         ("630.1 1 0 0 0\n630.2 1 0 0 0\n", ": .*look like nm.*`wavelength`"),
         ("-0.1 1 0 0 0\n0.1 1 0 0 0\n", ": .*look like offsets.*`wavelength`"),

@@ -29,6 +29,8 @@ SAVED = {
     "day first": GERMAN.replace("2014-09-", "").replace(" 12", "/09/2014 12"),
     "month first": CLEAN.replace("2014-09-0", "9/").replace(" 12:00", "/2014 12:00 PM"),
     "date and time apart": CLEAN.replace("time", "date,time").replace(" 12", ",12"),
+    "dashes for units": CLEAN.replace("Kp\n", "Kp\n,-,-\n"),
+    "month's name": CLEAN.replace("2014-09-0", "").replace(" 12", " Sep 2014 12"),
     "zones": CLEAN.replace(" 12:00", "T14:00:00+02:00"),
 }
 

@@ -34,6 +34,9 @@ def reordered(text):
         lambda text: "# made by hand\n# " + text,
         lambda text: text.replace("e-35", "D-35"),
         lambda text: text.replace(ROWS[1], f"{HEADER}\n{ROWS[1]}"),
+        lambda text: "Run 7\t\t\n\n" + text.replace("(res)\n", "(res)\n-\t-\t\n"),
+        lambda text: '"' + text.replace("\t", '"\t"').replace("\n", '"\n"')[:-1],
+        str.upper,
         str.rstrip,
         reordered,
     ],
@@ -44,6 +47,12 @@ def test_files_as_people_save_them(tmp_path, change):
         (table.parameters, table.coefficients), (clean.parameters, clean.coefficients)
     )
     assert not table.notes
+
+
+@pytest.mark.parametrize("gap", ["", "#N/A", "inf"])
+def test_a_gap_in_the_first_column_keeps_its_row(tmp_path, gap):
+    table = read(tmp_path, CLEAN.replace("6.51e2", gap))
+    np.testing.assert_equal(table.parameters["s"], [195, np.nan, 7200])
 
 
 def test_columns_are_matched_by_name_across_files(tmp_path):

@@ -23,7 +23,7 @@ ME = 'observation = "spot"'
         ("results.spot_me", 'results."../x"', "cannot be a folder"),
         ("[12, 20]", "[12, 1000000]", r"size\[1\]: should be less than or equal to 4096"),
         ("seed = 1", "seed = true", "seed: should be a valid integer"),
-        ('path = "cube.fits"', "", "either `path` or `simulate`"),
+        ('path = "cube.fits"', "", "one of `path`, `series` and `simulate`"),
         ('path = "cube.fits"', "path = cube.fits", "line 3"),
         ("# A comment", "format = 2 #", "reads format 1, not 2"),
         ("# A comment", "[lines.x]\nwavelength = 5000\nj = [0, 2]\ng = [1, 1] #", "not a dipole"),
