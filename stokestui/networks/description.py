@@ -13,7 +13,7 @@ from stokestui.lines import Line
 from stokestui.settings import Kind
 from stokestui.settings.kinds import Index, Range
 from stokestui.settings.light import Light
-from stokestui.validation import Count, Model, Positive, Real
+from stokestui.validation import Count, Model, Positive, Real, within
 
 History = list[dict[str, float]]  # the losses of each epoch
 Size = Annotated[int, Field(ge=1, le=4096)]
@@ -35,7 +35,7 @@ class Grid(Model):
     core: Range  # the wavelengths outside it hold only continuum
     continuum_points: Annotated[tuple[Index, ...], Field(min_length=1)]
     noise: Positive  # of Q, U and V; polarisation well above it is compressed
-    psf_fwhm: Real = 0  # Å
+    psf_fwhm: Annotated[float, within(0, 1000)] = 0  # Å
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -60,7 +60,7 @@ class Description(Model):
     kind: Kind = "cnn"
     light: Light = Light()  # of the fits that it learnt from
     trusted_chi2: Real = 0  # a pixel that the answer fits worse than this is flagged
-    error_factors: dict[str, Real] = Field(default_factory=dict)
+    error_factors: dict[str, Annotated[float, within(0, 1e12)]] = Field(default_factory=dict)
     architecture: Architecture | None = None  # of the cnn; the other kinds have one shape
     grid: Grid
     training: Training

@@ -31,7 +31,7 @@ class Rows(NamedTuple):
 
 def read_rows(path: Path, notes: list[str]) -> Rows | None:
     """None if it has no rows. What is skipped is added to the notes."""
-    text = read_text(path)
+    text = read_text(path).replace("#N/A", "nan")  # a spreadsheet's gap is not a comment
     lines = {n: line for n, line in enumerate(text.splitlines(), 1) if not _is_filler(line)}
     _drop_titles(lines)
     if len(lines) > 1:
@@ -48,9 +48,9 @@ def read_rows(path: Path, notes: list[str]) -> Rows | None:
 
 
 def _is_filler(line: str) -> bool:
-    """An empty row, a rule or a comment. A spreadsheet's #N/A is none of these."""
+    """An empty row, a rule or a comment."""
     if line.startswith("#"):
-        return "(res)" not in line.lower() and not line.upper().startswith("#N/A")
+        return "(res)" not in line.lower()
     return not line.strip(" \t,;-")
 
 
