@@ -74,9 +74,8 @@ def _extensions(path: Path, scans: int, points: int) -> tuple[dict[str, np.ndarr
 
 def _cards(image: Image, table: dict[str, np.ndarray]) -> dict[str, Any]:
     cards = image_cards(image.cards, 0, 0)
-    with suppress(
-        KeyError, TypeError, ValueError, OverflowError
-    ):  # the header's own dates span all the scans
+    # The header's own dates span all the scans.
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
         reference, seconds = datetime.fromisoformat(image.cards["DATEREF"]), table["TIME"]
         times = {"OBS": seconds.min(), "BEG": seconds.min(), "AVG": seconds.mean()}
         for kind, time in (times | {"END": seconds.max()}).items():

@@ -72,10 +72,10 @@ def _cells(line: str, width: int) -> list[str]:
 
 
 def _kinds(place: str, header: str) -> dict[str, str]:
-    if rest := _COLUMN.sub("", header).strip(" \t,;\"'#"):
+    if rest := re.search(r"""[^\s,;"'#]+""", _COLUMN.sub(" ", header)):
         raise InputError(
             f"{place}: the header names columns as s(log), theta(lin) or j_I(res), and not as"
-            f" {rest.split()[0][:40]!r}"
+            f" {rest[0][:40]!r}"
         )
     kinds: dict[str, str] = {}
     for given, kind in _COLUMN.findall(header):
