@@ -27,6 +27,7 @@ GAPS = frozenset(
         "missing",
     ]
 )
+_SHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)")
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,'’\u00a0\u202f]*|[.,]\d+)([eEdD][-+]?\d+)?")
 _THOUSANDS = {
     mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?![\d\{mark}]).*") for mark in ".,"
@@ -60,6 +61,11 @@ class CellError(ValueError):
 
 def is_gap(cell: str) -> bool:
     return cell.strip().lower() in GAPS
+
+
+def errors_as_gaps(text: str) -> str:
+    """A spreadsheet's #REF! would otherwise start a comment, and its row would vanish."""
+    return _SHEET_ERROR.sub("nan", text)
 
 
 def is_number(cell: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from stokestui.errors import InputError
 from stokestui.files import named_errors
-from stokestui.parsing import CellError, cells_of, is_gap, is_number, to_numbers
+from stokestui.parsing import CellError, cells_of, errors_as_gaps, is_gap, is_number, to_numbers
 
 MAX_BYTES = 2**24  # far more than the longest profile
 
@@ -31,8 +31,9 @@ def read_columns(path: Path) -> Columns:
         raise InputError(f"{path}: is in no known format: neither FITS nor a short UTF-8 text")
     rows: dict[int, list[str]] = {}
     headings = []
-    for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
-        cells = cells_of(re.split("#(?!N/A)|[!%]|^ *;", line)[0].strip())
+    text = errors_as_gaps(content.decode("utf-8-sig", "replace"))
+    for number, line in enumerate(text.splitlines(), 1):
+        cells = cells_of(re.split("[#!%]|^ *;", line)[0].strip())
         if any(cells) and (rows or _starts_data(cells)):
             rows[number] = cells
         elif not rows and re.search(r"\w", line):

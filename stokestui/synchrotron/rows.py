@@ -9,7 +9,7 @@ import numpy as np
 
 from stokestui.errors import InputError, suggestion
 from stokestui.files import read_text
-from stokestui.parsing import CellError, cells_of, is_number, to_numbers
+from stokestui.parsing import CellError, cells_of, errors_as_gaps, is_number, to_numbers
 from stokestui.settings.synchrotron import COEFFICIENTS, PARAMETERS
 
 KINDS = ("lin", "log", "res", "meta")
@@ -31,7 +31,7 @@ class Rows(NamedTuple):
 
 def read_rows(path: Path, notes: list[str]) -> Rows | None:
     """None if it has no rows. What is skipped is added to the notes."""
-    text = read_text(path).replace("#N/A", "nan")  # a spreadsheet's gap is not a comment
+    text = errors_as_gaps(read_text(path))
     lines = {n: line for n, line in enumerate(text.splitlines(), 1) if not _is_filler(line)}
     _drop_titles(lines)
     if len(lines) > 1:

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from astropy.io import fits
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stokestui
@@ -106,6 +106,8 @@ def test_any_card(tmp_path, write):
     content = (path := write(tmp_path)).read_bytes()
     use(tmp_path, write)
 
+    # An HMI frame is 24 compressed files.
+    @settings(max_examples=settings().max_examples // (5 if write is hmi else 1))
     @given(st.sampled_from(list(card_places(content))), st.sampled_from(VALUES))
     def check(place, value):
         path.write_bytes(with_card(content, *place, value))

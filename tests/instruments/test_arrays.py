@@ -74,7 +74,7 @@ def test_a_text_profile(tmp_path, before, row, spelling):
         ("# title\n6301 1 0 0 0\n6302 1 0 0\n", ", line 3: has 4 columns, not 5"),
         ("6301 1 0 0 0\n\n6302 1 0 x 0\n", ", line 3: 'x' is not a number"),
         ("c.6301 1 0 0 0\n6302 1 0 0 0\n", ", line 1: 'c.6301' is not a number"),
-        ("#N/A 1 0 0 0\n6302 1 0 0 0\n", ": the wavelengths must be finite"),
+        ("#REF! 1 0 0 0\n6302 1 0 0 0\n", ": the wavelengths must be finite"),
         ("3\n6301 1 0 0 0\n6302 1 0 0 0\n", ", line 1: counts 3 rows, but 2 follow"),
         ("630.1 1 0 0 0\n630.2 1 0 0 0\n", ": .*look like nm.*`wavelength`"),
         ("-0.1 1 0 0 0\n0.1 1 0 0 0\n", ": .*look like offsets.*`wavelength`"),

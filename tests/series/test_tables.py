@@ -97,6 +97,7 @@ def test_differences_errors_ranges_and_groups(written):
     ("text", "keys", "message"),
     [
         (CLEAN.replace("-0.25", "oops"), {}, "line 3, column F_res: 'oops' is not a number"),
+        (CLEAN.replace("2014-09-02 12:00", "#REF!"), {}, "line 3, column time: '#REF!' is not"),
         (CLEAN.replace("-0.25", "-0,25"), {}, "line 3: has 4 cells, not 3"),
         (CLEAN, {"column": "F_rse"}, "did you mean 'F_res'"),
         (CLEAN.replace("F_res", "F"), {}, "name a `column`; it has time, F, Kp"),

@@ -49,7 +49,7 @@ def test_files_as_people_save_them(tmp_path, change):
     assert not table.notes
 
 
-@pytest.mark.parametrize("gap", ["", "#N/A", "inf"])
+@pytest.mark.parametrize("gap", ["", "#N/A", "#DIV/0!", "inf"])
 def test_a_gap_in_the_first_column_keeps_its_row(tmp_path, gap):
     table = read(tmp_path, CLEAN.replace("6.51e2", gap))
     np.testing.assert_equal(table.parameters["s"], [195, np.nan, 7200])
