@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+_SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?")
 GAPS = frozenset(
     [
         "",
@@ -18,7 +19,7 @@ GAPS = frozenset(
         "?",
         "na",
         "n/a",
-        "#n/a",
+        *_SHEET_ERRORS,
         "nan",
         "-nan",
         "null",
@@ -27,7 +28,7 @@ GAPS = frozenset(
         "missing",
     ]
 )
-_SHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)")
+_SHEET_ERROR = re.compile("|".join(re.escape(error.upper()) for error in _SHEET_ERRORS))
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,'’\u00a0\u202f]*|[.,]\d+)([eEdD][-+]?\d+)?")
 _THOUSANDS = {
     mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?![\d\{mark}]).*") for mark in ".,"

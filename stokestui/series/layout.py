@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stokestui.errors import InputError
-from stokestui.parsing import errors_as_gaps, is_gap, is_number
+from stokestui.parsing import is_gap, is_number
 
 SPACES = " "
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -44,7 +44,7 @@ def rows_of(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
 
 
 def is_comment(row: list[str]) -> bool:
-    return row[0].startswith(("#", "%", "//")) and not is_gap(errors_as_gaps(row[0]))
+    return row[0].startswith(("#", "%", "//")) and not is_gap(row[0])
 
 
 def vector_parts(cell: str) -> list[str]:

@@ -74,6 +74,11 @@ def test_fills_and_empty_cells_are_gaps(written):
     assert np.flatnonzero(np.isfinite(samples(path, fill=2)["res"].values)).tolist() == [1, 3]
 
 
+def test_a_spreadsheets_error_is_a_gap_and_not_a_comment(written):
+    sample = samples(written("res,n\n1.5,0\n#DIV/0!,0\n2.5,0\n"))["res"]
+    np.testing.assert_equal(sample.values, [1.5, np.nan, 2.5])
+
+
 def test_differences_errors_ranges_and_groups(written):
     rows = [
         (0, "A", 1, 2),
@@ -97,7 +102,6 @@ def test_differences_errors_ranges_and_groups(written):
     ("text", "keys", "message"),
     [
         (CLEAN.replace("-0.25", "oops"), {}, "line 3, column F_res: 'oops' is not a number"),
-        (CLEAN.replace("2014-09-02 12:00", "#REF!"), {}, "line 3, column time: '#REF!' is not"),
         (CLEAN.replace("-0.25", "-0,25"), {}, "line 3: has 4 cells, not 3"),
         (CLEAN, {"column": "F_rse"}, "did you mean 'F_res'"),
         (CLEAN.replace("F_res", "F"), {}, "name a `column`; it has time, F, Kp"),
