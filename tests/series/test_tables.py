@@ -29,6 +29,8 @@ SAVED = {
     "day first": GERMAN.replace("2014-09-", "").replace(" 12", "/09/2014 12"),
     "month first": CLEAN.replace("2014-09-0", "9/").replace(" 12:00", "/2014 12:00 PM"),
     "date and time apart": CLEAN.replace("time", "date,time").replace(" 12", ",12"),
+    "dashes for units": CLEAN.replace("Kp\n", "Kp\n,-,-\n"),
+    "month's name": CLEAN.replace("2014-09-0", "").replace(" 12", " Sep 2014 12"),
     "zones": CLEAN.replace(" 12:00", "T14:00:00+02:00"),
 }
 
@@ -70,6 +72,11 @@ def test_fills_and_empty_cells_are_gaps(written):
     )
     assert np.flatnonzero(np.isfinite(samples(path)["res"].values)).tolist() == [1, 6]
     assert np.flatnonzero(np.isfinite(samples(path, fill=2)["res"].values)).tolist() == [1, 3]
+
+
+def test_a_spreadsheets_error_is_a_gap_and_not_a_comment(written):
+    sample = samples(written("res,n\n1.5,0\n#DIV/0!,0\n2.5,0\n"))["res"]
+    np.testing.assert_equal(sample.values, [1.5, np.nan, 2.5])
 
 
 def test_differences_errors_ranges_and_groups(written):
