@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from stokestui.errors import InputError
+from stokestui.finding import WORKSPACE_FILE
 from stokestui.workspace import Workspace
 
 HERE = Path()
@@ -25,7 +26,7 @@ Files = Annotated[list[str], Argument(metavar="FILES...", help="Files, globs or 
 
 
 def open_workspace(folder: Path, command: str) -> Workspace:
-    if not folder.exists() and Path("workspace.toml").exists():
+    if not folder.exists() and Path(WORKSPACE_FILE).exists():
         line = shlex.join(["stokestui", command, ".", str(folder)])
         raise InputError(f"{folder}: no such folder; for an item, say `{line}`")
     return Workspace(folder)

@@ -8,7 +8,8 @@ import numpy as np
 
 from stokestui.cube import Cube
 from stokestui.errors import InputError
-from stokestui.files import named_errors, wavelength_files
+from stokestui.files import named_errors
+from stokestui.finding import wavelength_files
 from stokestui.instruments.layout import Hints, cube_of, fitted_axes
 from stokestui.instruments.wavelengths import lacking, read_wavelengths
 from stokestui.storage import require_plausible

@@ -8,7 +8,7 @@ import numpy as np
 from stokestui.coordinates import image_cards
 from stokestui.cube import Cube
 from stokestui.errors import InputError
-from stokestui.files import HMI_PRODUCT, HMI_STOKES, hmi_name, hmi_product
+from stokestui.finding import HMI_PRODUCT, HMI_STOKES, hmi_name, hmi_product
 from stokestui.fitsfile import Cards, Image, first_image, real
 from stokestui.instruments.vectors import vector_maps
 from stokestui.maps import Maps

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from stokestui.errors import InputError
-from stokestui.files import Paths, find_files
+from stokestui.files import Paths
+from stokestui.finding import find_files
 from stokestui.instruments.choosing import covered_lines
 from stokestui.instruments.products import read_maps
 from stokestui.instruments.reading import cube_in, observe

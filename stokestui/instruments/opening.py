@@ -6,7 +6,8 @@ from pathlib import Path
 
 from stokestui.cube import Cube
 from stokestui.errors import InputError
-from stokestui.files import ASDF, HDF5, LA_PALMA, NUMPY, has_ending, is_fits, named_errors
+from stokestui.files import named_errors
+from stokestui.finding import ASDF, HDF5, LA_PALMA, NUMPY, has_ending, is_fits
 from stokestui.fitsfile import Image, first_image
 from stokestui.instruments.arrays import open_numpy, open_profile
 from stokestui.instruments.crisp import is_crisp, open_la_palma, open_solarnet

@@ -7,7 +7,8 @@ import numpy as np
 
 from stokestui.coordinates import image_cards
 from stokestui.errors import InputError
-from stokestui.files import Paths, find_files, hmi_product
+from stokestui.files import Paths
+from stokestui.finding import find_files, hmi_product
 from stokestui.fitsfile import Image, LazyCards, opened, real
 from stokestui.instruments.hmi import read_hmi_product
 from stokestui.instruments.merlin import is_merlin, read_merlin

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.errors import InputError
-from stokestui.files import is_fits
+from stokestui.finding import is_fits
 from stokestui.fitsfile import Image, opened
 from stokestui.instruments.columns import read_columns
 from stokestui.lines import LIGHT_SPEED, Line

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from stokestui.cube import Cube
 from stokestui.errors import InputError
-from stokestui.files import Paths, find_files
+from stokestui.files import Paths
+from stokestui.finding import find_files
 from stokestui.instruments.calibration import at_rest, find_corrections
 from stokestui.instruments.choosing import (
     check_absorption,

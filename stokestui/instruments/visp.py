@@ -84,7 +84,7 @@ def _load(path: Path) -> Any:
 
 def _refuse_outside_arrays(path: Path) -> None:
     """asdf would fetch an array from whatever file or address the index names."""
-    import asdf  # type: ignore[import-untyped]
+    import asdf
 
     for node in asdf.treeutil.iter_tree(asdf.util.load_yaml(path, tagged=True)):
         is_array = isinstance(node, dict) and "ndarray" in getattr(node, "_tag", "")

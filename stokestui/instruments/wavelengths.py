@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stokestui.errors import InputError
-from stokestui.files import NUMPY, has_ending, is_fits, named_errors
+from stokestui.files import named_errors
+from stokestui.finding import NUMPY, has_ending, is_fits
 from stokestui.fitsfile import Image, first_image, opened
 from stokestui.instruments.columns import read_columns
 from stokestui.settings.files import FileSettings, Grid, expanded

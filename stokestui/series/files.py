@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from stokestui.errors import InputError
-from stokestui.files import Paths, find_files
+from stokestui.files import Paths
+from stokestui.finding import find_files
 from stokestui.series.geomagnetic import read_cdf, read_iaga
 from stokestui.series.table import USUAL_FILLS, Table, without_fills
 from stokestui.series.text import read_text_table

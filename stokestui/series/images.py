@@ -35,7 +35,7 @@ def read_images(path: Path) -> Table:
     return Table(
         str(path),
         list(images),
-        lambda kinds: {name: np.squeeze(images[name].read(dtype=np.float64)) for name in kinds},
+        lambda kinds: {n: np.atleast_1d(images[n].read(dtype=np.float64).squeeze()) for n in kinds},
         usual=list(images) * (len(images) == 1),
         units={name: str(image.cards.get("BUNIT", "")) for name, image in images.items()},
         simulated=any(image.cards.get("SIMULATE") for image in images.values()),

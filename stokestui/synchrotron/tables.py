@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from stokestui.errors import InputError
-from stokestui.files import PathLike, Paths, find_tables, read_toml, replacing, write_toml
+from stokestui.files import PathLike, Paths, read_toml, replacing, write_toml
+from stokestui.finding import find_tables
 from stokestui.settings.kinds import Range
 from stokestui.settings.synchrotron import COEFFICIENTS, Convention
 from stokestui.synchrotron.rows import read_rows

@@ -17,6 +17,7 @@ from textual.screen import Screen
 from stokestui.display.states import entry_facts, entry_table
 from stokestui.display.text import plain
 from stokestui.errors import InputError, describe
+from stokestui.finding import WORKSPACE_FILE
 from stokestui.jobs import Board, Entry, entries, start, watch
 from stokestui.tui.palette import Actions
 from stokestui.tui.screens.base import Frame
@@ -25,7 +26,6 @@ from stokestui.tui.screens.workspace import WorkspaceScreen
 from stokestui.tui.terminal import AsciiFilter, exit_if_hung_up, has_few_colours
 from stokestui.tui.watcher import Snapshot, Watcher
 from stokestui.workspace import Status, Workspace
-from stokestui.workspace.workspace import FILE
 
 
 class Application(App[None]):
@@ -191,7 +191,7 @@ class Application(App[None]):
         try:
             with self.suspend():
                 try:  # Textual does not take the terminal back after an exception
-                    subprocess.run([*shlex.split(editor), self.root / FILE], check=False)
+                    subprocess.run([*shlex.split(editor), self.root / WORKSPACE_FILE], check=False)
                 except (OSError, ValueError) as error:
                     failure = describe(error)
         except SuspendNotSupported:

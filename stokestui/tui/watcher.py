@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from stokestui.errors import InputError, describe
+from stokestui.finding import WORKSPACE_FILE
 from stokestui.jobs import Board, Entry, Job, entries
 from stokestui.workspace import Status, Workspace
-from stokestui.workspace.workspace import FILE
 
 POLL = 0.3  # seconds
 # Inputs may change at any time. They are looked at this often, and with this share of a core.
@@ -59,7 +59,7 @@ class Watcher:
         self._wake.set()
 
     def _read_file(self) -> None:
-        if (seen := _signature(self._root / FILE)) == self._file_seen:
+        if (seen := _signature(self._root / WORKSPACE_FILE)) == self._file_seen:
             return
         self._file_seen, self._next_survey = seen, 0
         try:

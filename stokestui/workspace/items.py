@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from stokestui.files import companions, find_files, find_tables
+from stokestui.finding import companions, find_files, find_tables
 from stokestui.settings import (
     CompareSettings,
     EnsembleSettings,

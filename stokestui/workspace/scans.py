@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from stokestui.errors import InputError
-from stokestui.files import HMI_STOKES, hmi_name
+from stokestui.finding import HMI_STOKES, hmi_name, matching
 from stokestui.workspace.items import Item, ObservationItem
 from stokestui.workspace.schema import Config
 
@@ -63,10 +63,7 @@ def find_scans(pattern: str, root: Path) -> dict[str, list[str]]:
         pattern = f"{glob.escape(pattern)}/*"
     fixed = re.split(r"[*?]|\[(?!.\])", pattern)[0].count("/")  # folders that all matches share
     scans: dict[str, list[str]] = defaultdict(list)
-    by_name = _in_outputs("/".join(pattern.split("/")[:fixed]), root)
-    for match in sorted(glob.glob(pattern, root_dir=root, recursive=True)):
-        if not by_name and _in_outputs(match, root):  # or each run would add scans to its series
-            continue
+    for match in matching(pattern, root):
         *folders, last = match.split("/")[fixed:]
         record, segment, _ = hmi_name(Path(last))
         is_frame = segment in HMI_STOKES  # whose 24 files are one scan
@@ -76,7 +73,3 @@ def find_scans(pattern: str, root: Path) -> dict[str, list[str]]:
             raise InputError(f"{scans[name][0]} and {match} would both be the scan {name}")
         scans[name].append(match)
     return dict(scans)
-
-
-def _in_outputs(path: str, root: Path) -> bool:
-    return f"{os.path.abspath(root / path)}/".startswith(f"{os.path.abspath(root)}/outputs/")

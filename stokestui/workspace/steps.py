@@ -10,7 +10,8 @@ import stokestui
 from stokestui.errors import InputError
 from stokestui.evaluation.flux import unsigned_flux
 from stokestui.evaluation.tables import write_metrics
-from stokestui.files import find_files, write_text
+from stokestui.files import write_text
+from stokestui.finding import find_files
 from stokestui.instruments.generic import write_generic
 from stokestui.maps import Maps
 from stokestui.series.files import open_table

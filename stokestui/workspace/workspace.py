@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import stokestui
 from stokestui.errors import InputError, ScansFailed, suggestion
-from stokestui.files import PathLike, find_files, find_tables, read_toml
+from stokestui.files import PathLike, read_toml
+from stokestui.finding import WORKSPACE_FILE, find_files, find_tables
 from stokestui.parallel import Progress, silent
 from stokestui.settings import ReadSettings
 from stokestui.workspace.fingerprints import Fingerprints
@@ -25,17 +26,15 @@ if TYPE_CHECKING:
     from stokestui.synchrotron import Table
     from stokestui.workspace.watching import Event
 
-FILE = "workspace.toml"
-
 
 class Workspace:
     """A folder with a workspace.toml."""
 
     def __init__(self, folder: PathLike = ".") -> None:
         self.root = self.folder_of(folder)
-        self.file, self.outputs = self.root / FILE, self.root / "outputs"
+        self.file, self.outputs = self.root / WORKSPACE_FILE, self.root / "outputs"
         if not self.file.exists():
-            raise InputError(f"{self.root}: has no {FILE}; `stokestui init` makes one")
+            raise InputError(f"{self.root}: has no {WORKSPACE_FILE}; `stokestui init` makes one")
         self.config = read_toml(self.file, Config)
         self.refresh()
         self.fingerprints = Fingerprints(self.root)
@@ -44,14 +43,14 @@ class Workspace:
     def folder_of(path: PathLike) -> Path:
         """People name a workspace by its folder or by its file."""
         path = Path(path).expanduser().absolute()
-        return path.parent if path.name == FILE else path
+        return path.parent if path.name == WORKSPACE_FILE else path
 
     @classmethod
     def create(cls, folder: PathLike = ".", example: str | None = None) -> Self:
         """Start an empty workspace, or a copy of an example such as "demo"."""
         from stokestui.workspace import editing
 
-        editing.create(Path(folder).expanduser() / FILE, example)
+        editing.create(Path(folder).expanduser() / WORKSPACE_FILE, example)
         return cls(folder)
 
     def add(self, section: str, name: str, /, **settings: Any) -> None:

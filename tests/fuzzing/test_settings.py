@@ -48,12 +48,7 @@ typed_values = st.recursive(
 
 
 def toml_like(content):
-    clean = tomlkit.dumps(content)
-
-    def short(text):  # within Python's limits on digits and nesting
-        return len(text) < len(clean) + 1000
-
-    return altered(content).map(tomlkit.dumps) | damaged(clean).filter(short)
+    return altered(content).map(tomlkit.dumps) | damaged(tomlkit.dumps(content))
 
 
 @given(toml_like(WORKSPACE))

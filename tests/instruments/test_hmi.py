@@ -9,7 +9,7 @@ from astropy.io import fits
 import stokestui
 from stokestui import Flag, InputError
 from stokestui.coordinates import image_cards
-from stokestui.files import companions
+from stokestui.finding import companions
 from stokestui.fitsfile import first_image
 from tests.instruments import scenes, writers
 

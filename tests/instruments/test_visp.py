@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stokestui import Flag, InputError
-from stokestui.files import companions, find_files
+from stokestui.finding import companions, find_files
 from tests.instruments import scenes, writers
 
 (_, EARLIER), (TRUTH, STOKES) = (

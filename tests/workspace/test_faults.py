@@ -15,6 +15,7 @@ import pytest
 from stokestui import InputError, Workspace, compiling
 from stokestui.display.series import flux_table, fluxes_of
 from stokestui.errors import describe
+from stokestui.finding import find_files
 from stokestui.jobs import Board, follow, start
 from stokestui.workspace.resources import Resources
 from stokestui.workspace.staging import Stage
@@ -311,6 +312,11 @@ def test_a_forged_record_deletes_nothing(copy):
     record.write_text(record.read_text() + '"../../workspace.toml" = "0"\n')
     rewrite(copy, 'path = "data/scan_1', 'series = "data/scan_*').run("spot")
     assert copy.file.exists()
+
+
+def test_wildcards_do_not_lead_into_outputs(copy):
+    assert {file.parent.name for file in find_files("**/*.fits", copy.root)} == {"data"}
+    assert find_files("outputs/m?/*.fits", copy.root) == [copy.outputs / "me" / "maps.fits"]
 
 
 def test_a_series_in_outputs_keeps_its_inputs(copy):

@@ -15,7 +15,7 @@ from textual.widgets import Input, Label, Static
 
 from stokestui.display.text import plain
 from stokestui.errors import InputError, describe
-from stokestui.files import find_files
+from stokestui.finding import WORKSPACE_FILE, find_files
 from stokestui.lines import CATALOGUE
 from stokestui.settings.files import FORMATS
 from stokestui.settings.synchrotron import DISTRIBUTIONS
@@ -24,7 +24,6 @@ from stokestui.tui.screens.dialogs import window
 from stokestui.workspace import Workspace
 from stokestui.workspace.schema import SECTIONS
 from stokestui.workspace.typed import as_typed, parse_typed
-from stokestui.workspace.workspace import FILE
 
 if TYPE_CHECKING:
     from stokestui.tui.app import Application
@@ -155,12 +154,14 @@ class Form(ModalScreen[Saved | None]):
                     find_files(settings["path"], root)
                 except InputError as error:
                     return f"path: {error}".replace(f"{root}/", "")
-            workspace = Workspace(root) if (root / FILE).exists() else Workspace.create(root)
+            workspace = (
+                Workspace(root) if (root / WORKSPACE_FILE).exists() else Workspace.create(root)
+            )
             getattr(workspace, action)(self._section, name, **settings)
         except (InputError, OSError) as error:
             return (
                 describe(error)
-                .replace(f"{root / FILE}: ", "")
+                .replace(f"{root / WORKSPACE_FILE}: ", "")
                 .replace(f"{self._section}.{name}.", "")
                 .replace(f"{self._section}.{name}: ", "")
             )
