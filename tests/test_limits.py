@@ -102,6 +102,12 @@ def test_an_absurd_setting(kind, key, value):
         kind.parse({key: value})
 
 
+def test_a_simulation_of_half_a_terabyte():
+    grid = {"start": 6302, "stop": 6303, "points": 2000}
+    with pytest.raises(InputError, match="grid: its points times the pixels"):
+        SimulateSettings.parse({"size": [4096, 4096], "grid": grid})
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [

@@ -23,7 +23,7 @@ def observation_summary(summary: Mapping[str, Any]) -> Group:
 
 def observation_facts(summary: Mapping[str, Any]) -> Table:
     wavelength, (rows, columns), files = summary["wavelength"], summary["shape"], summary["files"]
-    gaps, made = np.diff(wavelength), summary["calibration"]
+    gaps, made = np.diff(wavelength), summary.get("calibration", {})
     steps = " to ".join(dict.fromkeys(f"{gap:.4g}" for gap in (gaps.min(), gaps.max())))
     span = f"from {wavelength[0]:.3f} to {wavelength[-1]:.3f} Å, {steps} Å apart"
     noise = (f"{s} {value:.2e}" for s, value in zip("IQUV", summary["noise"], strict=True))

@@ -1,10 +1,11 @@
 """The settings of each operation. Workspaces, commands and Python all validate through these."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from stokestui.errors import InputError, suggestion
 from stokestui.settings.files import Grid
@@ -14,6 +15,7 @@ from stokestui.settings.light import MIN_FILLING, Light
 from stokestui.validation import Count, Model, Positive, within
 
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
+MAX_SIMULATED = 4_000_000_000  # pixels times wavelengths, which is a file of 64 GB
 MAX_SETS = 8  # of a study; a transfer study trains on every combination
 
 
@@ -54,6 +56,13 @@ class SimulateSettings(Model):
     scan: Seed = 0  # another scan has the same spots, but other granules, plage and noise
     grid: Grid | None = None
     psf: Psf = True
+
+    @field_validator("grid")
+    @classmethod
+    def _fits_a_disk(cls, grid: Grid | None, info: ValidationInfo) -> Grid | None:
+        if grid and grid.points * math.prod(info.data.get("size", ())) > MAX_SIMULATED:
+            raise ValueError(f"its points times the pixels are at most {MAX_SIMULATED:,}")
+        return grid
 
     def files(self) -> tuple[str, ...]:
         return (self.psf,) if isinstance(self.psf, str) else ()

@@ -7,6 +7,7 @@ from astropy.io import fits
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import stokestui
 from stokestui import InputError
 from stokestui.residuals import fit_file
 from stokestui.series.files import open_table
@@ -229,3 +230,9 @@ def test_real_observatory_files_with_gaps(shared):
         shared / "residuals" / "wic20180829_first2h.sec", column="H", differences=True
     )["H"]
     assert (found["n"], found["gaps"], found["rounding"]) == (7197, 2, pytest.approx(0.01))
+
+
+def test_a_map_of_one_pixel_is_too_few_values(tmp_path):
+    stokestui.Maps({"B": np.ones((1, 1))}).write(tmp_path / "one.fits")
+    with pytest.raises(InputError, match="at least"):
+        fit_file(tmp_path / "one.fits", column="B")

@@ -14,6 +14,7 @@ import pytest
 
 import stokestui
 from stokestui import Workspace
+from stokestui.display.summaries import observation_facts
 
 
 @pytest.fixture
@@ -34,6 +35,12 @@ def test_every_item_has_its_status_and_is_shown(old, command):
             assert reason.endswith(("computes it differently", "is stale"))
         assert name in command("show", old.root, name).out
         assert json.loads(command("show", old.root, name, "--json").out)
+
+
+def test_an_observation_that_notes_no_calibration_is_shown(old):
+    summary = old.read_json("spot", "observation.json")
+    del summary["calibration"]
+    assert "nothing" in list(observation_facts(summary).columns[1].cells)[-1]
 
 
 def test_the_maps_are_read(old):
