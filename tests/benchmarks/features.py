@@ -5,6 +5,8 @@ and a range of fields that nothing was tuned on.
 """
 
 import io
+import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -91,6 +93,21 @@ def features(workspace, model):
     )
 
 
+def plain_limits(workspace):
+    """What any Python program would need for the imports, and to read and write these files."""
+    imports = [sys.executable, "-c", "import astropy.io.fits, numba, pydantic, typer"]
+    cube, maps = (workspace.outputs / path for path in ("scene/spectra.fits", "fit/maps.fits"))
+
+    def pass_through():
+        with cube.open("rb") as file:
+            while file.read(2**22):
+                pass
+        shutil.copyfile(maps, workspace.root / "copy.fits")
+
+    waited = min(seconds(partial(subprocess.run, imports, check=True)) for _ in range(3))
+    print(f"  Imports alone: {waited:.2f} s; files alone: {seconds(pass_through):.2f} s")
+
+
 def main(side="2236"):
     announce()
     print(f"{'seconds':28}{'Python':>9}{'command':>9}{'MB':>7}{'application':>13}")
@@ -117,6 +134,7 @@ def main(side="2236"):
                     f"  {title:26}{seconds(call):9.2f}{waited:9.2f}{peak:7.0f}{shown:13.2f}",
                     flush=True,
                 )
+            plain_limits(workspace)
     for rows in 1, 100_000:
         with tempfile.TemporaryDirectory() as scratch:
             workspace = stokestui.Workspace.create(scratch)

@@ -234,5 +234,5 @@ def test_real_observatory_files_with_gaps(shared):
 
 def test_a_map_of_one_pixel_is_too_few_values(tmp_path):
     stokestui.Maps({"B": np.ones((1, 1))}).write(tmp_path / "one.fits")
-    with pytest.raises(InputError, match="at least"):
+    with pytest.raises(InputError, match="too few values"):
         fit_file(tmp_path / "one.fits", column="B")
