@@ -38,12 +38,13 @@ def compare(result: MapsOrPath, reference: MapsOrPath, **settings: Any) -> Metri
         gauss, periodic = unit_of(name) == "G", circular and name == "AZIMUTH"
         agreement = checked.agreement_gauss if gauss else checked.agreement_degrees
         jump = checked.outlier_gauss if gauss else checked.outlier_degrees
-        guess, truth, error = (image[np.isfinite(pair.error)].astype(float) for image in pair)
+        known = np.isfinite(pair.error)
+        guess, truth, error = (image[known] for image in pair)
         # Not the values moved to the nearest branch: those correlate even when they are random.
         r2, ppmcc = _correlations(*(_on_circle(v) if periodic else v[None] for v in (guess, truth)))
         in_result, in_reference = (int(outliers(image, jump, periodic).sum()) for image in pair[:2])
         metrics[name] = {
-            "mae": float(abs(error).mean()),
+            "mae": float(abs(error).mean(dtype=float)),
             "pa": float(100 * np.mean(abs(error) < agreement)),
             "r2": r2,
             "ppmcc": ppmcc,
@@ -95,16 +96,23 @@ def _field(source: MapsOrPath, role: str) -> np.ndarray:
 
 
 def _on_circle(azimuth: np.ndarray) -> np.ndarray:
-    return np.array([np.cos(np.radians(2 * azimuth)), np.sin(np.radians(2 * azimuth))])
+    angle = np.radians(2 * azimuth)
+    return np.array([np.cos(angle), np.sin(angle)])
 
 
 def _correlations(guess: np.ndarray, truth: np.ndarray) -> tuple[float | None, float | None]:
     """R² and Pearson's r of vectors, given as (component, pixel)."""
     if not np.ptp(truth, axis=1).any():
         return None, None
-    x, y = (values - values.mean(axis=1, keepdims=True) for values in (guess, truth))
-    variation = np.square(y).sum()
-    r2 = float(1 - np.square(truth - guess).sum() / variation)
+    error = truth - guess
+    x, y = (v - v.mean(axis=1, keepdims=True, dtype=float).astype(v.dtype) for v in (guess, truth))
+    variation = _dot(y, y)
+    r2 = 1 - _dot(error, error) / variation
     if not np.ptp(guess, axis=1).any():
         return r2, None
-    return r2, float(np.clip((x * y).sum() / np.sqrt(np.square(x).sum() * variation), -1, 1))
+    return r2, float(np.clip(_dot(x, y) / np.sqrt(_dot(x, x) * variation), -1, 1))
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    """Summed in float64, with no float64 copy of a whole map."""
+    return float(np.einsum("cp,cp->", a, b, dtype=float))
