@@ -80,6 +80,8 @@ class Application(App[None]):
         self.watcher.stop()
 
     def on_application_changed(self, message: Changed) -> None:
+        if not self.is_running:  # quitting removes the widgets before their screens
+            return
         self.snapshot, self.entries = message.snapshot, message.snapshot.entries()
         for screen in self.screen_stack:
             if isinstance(screen, Frame | Reader) and screen.is_mounted:

@@ -225,3 +225,20 @@ async def test_every_page_of_every_view(workspace, size):
             assert user.screen.index("two ") > user.screen.index("one ")
             await user.press("right", "Incl. (deg) ▼")
             await user.press("left left", "Model ▼")
+
+
+@piloted
+async def test_news_that_comes_while_quitting_is_dropped(workspace):
+    async with opened(workspace.root) as user:
+        await user.waits_for("spot_me", "missing")
+        app, close_all = user.app, user.app._close_all
+
+        async def interrupted():
+            app.watcher.stop()  # or a failure here would hang
+            await app.screen.remove_children()
+            app.screen._shown.clear()
+            app.on_application_changed(app.Changed(app.snapshot))
+            await close_all()
+
+        app._close_all = interrupted
+    assert not app.screen_stack
