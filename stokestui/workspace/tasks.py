@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import stokestui
 from stokestui.parallel import Progress, Spread
-from stokestui.settings import (
-    SimulateSettings,
-)
+from stokestui.settings import SimulateSettings
+from stokestui.settings.files import expanded
 from stokestui.workspace import remote
 from stokestui.workspace.cluster import connected
-from stokestui.workspace.items import (
-    Item,
-)
+from stokestui.workspace.items import Item
 from stokestui.workspace.records import Recipe
 from stokestui.workspace.resources import Resources
 
@@ -63,7 +60,7 @@ class Task(NamedTuple):
         placed = {"instrument": config.instrument_of(item, root), "lines": config.lines_of(item)}
         given: dict[str, Any] = settings.model_dump() | placed
         if isinstance(settings.psf, str):
-            given["psf"] = str(root / Path(settings.psf).expanduser())
+            given["psf"] = str(root / expanded(settings.psf))
         return stokestui.simulate(**given)
 
     def options(self) -> dict[str, Any]:
