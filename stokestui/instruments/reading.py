@@ -12,7 +12,7 @@ from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import Paths
 from stokestui.finding import find_files
-from stokestui.instruments.calibration import at_rest, find_corrections
+from stokestui.instruments.calibration import find_corrections
 from stokestui.instruments.choosing import (
     check_absorption,
     check_grid,
@@ -21,8 +21,10 @@ from stokestui.instruments.choosing import (
     kept_wavelengths,
     weights_of,
 )
+from stokestui.instruments.layers import completed, layered
 from stokestui.instruments.layout import cube_of, fitted_axes
 from stokestui.instruments.levels import measure, sample_of
+from stokestui.instruments.motion import at_rest, known_corrections
 from stokestui.instruments.opening import open_cube
 from stokestui.instruments.psf import response_of
 from stokestui.lines import CATALOGUE, LineChoice
@@ -30,13 +32,8 @@ from stokestui.observation import Observation
 from stokestui.selection import select
 from stokestui.settings import Crop, ReadSettings
 from stokestui.settings.instruments import (
-    Calibration,
-    Described,
-    SpectralSettings,
     find_instrument,
 )
-
-LEAST_QUIET_SUN = 100  # pixels of a frame that can calibrate itself
 
 
 def read(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Observation:
@@ -71,16 +68,13 @@ def cube_in(files: Sequence[Path], settings: ReadSettings) -> Cube:
     if settings.instrument is None:
         return open_cube(files, settings)
     described = find_instrument(settings.instrument)
-    return open_cube(files, _completed(settings, described), described.instrument.like)
+    return open_cube(files, completed(settings, described), described.instrument.like)
 
 
 def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observation:
-    described = find_instrument(own.instrument or given.instrument)
-    if given.optics and not own.instrument:
-        described = Described(name=given.instrument, instrument=given.optics)
-    instrument, settings = described.instrument, _completed(own, described)
+    described, settings, wanted = layered(given, own)
+    instrument = described.instrument
     check_grid(given)
-    wanted = _calibration(own, described, given)
     whole, tracking = at_rest(given, wanted)
     chosen = choose_lines(lines, whole, described)
     fitted, kept = list(chosen.values()), kept_wavelengths(whole, chosen, settings, own)
@@ -101,8 +95,12 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     if corrections.slope or corrections.crosstalk or not clear.all():
         corrections.apply(sample, cube.wavelength)
         levels = measure(sample, weights)
-    if corrections.cavity is not None:
-        corrections = corrections._replace(cavity=selection.of(corrections.cavity))
+    known = known_corrections(
+        cube, wanted, fitted[0].wavelength, selection, relative=wanted.wavelength is True
+    )
+    corrections = known._replace(
+        slope=corrections.slope, wavelength=corrections.wavelength, crosstalk=corrections.crosstalk
+    )
     if tracking:
         corrections = corrections._replace(wavelength=tracking + shift)
     cube = replace(cube, wavelength=cube.wavelength + shift)
@@ -131,24 +129,3 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         whole=cube.shape,
         selection=selection,
     )
-
-
-def _completed(settings: ReadSettings, described: Described) -> ReadSettings:
-    """With the instrument's values where the observation has its defaults."""
-    fields = SpectralSettings.model_fields
-    unset = [key for key in fields if getattr(settings, key) is fields[key].default]
-    return settings.model_copy(update={key: getattr(described.instrument, key) for key in unset})
-
-
-def _calibration(settings: ReadSettings, described: Described, cube: Cube) -> Calibration:
-    """The observation's corrections over the instrument's."""
-
-    def keys(layer: bool | Calibration) -> dict[str, Any]:
-        if isinstance(layer, Calibration):
-            return layer.model_dump(exclude_none=True)
-        return {} if layer else dict.fromkeys(Calibration.model_fields, False)
-
-    usual = keys(described.instrument.calibrate)
-    if cube.shape[0] * cube.shape[1] < LEAST_QUIET_SUN:  # its own flow would pass for an offset
-        usual |= {key: False for key in ("wavelength", "crosstalk") if usual.get(key) is True}
-    return Calibration(**usual | keys(settings.calibrate))
