@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from stokestui.instruments import read as read
     from stokestui.instruments import read_maps as read_maps
     from stokestui.inversion import disambiguate as disambiguate
+    from stokestui.inversion import fitted as fitted
     from stokestui.inversion import invert as invert
     from stokestui.lines import Line as Line
     from stokestui.maps import Maps as Maps
@@ -38,6 +39,7 @@ _HOMES = {
     "Workspace": "workspace",
     "compare": "evaluation",
     "disambiguate": "inversion",
+    "fitted": "inversion",
     "from_array": "instruments",
     "invert": "inversion",
     "jobs": "jobs",

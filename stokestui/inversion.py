@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stokestui.corrections import check_frame
+from stokestui.diagnosis import checked_tiles
 from stokestui.errors import InputError
 from stokestui.files import PathLike, Paths
 from stokestui.instruments import read_maps
 from stokestui.mapfile import Checkpoint, Tile, write_tiles
 from stokestui.maps import Maps, collect_tiles
-from stokestui.observation import Observation
+from stokestui.milne.forward import fitted_spectra
+from stokestui.observation import Observation, require_observation
 from stokestui.parallel import Progress, Spread, in_order, silent
+from stokestui.quantities import FITTED
 from stokestui.settings import InvertSettings
 from stokestui.tiles import CREATOR, Inverter
 
@@ -44,6 +47,7 @@ def invert(
     With a `checkpoint` folder as well, the same call resumes an interrupted one.
     """
     checked = InvertSettings.parse(settings)
+    require_observation(observation)
     if output is not None:
         _protect(Path(output))
     # Where workers do the tiles, this machine needs no GPU.
@@ -56,9 +60,11 @@ def invert(
         check_frame(cards)
 
     def tiles() -> Iterator[Tile]:
-        for tile in spread(boxes) if spread else in_order(inverter.tile, boxes, threads):
-            yield tile
-            progress(tile[0][0].stop * tile[0][1].stop, int(np.prod(observation.shape)))
+        made = spread(boxes) if spread else in_order(inverter.tile, boxes, threads)
+        with inverter.running():
+            for tile in made if checked.quick else checked_tiles(made, observation):
+                yield tile
+                progress(tile[0][0].stop * tile[0][1].stop, int(np.prod(observation.shape)))
 
     if output is None:
         maps = collect_tiles(tiles(), observation.shape, cards)
@@ -71,6 +77,21 @@ def invert(
     if checked.disambiguate:
         return disambiguate(maps, checked.method, output=output, threads=threads)
     return maps
+
+
+def fitted(observation: Observation, maps: Maps | Paths) -> np.ndarray:
+    """The spectra that a result matched, as (y, x, 4, wavelength) in units of the continuum.
+
+    They hold its PSF, filling factor and stray light, in the frame of `observation.stokes()`.
+    """
+    require_observation(observation)
+    given = observation.aligned(maps if isinstance(maps, Maps) else read_maps(maps), "the maps")
+    spectra = np.empty((*observation.shape, 4, len(observation.wavelength)), np.float32)
+    for box in observation.cube.boxes():
+        values = {name: given[name][box] for name in FITTED if name in given}
+        tile = fitted_spectra(observation, given.cards, values, box)
+        spectra[box] = np.moveaxis(tile, -1, 0).reshape(spectra[box].shape)
+    return spectra
 
 
 def disambiguate(

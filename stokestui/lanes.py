@@ -108,6 +108,7 @@ for _name, _code in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fd
         _binary(getattr(operator, _prefix + _name), _instruction(_code, flags=_flags), lanes)
 for _name, _code in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
     _binary(getattr(operator, _name), _instruction("fcmp_ordered", _code), mask)
+_binary(operator.ne, _instruction("fcmp_unordered", "!="), mask)
 for _name in "and_", "or_":
     _binary(getattr(operator, _name), _instruction(_name), mask, mask)
 _binary(min, _pick("<"), lanes)

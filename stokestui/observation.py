@@ -8,6 +8,7 @@ import numpy as np
 from stokestui.corrections import Corrections, Frame
 from stokestui.cube import Cube
 from stokestui.errors import InputError
+from stokestui.gaps import mend
 from stokestui.lines import Line
 from stokestui.mapfile import Box
 from stokestui.maps import Maps
@@ -26,17 +27,60 @@ def is_trusted(weights: np.ndarray) -> np.ndarray:
 class Spectra(NamedTuple):
     """The pixels of a tile, in units of the quiet-Sun continuum."""
 
-    stokes: np.ndarray  # (4, wavelength, pixel)
+    stokes: np.ndarray  # (4, wavelength, pixel), with its gaps filled
     continuum: np.ndarray
     valid: np.ndarray
     shape: tuple[int, ...]  # rows, columns
     frame: Frame = Frame()
+    missing: np.ndarray | None = None  # which values of `stokes` were not measured, if any
+
+    def measured(self) -> np.ndarray:
+        """The spectra, with NaN in their gaps."""
+        if self.missing is None:
+            return self.stokes
+        return np.where(self.missing, np.float32(np.nan), self.stokes)
+
+    def take(self, pixels: np.ndarray) -> "Spectra":
+        """Those with these indices, as one row."""
+        speed = (
+            self.frame.speed[pixels]
+            if isinstance(self.frame.speed, np.ndarray)
+            else self.frame.speed
+        )
+        return Spectra(
+            self.stokes.take(pixels, axis=2),
+            self.continuum[pixels],
+            self.valid[pixels],
+            pixels.shape,
+            self.frame._replace(speed=speed),
+            None if self.missing is None else self.missing.take(pixels, axis=2),
+        )
 
     def brightness_maps(self) -> dict[str, np.ndarray]:
         with np.errstate(all="ignore"):
             continuum = np.where(self.valid, self.continuum, np.nan)
             polarised = np.einsum("swp,swp->wp", self.stokes[1:], self.stokes[1:]).max(axis=0)
             return {"CONTINUUM": continuum, "POLARISATION": np.sqrt(polarised) / continuum}
+
+
+class Basis(NamedTuple):
+    """What the calibration of a frame rests on."""
+
+    quiet_sun: bool  # or else the continuum and the mean profile are those of its brightest part
+    relative: bool  # the quiet Sun has been put at rest
+    withheld: tuple[str, ...]  # the corrections that were wanted, and that it could not support
+    dead: tuple[float, ...]  # the wavelengths that were left out, as they hold no measurement
+
+    def cards(self) -> dict[str, str | bool]:
+        return {
+            "QUIETSUN": self.quiet_sun,
+            "VELZERO": self.velocity_zero,
+            "WITHHELD": " ".join(self.withheld),
+        }
+
+    @property
+    def velocity_zero(self) -> str:
+        return "the frame's quiet Sun" if self.relative else "the wavelength scale"
 
 
 @dataclass(frozen=True)
@@ -47,12 +91,14 @@ class Observation:
     lines: dict[str, Line]
     continuum: float  # counts on the quiet Sun
     noise: np.ndarray  # of I, Q, U and V, in units of `continuum`
+    noiseless: bool  # as only a synthesis is, whatever `noise` was given
     continuum_points: np.ndarray  # the indices of the wavelengths farthest from any line
     mean_profile: np.ndarray  # of I on the quiet Sun
     scatter: float  # of quiet profiles about that mean
     weights: np.ndarray  # (4, wavelength): factors on the residuals
     response: Response
     corrections: Corrections
+    basis: Basis
     instrument: Described
     whole: tuple[int, int]  # the shape of the frame
     selection: Selection  # of its pixels
@@ -71,20 +117,26 @@ class Observation:
 
     def stokes(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
         """A box of spectra in continuum units, as (4, wavelength, rows, columns)."""
-        if self.cube.axis:
-            counts = self.cube.read(columns)[..., rows, :]
-        else:
-            counts = self.cube.read(rows)[..., columns]
-        stokes = np.ascontiguousarray(counts)
+        stokes = self._counts(rows, columns)
         self.corrections.apply(stokes, self.wavelength, 1 / self.continuum)
         return stokes
 
     def spectra(self, box: Box) -> Spectra:
-        cube = self.stokes(*box)
-        stokes = cube.reshape(*cube.shape[:2], -1)
+        counts = self._counts(*box)
+        stokes = counts.reshape(*counts.shape[:2], -1)
+        # Before the corrections, which would hide zeros and constant padding.
+        valid, missing = mend(stokes, OFF_LIMB * self.continuum, self.noiseless)
+        self.corrections.apply(stokes, self.wavelength, 1 / self.continuum)
         continuum = continuum_of(stokes, self.continuum_points)
-        valid = is_whole(stokes) & (continuum > OFF_LIMB)
-        return Spectra(stokes, continuum, valid, cube.shape[2:], self.corrections.frame(box))
+        frame = self.corrections.frame(box)
+        return Spectra(
+            stokes, continuum, valid & (continuum > OFF_LIMB), counts.shape[2:], frame, missing
+        )
+
+    def _counts(self, rows: slice, columns: slice) -> np.ndarray:
+        if self.cube.axis:
+            return np.ascontiguousarray(self.cube.read(columns)[..., rows, :])
+        return np.ascontiguousarray(self.cube.read(rows)[..., columns])
 
     def aligned(self, maps: Maps, name: str) -> Maps:
         """Maps of the whole frame, cut as the observation is."""
@@ -116,6 +168,10 @@ class Observation:
             "continuum": self.continuum,
             "noise": self.noise.tolist(),
             "calibration": self.calibration(),
+            "quiet_sun": self.basis.quiet_sun,
+            "velocity_zero": self.basis.velocity_zero,
+            "withheld": list(self.basis.withheld),
+            "dead_wavelengths": list(self.basis.dead),
             "wavelength": self.wavelength.tolist(),
             "mean_profile": self.mean_profile.tolist(),
         }
@@ -125,12 +181,14 @@ class Observation:
         return f"<Observation {self.cube.name}: {size}{', simulated' * self.simulated}>"
 
 
+def require_observation(given: object) -> None:
+    if not isinstance(given, Observation):
+        raise InputError(
+            f"an Observation is needed, not a {type(given).__name__}; `stokestui.read` opens files,"
+            " `from_array` takes arrays, and `simulate` gives one with its truth"
+        )
+
+
 def continuum_of(stokes: np.ndarray, points: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore", over="ignore"):
         return stokes[0, points].mean(axis=0)
-
-
-def is_whole(stokes: np.ndarray) -> np.ndarray:
-    """Which pixels have a number at every wavelength, and light in all of I."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.isfinite(stokes.sum(axis=(0, 1))) & (stokes[0].min(axis=0) > 0)

@@ -5,6 +5,9 @@ from enum import IntFlag
 
 FIELD = ("B", "INCLINATION", "AZIMUTH")
 PARAMETERS = (*FIELD, "VLOS", "DOPPLER_WIDTH", "ETA0", "DAMPING", "S0", "S1")
+FITTED = (*PARAMETERS, "FILLING_FACTOR")  # all that the spectra of a pixel can depend on
+# The map BOUND adds up these values, for the parameters that a harmful bound holds.
+BOUND_BITS = {name: 1 << bit for bit, name in enumerate(FITTED)}
 COMPONENTS = ("BX", "BY", "BZ")
 HELIOGRAPHIC = ("BR", "BTHETA", "BPHI")
 _UNITS = {
@@ -22,6 +25,7 @@ class Flag(IntFlag):
     AT_BOUND = 4
     WEAK_AZIMUTH = 8
     NOT_TRUSTED = 16
+    POOR_FIT = 32
 
 
 FLAG_NAMES = {
@@ -30,7 +34,14 @@ FLAG_NAMES = {
     Flag.AT_BOUND: "at a bound",
     Flag.WEAK_AZIMUTH: "signal too weak for an azimuth",
     Flag.NOT_TRUSTED: "network not trusted",
+    Flag.POOR_FIT: "poor fit",
 }
+
+
+def flag_name(flag: Flag, bound: int = 0) -> str:
+    """`bound` is a value of the map BOUND, whose parameters are named."""
+    held = [name for name, bit in BOUND_BITS.items() if bound & bit and flag == Flag.AT_BOUND]
+    return f"{FLAG_NAMES[flag]} of {', '.join(held)}" if held else FLAG_NAMES[flag]
 
 
 def unit_of(name: str) -> str:

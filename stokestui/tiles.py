@@ -1,5 +1,6 @@
 """The maps of one tile, by the physics fit or by a network."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from stokestui import __version__, devices
@@ -39,6 +40,15 @@ class Inverter:
             if self._predictor
             else Fitter(observation, settings, self.on_gpu)
         )
+        if self._fitter.light.stray_light and not observation.basis.quiet_sun:
+            raise InputError(
+                f"{observation.cube.name}: has no quiet Sun, whose profile `stray_light` needs;"
+                " give a wider frame and `crop` it, or use `filling_factor`"
+            )
+
+    def running(self) -> AbstractContextManager[None]:
+        """Around the making of tiles, to leave the process as it was."""
+        return self._predictor.threads_restored() if self._predictor else nullcontext()
 
     def tile(self, box: Box) -> Tile:
         fitter, spectra = self._fitter, self._observation.spectra(box)
@@ -60,6 +70,7 @@ class Inverter:
             if self._predictor and self._settings.refine is not True
             else method,
             **observation.corrections.cards(),
+            **observation.basis.cards(),
             **fitter.light.cards(),
             "PRESET": observation.instrument.instrument.like or "generic",
             "PSFFWHM": observation.response.fwhm,

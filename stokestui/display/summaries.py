@@ -1,7 +1,7 @@
 """What an observation, a result, a model or a comparison holds, in a few lines."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from rich.table import Table
 
 from stokestui.display.text import facts, figure, fixed, plain, table
 from stokestui.plots.chart import Chart, Series
-from stokestui.quantities import FLAG_NAMES, Flag, shown_unit
+from stokestui.quantities import Flag, flag_name, shown_unit
 
 if TYPE_CHECKING:
     from stokestui.maps import Maps
@@ -38,8 +38,23 @@ def observation_facts(summary: Mapping[str, Any]) -> Table:
             ("Noise", f"{', '.join(noise)} of the continuum"),
             ("PSF", f"{fwhm:.3g} Å wide" if (fwhm := made.get("psf_fwhm")) else "none"),
             ("Corrected", ", ".join(_corrections(made)) or "nothing"),
+            *_basis(summary),
         ]
     )
+
+
+def _basis(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    if withheld := summary.get("withheld"):
+        yield (
+            "Not corrected",
+            f"{', '.join(withheld)}: the frame has too little quiet Sun or continuum",
+        )
+    if summary.get("quiet_sun") is False:
+        yield "Quiet Sun", "none, so the continuum is that of the frame's bright part"
+    if dead := summary.get("dead_wavelengths"):
+        yield "Left out", f"{', '.join(f'{at:.3f}' for at in dead)} Å, where nothing was measured"
+    if zero := summary.get("velocity_zero"):
+        yield "Velocities", f"relative to {zero}"
 
 
 def _corrections(made: Mapping[str, Any]) -> list[str]:
@@ -82,16 +97,40 @@ def maps_summary(maps: "Maps") -> Group:
         if name in maps and (values := _sample(maps, name)).size:
             rows.append((name, shown_unit(name), *map(figure, np.percentile(values, [1, 50, 99]))))
     notes = [f"{maps.shape[0]} rows × {maps.shape[1]} columns{', simulated' * maps.simulated}"]
-    counts = dict.fromkeys(Flag, 0)
-    for flags in (maps.rows("FLAGS", span) for span in maps.strips() if "FLAGS" in maps):
-        counts = {f: count + int(np.count_nonzero(flags & f.value)) for f, count in counts.items()}
-    for flag, count in counts.items():
-        if count:
-            share = figure(100 * count / math.prod(maps.shape), 2)
-            notes.append(f"{count:,} flagged ({share}%): {FLAG_NAMES[flag]}")
+    notes += [*_calibration_notes(maps.cards), *_flag_notes(maps)]
     return Group(
         table(("Map", "Unit", "1%", "Median", "99%"), rows, left=2), "", plain("\n".join(notes))
     )
+
+
+def _calibration_notes(cards: Mapping[str, Any]) -> Iterator[str]:
+    if "VELZERO" not in cards:
+        return
+    yield f"Corrected: {', '.join(_corrections(summary_of(cards))) or 'nothing'}"
+    basis = {
+        "withheld": str(cards.get("WITHHELD", "")).split(),
+        "quiet_sun": cards.get("QUIETSUN"),
+        "velocity_zero": cards["VELZERO"],
+    }
+    yield from (f"{label}: {text}" for label, text in _basis(basis))
+
+
+def _flag_notes(maps: "Maps") -> Iterator[str]:
+    counts, held, dropped = dict.fromkeys(Flag, 0), 0, 0
+    for span in maps.strips() if "FLAGS" in maps else ():
+        flags = maps.rows("FLAGS", span)
+        counts = {f: count + int(np.count_nonzero(flags & f.value)) for f, count in counts.items()}
+        if "BOUND" in maps:
+            bits = maps.rows("BOUND", span)[flags & Flag.AT_BOUND.value > 0]
+            held |= int(np.bitwise_or.reduce(bits.astype(int)))
+        if "DROPPED" in maps:
+            dropped += int(np.count_nonzero(maps.rows("DROPPED", span) > 0))
+    for flag, count in counts.items():
+        if count:
+            share = figure(100 * count / math.prod(maps.shape), 2)
+            yield f"{count:,} flagged ({share}%): {flag_name(flag, held)}"
+    if dropped:
+        yield f"{dropped:,} fitted without some values: gaps, spikes, or a missing Q, U or V"
 
 
 def _sample(maps: "Maps", name: str) -> np.ndarray:

@@ -1,31 +1,88 @@
-"""The corrections that an observation asks for, measured on its quiet Sun."""
+"""The corrections that are measured on the spectra, where the frame can support them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from stokestui.corrections import Corrections
-from stokestui.cube import Cube
-from stokestui.instruments.levels import Levels
+from stokestui.instruments.levels import STRONGEST, Levels
 from stokestui.lines import LIGHT_SPEED, Line
 from stokestui.settings.instruments import Calibration
 
 FARTHEST_ZERO = 25  # km/s from where the file puts the lines
 CORE = 3  # km/s: the half width of the template that finds them
-CONTINUUM = 12  # km/s from a line, beyond which only its wings are left
+CONTINUUM = 12  # km/s from a line's components, beyond which only its wings are left
+SIDE_POINTS = 3  # of continuum, on each side of the lines
+LEAST_QUIET_SUN = 50  # pixels; the flow of fewer would pass for an offset
+
+
+class Measured(NamedTuple):
+    corrections: Corrections
+    withheld: tuple[str, ...]  # the keys of those that were wanted, and could not be measured
 
 
 def find_corrections(
-    cube: Cube, lines: Sequence[Line], levels: Levels, wanted: Calibration
-) -> Corrections:
-    profile, shift, slope = levels.mean_profile, wanted.wavelength or None, None
-    if wanted.slope:
-        slope = _slope(cube.wavelength + _zero(cube.wavelength, profile, lines), profile, lines)
-        profile = profile / (1 + (slope or 0) * (cube.wavelength - cube.wavelength.mean()))
-    if shift is True:
-        shift = _zero(cube.wavelength, profile, lines)
-    crosstalk = levels.crosstalk if wanted.crosstalk is True else wanted.crosstalk or None
-    return Corrections(slope=slope, wavelength=shift, crosstalk=crosstalk)
+    wavelength: np.ndarray,
+    lines: Sequence[Line],
+    levels: Levels,
+    wanted: Calibration,
+    insisted: Calibration,
+) -> Measured:
+    """`insisted` holds the user's own keys, for which a single quiet pixel will do."""
+
+    def has_quiet_sun(key: str) -> bool:
+        return levels.quiet_pixels >= (1 if getattr(insisted, key) else LEAST_QUIET_SUN)
+
+    profile, slope, shift, crosstalk = levels.mean_profile, None, None, None
+    if wanted.slope and levels.quiet_pixels:
+        slope = _slope(wavelength + _zero(wavelength, profile, lines), profile, lines, field=0)
+    elif wanted.slope:
+        slope = _slope(wavelength, profile, lines, field=STRONGEST)
+
+    if wanted.wavelength is not True:
+        shift = wanted.wavelength or None
+    elif has_quiet_sun("wavelength"):
+        level = 1 + (slope or 0) * (wavelength - wavelength.mean())
+        shift = _zero(wavelength, profile / level, lines)
+
+    if wanted.crosstalk is not True:
+        crosstalk = wanted.crosstalk or None
+    elif has_quiet_sun("crosstalk"):
+        crosstalk = _crosstalk(levels, levels.continuum_points)
+    elif (flanks := _flanks(wavelength, lines)).size:
+        crosstalk = _crosstalk(levels, flanks)
+
+    found = Corrections(slope=slope, wavelength=shift, crosstalk=crosstalk)
+    keys = "slope", "wavelength", "crosstalk"
+    return Measured(
+        found, tuple(k for k in keys if getattr(wanted, k) and getattr(found, k) is None)
+    )
+
+
+def _crosstalk(levels: Levels, points: np.ndarray) -> tuple[float, float, float]:
+    q, u, v = levels.mean_polarisation[:, points].mean(axis=1).tolist()
+    return q, u, v
+
+
+def _flanks(wavelength: np.ndarray, lines: Sequence[Line]) -> np.ndarray:
+    """Points as far to the blue as to the red of even an umbra's lines, so that the wings of V
+    cancel. None if the scan does not reach so far."""
+    centres = [line.wavelength for line in lines]
+    sides = min(centres) - wavelength, wavelength - max(centres)
+    reach = min(side.max() for side in sides)
+    points = np.concatenate([abs(side - reach).argsort()[:SIDE_POINTS] for side in sides])
+    return points if _is_far(wavelength[points], lines, STRONGEST).all() else points[:0]
+
+
+def _is_far(wavelength: np.ndarray, lines: Sequence[Line], field: float) -> np.ndarray:
+    margins = [
+        abs(wavelength - line.wavelength)
+        - field * abs(line.splitting)
+        - CONTINUUM * line.wavelength / LIGHT_SPEED
+        for line in lines
+    ]
+    return np.min(margins, axis=0) > 0
 
 
 def _zero(wavelength: np.ndarray, profile: np.ndarray, lines: Sequence[Line]) -> float:
@@ -45,11 +102,13 @@ def _zero(wavelength: np.ndarray, profile: np.ndarray, lines: Sequence[Line]) ->
     return float(best)
 
 
-def _slope(wavelength: np.ndarray, profile: np.ndarray, lines: Sequence[Line]) -> float | None:
+def _slope(
+    wavelength: np.ndarray, profile: np.ndarray, lines: Sequence[Line], field: float
+) -> float | None:
     """From a straight line and Lorentzian wings. None without continuum on both sides."""
     speeds = np.array([(wavelength / line.wavelength - 1) * LIGHT_SPEED for line in lines])
-    far = abs(speeds).min(axis=0) > CONTINUUM
-    if min(np.count_nonzero(far & (side * speeds[0] > 0)) for side in (-1, 1)) < 3:
+    far = _is_far(wavelength, lines, field)
+    if min(np.count_nonzero(far & (side * speeds[0] > 0)) for side in (-1, 1)) < SIDE_POINTS:
         return None
     wings = (CONTINUUM / speeds[:, far]) ** 2
     terms = np.array([np.ones(far.sum()), wavelength[far] - wavelength.mean(), *wings]).T

@@ -32,6 +32,4 @@ def _calibration(settings: ReadSettings, described: Described, cube: Cube) -> Ca
         return {} if layer else dict.fromkeys(Calibration.model_fields, False)
 
     usual = keys(described.instrument.calibrate)
-    if cube.shape[0] * cube.shape[1] < LEAST_QUIET_SUN:  # its own flow would pass for an offset
-        usual |= {key: False for key in ("wavelength", "crosstalk") if usual.get(key) is True}
     return Calibration(**usual | keys(settings.calibrate))

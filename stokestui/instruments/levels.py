@@ -1,100 +1,91 @@
-"""The quiet-Sun continuum and the noise, measured on a sample of a cube."""
+"""The quiet Sun of a frame, if it has any, and the continuum and noise that are measured there."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.cube import Cube
-from stokestui.errors import InputError
-from stokestui.observation import continuum_of, is_trusted, is_whole
+from stokestui.instruments.noise import noise_of
+from stokestui.lines import LIGHT_SPEED, Line
+from stokestui.observation import continuum_of, is_trusted
 
-SAMPLE_LINES = 24
-SAMPLE_PIXELS = 6000
-COARSE = 24  # wavelengths; a scan with fewer has hardly any continuum
-BALANCE = 1.25
-NOISE_FLOOR = 1e-5  # float32 synthesis is no better, so noiseless spectra are given this
+QUIET_FIELD = 100  # G along the line of sight; a quiet pixel is less polarised than this makes it
+LINE_WIDTH = 3  # km/s, over which the intensity of a usual line changes by its depth
+STRONGEST = 3000  # G, of a usual umbra
+LEAST_SHARE = 0.05  # of the bright pixels; fewer are chance holes in a spot
 
 
 class Levels(NamedTuple):
+    """Of the quiet Sun, or of the less polarised half of a frame that has none."""
+
     continuum: float  # counts
     noise: np.ndarray  # counts
     continuum_points: np.ndarray
     mean_profile: np.ndarray  # counts
-    crosstalk: tuple[float, float, float]  # Q, U and V over I, in the continuum
-    scatter: float  # RMS of quiet profiles about the mean one, each over its own continuum
+    mean_polarisation: np.ndarray  # (3, wavelength): the mean Q/I, U/I and V/I
+    scatter: float  # RMS of the profiles about the mean one, each over its own continuum
+    quiet_pixels: int  # in the sample; 0 if the frame has no quiet Sun
 
 
-def measure(stokes: np.ndarray, weights: np.ndarray) -> Levels:
+def measure(
+    stokes: np.ndarray, wavelength: np.ndarray, lines: Sequence[Line], weights: np.ndarray
+) -> Levels:
     """Of a sample (4, wavelength, pixel). Wavelengths of little weight cannot be continuum."""
-    trusted = is_trusted(weights[0])
-    brightness = stokes[0].mean(axis=0)
-    # Sky and umbrae first, then the more polarised half, which takes penumbrae and plage.
-    stokes = stokes[..., brightness >= 0.5 * np.quantile(brightness, 0.995)]
-    polarisation = (stokes[1:] / stokes[0]).var(axis=1).sum(axis=0)
-    quiet = stokes[..., polarisation <= np.median(polarisation)]
-
-    profile = quiet[0].mean(axis=1)
-    points = np.sort(np.argsort(profile * trusted, kind="stable")[-max(1, trusted.sum() // 5) :])
-    continuum = float(np.median(continuum_of(quiet, points)))
-    # Not on `quiet`: choosing pixels for low polarisation also chooses them for low noise.
-    noise = _noise(stokes, profile)
-    if len(profile) < COARSE and stokes.shape[2] >= 100:
-        # Its second differences hold the line itself, above all in I.
-        circular = stokes[3].var(axis=0)  # chosen by V, so that Q and U keep all their noise
-        outer = stokes[:, points][..., circular <= np.median(circular)]
-        outer -= np.median(outer, axis=2, keepdims=True)
-        noise = np.minimum(noise, _clipped_rms(outer))
-        # Modulators are nearly balanced, so what exceeds this is signal too.
-        noise = np.minimum(noise, BALANCE * noise[1:].min())
-    q, u, v = np.median(quiet[1:, points].sum(axis=1) / quiet[0, points].sum(axis=0), 1).tolist()
-    scatter = float(np.sqrt((quiet[0] / continuum_of(quiet, points)).var(axis=1).mean()))
-    noise = np.maximum(noise, NOISE_FLOOR * continuum)
-    return Levels(continuum, noise, points, profile, (q, u, v), scatter)
-
-
-def sample_of(cube: Cube) -> np.ndarray:
-    """Whole pixels from lines spread over the field of view, as (4, wavelength, pixel)."""
-    # Short lines, as in a list of pixels, are read several at a time.
-    thickness = (
-        1 if cube.present else -(-SAMPLE_PIXELS // SAMPLE_LINES // cube.shape[1 - cube.axis])
+    trusted, stokes = is_trusted(weights[0]), _bright(stokes)
+    # Not on the quiet pixels: choosing them for low polarisation also chooses them for low noise.
+    noise = noise_of(stokes, stokes[0].mean(axis=1))
+    polarisation = _polarisation(stokes[:, trusted], noise)
+    per_gauss = np.mean([abs(line.splitting) / line.wavelength for line in lines]) * LIGHT_SPEED
+    quiet = polarisation <= max(QUIET_FIELD * per_gauss / LINE_WIDTH, 0.01)
+    found = quiet.mean() >= LEAST_SHARE and not _is_split(
+        wavelength[trusted], stokes[0, trusted][:, quiet].mean(axis=1), lines
     )
-    lines = cube.present or range(0, cube.shape[cube.axis], thickness)
-    chosen = np.unique(((np.arange(SAMPLE_LINES) + 0.5) * len(lines) / SAMPLE_LINES).astype(int))
-    others = np.setdiff1d(np.arange(len(lines)), chosen)
-    parts: list[np.ndarray] = []
-    ever_lit = np.zeros(len(cube.wavelength), bool)
-    for count, index in enumerate(np.r_[chosen, others]):
-        if parts and count >= len(chosen):
-            break
-        line = cube.read(slice(lines[index], lines[index] + thickness)).reshape(
-            4, len(ever_lit), -1
-        )
-        ever_lit |= (np.isfinite(line).all(axis=0) & (line[0] > 0)).any(axis=1)
-        if (whole := np.flatnonzero(is_whole(line))).size:
-            parts.append(line.take(whole[:: max(1, whole.size * len(chosen) // SAMPLE_PIXELS)], 2))
-    if parts:
-        return np.concatenate(parts, axis=2)
-    if ever_lit.any() and not ever_lit.all():
-        dead = ", ".join(f"{wavelength:.3f}" for wavelength in cube.wavelength[~ever_lit][:5])
-        raise InputError(f"{cube.name}: has no data at {dead} Å; leave that out with `exclude`")
-    raise InputError(f"{cube.name}: no pixel has finite spectra with a positive Stokes I")
+    chosen = stokes.compress(quiet if found else polarisation <= np.median(polarisation), axis=2)
+
+    profile = chosen[0].mean(axis=1)
+    points = np.sort(np.argsort(profile * trusted, kind="stable")[-max(1, trusted.sum() // 5) :])
+    continua = continuum_of(chosen, points)
+    return Levels(
+        continuum=float(np.median(continua)),
+        noise=noise,
+        continuum_points=points,
+        mean_profile=profile,
+        mean_polarisation=(chosen[1:] / chosen[0]).mean(axis=2),
+        scatter=float(np.sqrt((chosen[0] / continua).var(axis=1).mean())),
+        quiet_pixels=int(quiet.sum()) if found else 0,
+    )
 
 
-def _noise(stokes: np.ndarray, profile: np.ndarray) -> np.ndarray:
-    """From second differences along the wavelength, where the spectra are smoothest."""
-    # Interpolation and lossy compression tie a point to its neighbours, so these are skipped.
-    lag = 2 if len(profile) >= COARSE else 1
-    lowest = np.minimum.reduce([profile[: -2 * lag], profile[lag:-lag], profile[2 * lag :]])
-    centres = lag + np.argsort(lowest, kind="stable")[-max(1, len(lowest) // 4) :]
-    curvature = stokes[:, centres - lag] - 2 * stokes[:, centres] + stokes[:, centres + lag]
-    if stokes.shape[2] >= 100:  # what all pixels share is a blend or a fringe, not noise
-        curvature -= curvature.mean(axis=2, keepdims=True)
-    return _clipped_rms(curvature) / np.sqrt(6)
+def _bright(stokes: np.ndarray) -> np.ndarray:
+    """Without the sky and umbrae, and without the few pixels far brighter than the rest."""
+    brightness = stokes[0].mean(axis=0)
+    lit = brightness[brightness >= 0.07 * np.quantile(brightness, 0.98, method="lower")]
+    usual = np.quantile(lit, 0.85, method="lower")
+    return stokes.compress((brightness >= 0.55 * usual) & (brightness <= 1.8 * usual), axis=2)
 
 
-def _clipped_rms(values: np.ndarray) -> np.ndarray:
-    """Of each Stokes parameter. A median of counts would move in whole steps."""
-    magnitude = abs(values).reshape(4, -1)
-    limit = 7 * np.median(magnitude, axis=1, keepdims=True)
-    usual = (magnitude <= limit) | (limit == 0)
-    return np.sqrt(np.square(magnitude, dtype=float).mean(axis=1, where=usual))
+def _polarisation(stokes: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Each pixel's RMS polarisation over the RMS depth of its lines, less cross-talk and noise."""
+    intensity = stokes[0] / stokes[0].max(axis=0)
+    polarised = stokes[1:] / stokes[0].max(axis=0)
+    leak = np.einsum("swp,wp->sp", polarised, intensity) / np.square(intensity).sum(axis=0)
+    polarised -= leak[:, None] * intensity
+    power = np.einsum("swp,swp->sp", polarised, polarised)
+    of_noise = (len(intensity) - 1) * np.square(noise[1:, None] / stokes[0].max(axis=0))
+    signal = (power - of_noise).sum(axis=0, where=power > 0)
+    return np.sqrt(np.maximum(signal, 0) / np.square(1 - intensity).sum(axis=0).clip(1e-12))
+
+
+def _is_split(wavelength: np.ndarray, profile: np.ndarray, lines: Sequence[Line]) -> bool:
+    """Whether the most sensitive line has σ components on both sides of its centre.
+
+    Mixed polarities, or data without Q and U, can hide a strong field from the polarisation.
+    """
+    line = max(lines, key=lambda line: abs(line.splitting))
+    doppler = line.wavelength / LIGHT_SPEED
+    centres = line.wavelength + doppler * np.arange(-10, 10, 0.5)[:, None]
+    offsets = np.arange(0, STRONGEST * abs(line.splitting) + LINE_WIDTH * doppler, doppler / 4)
+    depth = 1 - profile / profile.max()
+    blue, red = (np.interp(centres + side * offsets, wavelength, depth, 0, 0) for side in (-1, 1))
+    shared = np.minimum(blue, red)[(blue * red).sum(axis=1).argmax()]  # which leaves blends out
+    return bool((shared - np.minimum.accumulate(shared)).max() > 0.15 * shared.max() + 0.01)

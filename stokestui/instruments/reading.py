@@ -23,17 +23,21 @@ from stokestui.instruments.choosing import (
 )
 from stokestui.instruments.layers import completed, layered
 from stokestui.instruments.layout import cube_of, fitted_axes
-from stokestui.instruments.levels import measure, sample_of
+from stokestui.instruments.levels import measure
 from stokestui.instruments.motion import at_rest, known_corrections
 from stokestui.instruments.opening import open_cube
 from stokestui.instruments.psf import response_of
+from stokestui.instruments.sampling import sample_of
 from stokestui.lines import CATALOGUE, LineChoice
-from stokestui.observation import Observation
+from stokestui.observation import Basis, Observation
 from stokestui.selection import select
 from stokestui.settings import Crop, ReadSettings
 from stokestui.settings.instruments import (
+    Calibration,
     find_instrument,
 )
+
+NOISELESS = 1e-4  # of the continuum, in I; no instrument is so good
 
 
 def read(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Observation:
@@ -54,7 +58,7 @@ def from_array(
     order.
     """
     checked = ReadSettings.parse(settings)
-    given, grid = np.asarray(stokes), np.asarray(wavelength, float)
+    given, grid = _unmasked(stokes), np.asarray(wavelength, float)
     axes = checked.axes or ("y", "x", "stokes", "wavelength")[-max(given.ndim, 2) :]
     if given.dtype.kind not in "fiu" or grid.ndim != 1:
         raise InputError("the spectra must be an array of numbers, and the wavelengths a list")
@@ -62,6 +66,14 @@ def from_array(
     cube = cube_of(name, "generic", given, fitted_axes(name, given.shape, axes), grid, checked.scan)
     cube = replace(cube, files=())
     return observe(cube, lines, checked)
+
+
+def _unmasked(stokes: ArrayLike) -> np.ndarray:
+    """NaN for what a NumPy mask hides, also in a list of masked arrays."""
+    given = np.ma.asarray(stokes)
+    if not np.ma.is_masked(given) or given.dtype.kind not in "fiu":
+        return np.asarray(given)
+    return given.astype(np.float32).filled(np.nan)
 
 
 def cube_in(files: Sequence[Path], settings: ReadSettings) -> Cube:
@@ -82,27 +94,32 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     check_grid(cube := whole.with_wavelengths(kept))
 
     # Before the crop, so that a box inside a sunspot keeps the quiet Sun's continuum.
-    sample = sample_of(cube.with_pixels(select(cube.shape, Crop(), own.binning, 1, cube.name)))
+    sample, dead = sample_of(
+        cube.with_pixels(select(cube.shape, Crop(), own.binning, 1, cube.name))
+    )
+    dead_wavelengths, kept, sample = cube.wavelength[dead], kept[~dead], sample[:, ~dead]
+    check_grid(cube := whole.with_wavelengths(kept))
     weights = weights_of(cube.wavelength, settings.weights or ())
-    levels = measure(sample, weights)
-    corrections = find_corrections(cube, fitted, levels, wanted)
-    shift = corrections.wavelength or 0
+    levels = measure(sample, cube.wavelength, fitted, weights)
+    insisted = own.calibrate if isinstance(own.calibrate, Calibration) else Calibration()
+    measured, withheld = find_corrections(cube.wavelength, fitted, levels, wanted, insisted)
+    shift = measured.wavelength or 0
     clear = clear_of_others(
         cube.wavelength + shift, levels.mean_profile, chosen, CATALOGUE | described.lines
     )
     sample, weights = sample.compress(clear, axis=1), weights[:, clear]
     check_grid(cube := whole.with_wavelengths(kept[clear]))
-    if corrections.slope or corrections.crosstalk or not clear.all():
-        corrections.apply(sample, cube.wavelength)
-        levels = measure(sample, weights)
-    known = known_corrections(
-        cube, wanted, fitted[0].wavelength, selection, relative=wanted.wavelength is True
+    if measured.slope or not clear.all():
+        measured._replace(crosstalk=None).apply(sample, cube.wavelength)
+        levels = measure(sample, cube.wavelength + shift, fitted, weights)
+    relative = wanted.wavelength is True and measured.wavelength is not None
+    corrections = known_corrections(
+        cube, wanted, fitted[0].wavelength, selection, relative
+    )._replace(
+        slope=measured.slope,
+        wavelength=tracking + shift if tracking else measured.wavelength,
+        crosstalk=measured.crosstalk,
     )
-    corrections = known._replace(
-        slope=corrections.slope, wavelength=corrections.wavelength, crosstalk=corrections.crosstalk
-    )
-    if tracking:
-        corrections = corrections._replace(wavelength=tracking + shift)
     cube = replace(cube, wavelength=cube.wavelength + shift)
     check_absorption(cube, chosen, levels.mean_profile)
 
@@ -119,12 +136,16 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         lines=chosen,
         continuum=continuum,
         noise=np.array(settings.noise or noise),
+        noiseless=bool(levels.noise[0] < NOISELESS * levels.continuum),
         continuum_points=levels.continuum_points,
         mean_profile=levels.mean_profile / continuum,
         scatter=levels.scatter,
         weights=weights,
         response=response_of(settings.psf, cube.wavelength, fitted, instrument.quiet_sun.width),
         corrections=corrections,
+        basis=Basis(
+            bool(levels.quiet_pixels), relative, withheld, tuple(dead_wavelengths.tolist())
+        ),
         instrument=described,
         whole=cube.shape,
         selection=selection,

@@ -45,3 +45,14 @@ def errors(
     for name in "INCLINATION", "AZIMUTH":  # past a quarter turn, an angle is simply unknown
         sigma[name] = np.minimum(np.degrees(sigma[name]), 90)
     return {f"{name}_ERR": values for name, values in sigma.items()}
+
+
+def without_polarity(
+    found: dict[str, np.ndarray], maps: dict[str, np.ndarray], lacking: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The errors, for pixels `lacking` V. Two minima then fit alike, and no covariance sees it."""
+    if not lacking.any():
+        return found
+    least = {f"{name}_ERR": abs(maps[name]) for name in ("BZ", "FLUX_BZ") if name in maps}
+    least["INCLINATION_ERR"] = np.full_like(maps["BZ"], 90)
+    return found | {name: np.maximum(found[name], lacking * least[name]) for name in least}

@@ -7,11 +7,13 @@ import numpy as np
 
 from stokestui.maps import components, flux_densities
 from stokestui.milne import cpu, solver
-from stokestui.milne.errors import errors
+from stokestui.milne.errors import errors, without_polarity
 from stokestui.milne.forward import optics_of
 from stokestui.milne.guess import guess_atmosphere, window_of
+from stokestui.milne.judging import Judge, harmful_bounds
 from stokestui.milne.limits import field_bounds, kernel_bounds, walls_of
 from stokestui.milne.physics import FIELDS, FILLING, Atmosphere, Stokes
+from stokestui.milne.spikes import without_spikes
 from stokestui.milne.stepping import MAX_COS, MIN_FIELD
 from stokestui.milne.synthesis import from_rows
 from stokestui.milne.zeeman import spectrum_of
@@ -45,7 +47,8 @@ class Fitter:
             # No pixel's stray light has just the mean profile, and I must not bend the field to it.
             noise = np.hypot(observation.noise, [observation.scatter, 0, 0, 0])
             observation = replace(observation, noise=noise)
-        self.noise = observation.noise
+        self.noise, self._observation = observation.noise, observation
+        self.judge = Judge(observation)
         lines, weights = list(observation.lines.values()), observation.weights
         self._window = window_of(observation.wavelength, lines, is_trusted(weights).min(axis=0))
         self._optics, self._azimuth = (
@@ -89,7 +92,7 @@ class Fitter:
             hidden = (solution[solver.CHI2] > self._noise_floor) | (filling == FILLINGS[0])
             self._try(spectra, hidden, concentrated(start, filling), solution)
         # Real profiles never fit to the noise, so a high χ² alone does not call for another try.
-        struggled = (solution[solver.EVALUATIONS] >= SLOW) | self._at_bound(solution)
+        struggled = (solution[solver.EVALUATIONS] >= SLOW) | self._at_bound(solution).any(axis=0)
         for width, eta0, field in RESTARTS:
             poor = struggled & (solution[solver.CHI2] > self._noise_floor)
             if (again := poor | (solution[solver.CONVERGED] == 0)).any():
@@ -127,21 +130,29 @@ class Fitter:
         np.clip(start, self._low, self._high, out=start)
         problem = self._problem._replace(held=held, max_evaluations=limit)
         if chosen.all():
-            return self._solver(problem, self._optics, spectra.stokes, start)
+            return self._solver(problem, self._optics, spectra.measured(), start)
         solution = np.full((solver.ROWS, len(chosen)), np.nan, np.float32)
-        if chosen.any():
-            given = (np.compress(chosen, part, axis=-1) for part in (spectra.stokes, start))
-            solution[:, chosen] = self._solver(problem, self._optics, *given)
+        if (pixels := np.flatnonzero(chosen)).size:
+            given = spectra.take(pixels).measured(), start.take(pixels, axis=1)
+            solution[:, pixels] = self._solver(problem, self._optics, *given)
         return solution
 
     def _at_bound(self, solution: np.ndarray) -> np.ndarray:
+        """(field, pixel)"""
         low, high = self._walls
-        return np.logical_or.reduce((solution[:FIELDS] < low) | (solution[:FIELDS] > high))
+        return (solution[:FIELDS] < low) | (solution[:FIELDS] > high)
 
     def fitted_maps(self, spectra: Spectra, start: np.ndarray) -> dict[str, np.ndarray]:
-        solution = self.fit(spectra, start)
+        spectra, solution = without_spikes(
+            self._observation,
+            self.light,
+            spectra,
+            self.fit(spectra, start),
+            lambda some: self.fit(some, self.guess(some)),
+        )
         maps = self.maps(spectra, solution)
-        return maps | errors(solution, maps, maps["CHI2"], spectra.frame.sense)
+        found = errors(solution, maps, maps["CHI2"], spectra.frame.sense)
+        return maps | without_polarity(found, maps, self.judge.lacks_circular(spectra))
 
     def parameters(self, spectra: Spectra, rows: np.ndarray) -> dict[str, np.ndarray]:
         """The maps that follow from the fields of an Atmosphere."""
@@ -154,16 +165,22 @@ class Fitter:
 
     def maps(self, spectra: Spectra, solution: np.ndarray) -> dict[str, np.ndarray]:
         """One value for each pixel of every map but the errors."""
+        dropped = self.judge.dropped(spectra)
+        chi2 = solution[solver.CHI2] * (self._problem.values / (self._problem.values - dropped))
+        bound = harmful_bounds(solution, self._at_bound(solution), chi2)
         flags = (
             (solution[solver.CONVERGED] == 0) * Flag.NOT_CONVERGED.value
-            + self._at_bound(solution) * Flag.AT_BOUND.value
+            + (bound > 0) * Flag.AT_BOUND.value
             + (solution[solver.AZIMUTH_CURVATURE] < 4 * MIN_LINEAR_SIGNAL**2)
             * Flag.WEAK_AZIMUTH.value
+            + ~(self.judge.badness(spectra, solution).max(axis=0) <= 1) * Flag.POOR_FIT.value
         )
         return self.parameters(spectra, solution) | {
-            "CHI2": solution[solver.CHI2],
+            "CHI2": chi2,
             **spectra.brightness_maps(),
             "FLAGS": np.where(spectra.valid, flags, Flag.NO_DATA.value).astype(np.int16),
+            "BOUND": np.where(spectra.valid, bound, np.float32(np.nan)),
+            "DROPPED": np.where(spectra.valid, dropped, np.float32(np.nan)),
         }
 
 

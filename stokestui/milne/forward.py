@@ -5,28 +5,27 @@ from typing import Any
 
 import numpy as np
 
+from stokestui.errors import InputError
 from stokestui.milne.optics import Optics
 from stokestui.milne.physics import Atmosphere
-from stokestui.milne.synthesis import synthesize_rows, to_rows
+from stokestui.milne.synthesis import partly_filled, synthesize_rows, to_rows
 from stokestui.observation import Observation
+from stokestui.quantities import PARAMETERS
 from stokestui.settings.light import Light
 
 
 def observed_spectra(observation: Observation, light: Light, rows: np.ndarray) -> np.ndarray:
     """(4, wavelength, pixel) from the fields of an Atmosphere, as (field, pixel)."""
     response, lines = observation.response, list(observation.lines.values())
-    stokes, at = (
-        response.applied(synthesize_rows(rows, response.wavelength, lines)),
-        Atmosphere(*rows),
-    )
     stray = observation.mean_profile[:, None].astype(np.float32)
-    if light.is_partly_filled:
-        rest = stray
-        if light.filling_factor:
-            field_free = np.array(at._replace(b=0 * at.b))
-            rest = response.applied(synthesize_rows(field_free, response.wavelength, lines))[0]
-        stokes *= at.filling
-        stokes[0] += (1 - at.filling) * rest
+    if light.filling_factor:
+        stokes = response.applied(partly_filled(rows, response.wavelength, lines))
+    else:
+        stokes = response.applied(synthesize_rows(rows, response.wavelength, lines))
+    if light.stray_light is True:
+        filling = Atmosphere(*rows).filling
+        stokes *= filling
+        stokes[0] += (1 - filling) * stray
     if light.veil:
         stokes *= 1 - light.veil
         stokes[0] += light.veil * stray
@@ -37,8 +36,14 @@ def fitted_spectra(
     observation: Observation, cards: Mapping[str, Any], values: dict[str, Any], pixels: Any
 ) -> np.ndarray:
     """The spectra that maps stand for, from their header and their values at some pixels."""
-    rows = to_rows(observation.corrections.frame(pixels).to_spectra(values))
-    return observed_spectra(observation, Light.of_cards(cards), rows)
+    if missing := [name for name in PARAMETERS if name not in values]:
+        raise InputError(f"the maps have no {', '.join(missing)}, so their spectra are unknown")
+    light = Light.of_cards(cards)
+    if "FILLING_FACTOR" in values and not light.is_partly_filled:  # an atmosphere with no header
+        light = light.model_copy(update={"filling_factor": True})
+    flat = {name: np.ravel(value) for name, value in values.items()}
+    rows = to_rows(observation.corrections.frame(pixels).to_spectra(flat))
+    return observed_spectra(observation, light, rows)
 
 
 def optics_of(observation: Observation, light: Light) -> Optics | None:

@@ -11,12 +11,14 @@ from stokestui.milne.algebra import (
     COLUMNS,
     N,
     accumulate,
+    backward,
     bounded_step,
     covariance,
     covariance_root,
+    forward,
     predicted_gain,
 )
-from stokestui.milne.optics import Optics, add_prior, jacobian_in, observe, prior
+from stokestui.milne.optics import Optics, add_prior, jacobian_in, observe, prior, put
 from stokestui.milne.physics import (
     COS_GAMMA,
     FIELDS,
@@ -37,7 +39,11 @@ from stokestui.milne.zeeman import Spectrum
 # The rows of a solution. It starts with the fields of an Atmosphere.
 NEXT = FIELDS  # the Atmosphere that one more step would try
 EVALUATIONS, CONVERGED, GAIN, CAUTION = range(2 * FIELDS, 2 * FIELDS + 4)
-CHI2, COST, AZIMUTH_CURVATURE, COVARIANCES = range(CAUTION + 1, CAUTION + 5)
+CHI2, COST, AZIMUTH_CURVATURE = range(CAUTION + 1, CAUTION + 4)
+# Sums of squared residuals: of the wavelength that has the largest, and of I.
+WORST, INTENSITY = range(AZIMUTH_CURVATURE + 1, AZIMUTH_CURVATURE + 3)
+# How far B and cos γ would move if there were no bounds.
+DRIFT_B, DRIFT_COS_GAMMA, COVARIANCES = range(INTENSITY + 1, INTENSITY + 4)
 PAIRS = tuple(combinations((B, COS_GAMMA, PHI, FILLING), 2))  # whose covariances are kept
 VARIANCES = COVARIANCES + len(PAIRS)
 ROWS = VARIANCES + N
@@ -61,13 +67,31 @@ class Problem(NamedTuple):
 
 
 @inline
-def misfit(observed: Any, scale: Any, model: Any) -> Stokes:
+def where_measured(observed: Any, values: Any) -> Stokes:
+    """Zero for a gap, which is NaN and so unequal to itself."""
     return Stokes(
-        observed[0] * scale[0] - model[0],
-        observed[1] * scale[1] - model[1],
-        observed[2] * scale[2] - model[2],
-        observed[3] * scale[3] - model[3],
+        where(observed[0] == observed[0], values[0], ZERO),
+        where(observed[1] == observed[1], values[1], ZERO),
+        where(observed[2] == observed[2], values[2], ZERO),
+        where(observed[3] == observed[3], values[3], ZERO),
     )
+
+
+@inline
+def misfit(observed: Any, scale: Any, model: Any) -> Stokes:
+    value = where_measured(observed, observed)
+    return Stokes(
+        value.i * scale[0] - model[0],
+        value.q * scale[1] - model[1],
+        value.u * scale[2] - model[2],
+        value.v * scale[3] - model[3],
+    )
+
+
+@inline
+def tallied(tally: tuple[Real, Real], r: Stokes) -> tuple[Real, Real]:
+    """WORST and INTENSITY, with one more wavelength."""
+    return max(tally[0], r.i * r.i + r.q * r.q + r.u * r.u + r.v * r.v), tally[1] + r.i * r.i
 
 
 @inline
@@ -79,24 +103,36 @@ def normal_equations(
     ring: Any,
     seen: Any,
     normal: Any,
-) -> None:
+) -> tuple[Real, Real]:
+    """Fill `normal`, and return WORST and INTENSITY."""
     for i in range(COLUMNS):
         for j in range(i + 1):
             normal[i, j] = ZERO
+    tally = normal[N, N], normal[N, N]
     if optics is None:
         for w in range(len(observed)):
-            model, jacobian = emergent_stokes(at, problem.spectrum, w, problem.gain)
-            accumulate(normal, jacobian, misfit(observed[w], problem.gain, model))
-        return
+            gain = where_measured(observed[w], problem.gain)
+            model, jacobian = emergent_stokes(at, problem.spectrum, w, gain)
+            residual = misfit(observed[w], gain, model)
+            accumulate(normal, jacobian, residual)
+            tally = tallied(tally, residual)
+        return tally
     sampled = 0
     for w in range(len(observed)):
         sampled = observe(at, problem.spectrum, problem.gain, optics, w, sampled, ring, seen)
-        accumulate(normal, jacobian_in(seen), misfit(observed[w], optics.scale[w], seen[N]))
+        total = observed[w, 0] + observed[w, 1] + observed[w, 2] + observed[w, 3]
+        if any_lane(total != total):
+            for i in range(COLUMNS):
+                put(seen[i], where_measured(observed[w], seen[i]))
+        residual = misfit(observed[w], optics.scale[w], seen[N])
+        accumulate(normal, jacobian_in(seen), residual)
+        tally = tallied(tally, residual)
     if problem.bounds[0, FILLING] < problem.bounds[1, FILLING]:
         add_prior(at.filling, normal)
     else:  # uncoupled, which spares every step a second factorisation
         for i in range(COLUMNS):
             normal[max(i, FILLING), min(i, FILLING)] = ONE if i == FILLING else ZERO
+    return tally
 
 
 @inline
@@ -123,6 +159,12 @@ def summarise(n: int, normal: Any, problem: Problem, factor: Any, root: Any, sta
     state[COVARIANCES + 5] = covariance(n, root, PHI, FILLING)
     for i in range(N):
         state[VARIANCES + i] = covariance(n, root, i, i)
+    step = root[N]
+    for i in range(n):
+        step[i] = normal[N, i]
+    forward(n, factor, step)
+    backward(n, factor, step)
+    state[DRIFT_B], state[DRIFT_COS_GAMMA] = step[B], step[COS_GAMMA]
 
 
 @inline
@@ -147,7 +189,7 @@ def iterate(
         scratch[-5],
     )
     trial = state[NEXT:]
-    normal_equations(atmosphere_in(trial), problem, optics, observed, ring, spare, normal)
+    tally = normal_equations(atmosphere_in(trial), problem, optics, observed, ring, spare, normal)
 
     fall = best[N, N] - normal[N, N]
     accept = fresh | (fall > 0)
@@ -156,6 +198,8 @@ def iterate(
     for i in range(COLUMNS):
         for j in range(i + 1):
             best[i, j] = where(accept, normal[i, j], best[i, j])
+    state[WORST] = where(accept, tally[0], state[WORST])
+    state[INTENSITY] = where(accept, tally[1], state[INTENSITY])
     state[EVALUATIONS] = where(fresh, ONE, state[EVALUATIONS] + ONE)
     caution = where(fresh, FIRST_CAUTION, next_caution(state[CAUTION], fall, abs(state[GAIN])))
 

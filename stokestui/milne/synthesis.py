@@ -9,10 +9,11 @@ from stokestui.compiling import kernel
 from stokestui.errors import InputError
 from stokestui.lanes import WIDTH, load, store, zeros
 from stokestui.lines import Line, LineChoice, find_lines
-from stokestui.maps import folded
+from stokestui.maps import Maps, folded
 from stokestui.milne.physics import FIELDS, ONE, Atmosphere, Stokes, atmosphere_in, emergent_stokes
 from stokestui.milne.zeeman import Spectrum, spectrum_of
-from stokestui.quantities import PARAMETERS
+from stokestui.quantities import FITTED, PARAMETERS
+from stokestui.settings.light import Light
 
 
 def synthesize(
@@ -22,23 +23,43 @@ def synthesize(
 
     The atmosphere maps B (G), INCLINATION, AZIMUTH (deg), VLOS (km/s), DOPPLER_WIDTH (Å), ETA0,
     DAMPING, S0 and S1 to values that broadcast, or is an array with these along its last axis.
+    With a FILLING_FACTOR, the rest of the pixel is the same atmosphere with no field. No PSF or
+    stray light is applied: `fitted` gives the spectra as an instrument saw them.
     """
+    if isinstance(atmosphere, Maps) and Light.of_cards(atmosphere.cards).stray_light is True:
+        raise InputError(
+            "the FILLING_FACTOR of these maps is of their observation's `stray_light`, which they"
+            " do not hold; use `stokestui.fitted(observation, maps)`"
+        )
     if isinstance(atmosphere, Mapping):
         by_name = {name.upper(): name for name in atmosphere}
         if missing := [name for name in PARAMETERS if name not in by_name]:
             raise InputError(f"the atmosphere has no {', '.join(missing)}")
-        values = np.array(np.broadcast_arrays(*(atmosphere[by_name[n]] for n in PARAMETERS)))
+        names = [name for name in FITTED if name in by_name]
+        values = np.array(np.broadcast_arrays(*(atmosphere[by_name[name]] for name in names)))
     elif np.shape(atmosphere)[-1:] == (len(PARAMETERS),):
-        values = np.moveaxis(np.asarray(atmosphere), -1, 0)
+        names, values = list(PARAMETERS), np.moveaxis(np.asarray(atmosphere), -1, 0)
     else:
         raise InputError(f"the last axis of an atmosphere must hold {', '.join(PARAMETERS)}")
-    rows = to_rows(dict(zip(PARAMETERS, values.reshape(len(PARAMETERS), -1), strict=True)))
+    rows = to_rows(dict(zip(names, values.reshape(len(names), -1), strict=True)))
     at = Atmosphere(*rows)
     if np.any(at.width <= 0) or np.any(at.damping < 0) or np.any(at.eta0 < 0):
         raise InputError("DOPPLER_WIDTH must be positive, and DAMPING and ETA0 not negative")
+    if np.any(at.filling < 0) or np.any(at.filling > 1):
+        raise InputError("FILLING_FACTOR must be from 0 to 1")
     grid = np.ravel(wavelength).astype(float)
-    stokes = synthesize_rows(rows, grid, list(find_lines(lines).values()))
+    stokes = partly_filled(rows, grid, list(find_lines(lines).values()))
     return np.moveaxis(stokes, -1, 0).reshape(*values.shape[1:], 4, len(grid))
+
+
+def partly_filled(rows: np.ndarray, wavelength: np.ndarray, lines: Sequence[Line]) -> np.ndarray:
+    """Like `synthesize_rows`, with the rest of each pixel field-free."""
+    stokes, at = synthesize_rows(rows, wavelength, lines), Atmosphere(*rows)
+    if np.any(at.filling < 1):
+        field_free = synthesize_rows(np.array(at._replace(b=0 * at.b)), wavelength, lines)
+        stokes *= at.filling
+        stokes[0] += (1 - at.filling) * field_free[0]
+    return stokes
 
 
 def synthesize_rows(rows: np.ndarray, wavelength: np.ndarray, lines: Sequence[Line]) -> np.ndarray:

@@ -15,6 +15,7 @@ from stokestui.settings.kinds import Index, Range
 from stokestui.settings.light import Light
 from stokestui.validation import Count, Model, Positive, Real, within
 
+LEAST_NOISE = 2e-4  # of a grid; a lower one would stretch the features without need
 History = list[dict[str, float]]  # the losses of each epoch
 Size = Annotated[int, Field(ge=1, le=4096)]
 

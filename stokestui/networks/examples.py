@@ -11,9 +11,9 @@ from stokestui.milne.fitting import Fitter
 from stokestui.milne.forward import observed_spectra
 from stokestui.milne.physics import Atmosphere
 from stokestui.milne.synthesis import to_rows
-from stokestui.networks.description import Grid
+from stokestui.networks.description import LEAST_NOISE, Grid
 from stokestui.observation import Observation, Spectra
-from stokestui.quantities import PARAMETERS, Flag
+from stokestui.quantities import FITTED, PARAMETERS, Flag
 from stokestui.settings import FitSettings, TrainSettings
 from stokestui.settings.light import Light
 
@@ -24,7 +24,6 @@ MIN_PIXELS = 100
 MAX_VALIDATION = 20_000
 MIN_VARIANTS = 20_000  # a few slits are too little to learn from by themselves
 STRONGEST_VARIANT = 5500  # G
-_LABELS = (*PARAMETERS, "FILLING_FACTOR")
 
 
 class Choice(NamedTuple):
@@ -58,7 +57,7 @@ def grid_of(observation: Observation) -> Grid:
             max(centre + half for centre, half in reach),
         ),
         continuum_points=observation.continuum_points.tolist(),
-        noise=max(float(observation.noise[1:].mean()), 2e-4),
+        noise=max(float(observation.noise[1:].mean()), LEAST_NOISE),
         psf_fwhm=observation.response.fwhm,
     )
 
@@ -146,7 +145,7 @@ def draw(
             continue
         spectra = observation.spectra(box)
         spectra = spectra._replace(valid=spectra.valid & (training | validation))
-        given = {name: maps[name][box].ravel() for name in _LABELS if name in maps}
+        given = {name: maps[name][box].ravel() for name in FITTED if name in maps}
         tile = Examples(spectra.stokes, _completed(given, fitter, spectra))
         copied = tile.take(np.repeat(np.arange(len(copies)), copies * spectra.valid))
         yield (

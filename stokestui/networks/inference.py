@@ -1,6 +1,8 @@
 """A model's answer for the pixels of a tile, checked against their spectra."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -8,6 +10,7 @@ import torch
 from stokestui.milne import solver
 from stokestui.milne.errors import errors
 from stokestui.milne.fitting import Fitter
+from stokestui.networks.description import LEAST_NOISE, Grid
 from stokestui.networks.features import TARGETS, Encoder, from_targets
 from stokestui.networks.model import Model
 from stokestui.observation import Observation, Spectra
@@ -15,6 +18,9 @@ from stokestui.quantities import Flag
 
 Images = dict[str, np.ndarray]
 BATCH = 1024  # its activations stay in the cache
+NOISE_CHI2 = 2  # the part of a trusted χ² that is noise
+NOISIER = 1.5  # times the noise of its training, from which a network is checked against a fit
+ASTRAY_SIGMAS, ASTRAY_SHARE = 3, 0.05  # of the fit's error, and of its field
 
 
 class Predictor:
@@ -26,6 +32,20 @@ class Predictor:
         self._description, self.fitter, self._device = model.description, fitter, device
         self._network = copy.deepcopy(model.network).to(self._device).eval()
         self._encoder = Encoder(model.description.grid, observation, model.description.kind)
+        self._noise_ratio = _noise_ratio(model.description.grid, observation)
+        # A network's own misfit is a share of the signal, so it counts for more in cleaner data.
+        excess = max(model.description.trusted_chi2 - NOISE_CHI2, 0) / self._noise_ratio**2
+        self._trusted_chi2 = min(model.description.trusted_chi2, NOISE_CHI2) + excess
+
+    @staticmethod
+    @contextmanager
+    def threads_restored() -> Iterator[None]:
+        """Predictions set torch's thread count, which the whole process shares."""
+        before = torch.get_num_threads()
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
     def predict(self, spectra: Spectra) -> np.ndarray:
         """The fields of an Atmosphere, as (field, pixel). They mean nothing for invalid pixels."""
@@ -50,12 +70,12 @@ class Predictor:
 
     def maps(self, spectra: Spectra, refine: bool | str) -> dict[str, np.ndarray]:
         fitter, answer = self.fitter, self.predict(spectra)
-        maps = (
-            fitter.fitted_maps(spectra, answer)
-            if refine is True
-            else self._checked(spectra, answer)
-        )
-        doubted = spectra.valid & ~(maps["CHI2"] <= self._description.trusted_chi2)
+        if refine is True:
+            maps = fitter.fitted_maps(spectra, answer)
+            doubted = ~(maps["CHI2"] <= self._trusted_chi2)
+        else:
+            maps, doubted = self._checked(spectra, answer)
+        doubted &= spectra.valid
         if not refine:
             maps["FLAGS"][doubted] |= Flag.NOT_TRUSTED.value
         elif doubted.any():  # from the solver's own guess, since the network's is what is in doubt
@@ -64,13 +84,21 @@ class Predictor:
             maps = {name: np.where(better, again[name], maps[name]) for name in maps}
         return maps
 
-    def _checked(self, spectra: Spectra, answer: np.ndarray) -> dict[str, np.ndarray]:
+    def _checked(self, spectra: Spectra, answer: np.ndarray) -> tuple[Images, np.ndarray]:
+        """The answer's maps with their errors, and the pixels where it is in doubt."""
         maps, noise, steps = self.examine(spectra, answer)
-        factors = self._description.error_factors
-        return maps | {
-            f"{name}_ERR": half_width(noise[name], factors.get(name, 1) * steps[name])
-            for name in steps
-        }
+        factors, doubted = self._description.error_factors, ~(maps["CHI2"] <= self._trusted_chi2)
+        offsets = {name: factors.get(name, 1) * step for name, step in steps.items()}
+        if self._noise_ratio > NOISIER:
+            # Noise that it has never seen leads it astray and hides that in χ². A fit can tell.
+            fitted = self.fitter.fitted_maps(spectra, self.fitter.guess(spectra))
+            offsets = distances({name: maps[name] for name in steps}, fitted)
+            noise = {name: fitted[f"{name}_ERR"] for name in steps}
+            for name in "B", "BZ":
+                allowed = np.maximum(ASTRAY_SIGMAS * noise[name], ASTRAY_SHARE * fitted["B"])
+                doubted |= offsets[name] > allowed
+        errors = {f"{name}_ERR": half_width(noise[name], offsets[name]) for name in steps}
+        return maps | errors, doubted
 
     def examine(self, spectra: Spectra, answer: np.ndarray) -> tuple[Images, Images, Images]:
         """The answer's maps, the errors that a fit would have, and the size of its next step."""
@@ -80,6 +108,12 @@ class Predictor:
         at_best = maps["CHI2"] - solution[solver.GAIN] / (4 * spectra.stokes.shape[1])
         noise = errors(solution, maps, at_best, spectra.frame.sense)
         return maps, {name: noise[f"{name}_ERR"] for name in ahead}, distances(ahead, maps)
+
+
+def _noise_ratio(grid: Grid, observation: Observation) -> float:
+    """Of the observation to the training. A grid records no noise below LEAST_NOISE."""
+    noise = float(observation.noise[1:].mean())
+    return (max(noise, LEAST_NOISE) if grid.noise <= LEAST_NOISE else noise) / grid.noise
 
 
 def distances(ours: Images, theirs: Images) -> Images:

@@ -25,7 +25,7 @@ from stokestui.networks.examples import (
 from stokestui.networks.features import TARGETS, Encoder, to_targets
 from stokestui.networks.model import Model, new_network
 from stokestui.networks.optimising import Table, optimise, seeded
-from stokestui.observation import Observation
+from stokestui.observation import Observation, require_observation
 from stokestui.parallel import Progress, silent, usable_cores
 from stokestui.quantities import FIELD, PARAMETERS
 from stokestui.settings import Kind, TrainSettings
@@ -53,7 +53,12 @@ def train(
     """
     checked = TrainSettings.parse(settings)
     device = devices.for_networks(device).kind
-    pairs: Any = [sources] if sources and isinstance(sources[0], Observation) else sources
+    several = isinstance(sources, Sequence) and not any(isinstance(s, Observation) for s in sources)
+    pairs: Any = sources if several else [sources]
+    if not all(isinstance(pair, Sequence) and len(pair) == 2 for pair in pairs):
+        raise InputError("training takes pairs of an observation and its maps")
+    for observation, _ in pairs:
+        require_observation(observation)
     own, random = checked.kind == "cnn", np.random.default_rng(checked.seed)
     choices = choose_pixels(pairs, checked, random, without_fold)
     grid, lights = grid_of(pairs[0][0]), {light_of(maps) for _, maps in pairs}

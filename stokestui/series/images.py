@@ -12,7 +12,7 @@ from stokestui.evaluation import paired
 from stokestui.fitsfile import Image, opened
 from stokestui.maps import Maps
 from stokestui.observation import Observation
-from stokestui.quantities import PARAMETERS, shown_unit
+from stokestui.quantities import FITTED, shown_unit
 from stokestui.series.table import Table, from_arrays
 from stokestui.storage import Pin
 
@@ -75,8 +75,6 @@ def spectra_table(observation: Observation, maps: Maps, normalise: bool = False)
     """
     from stokestui.milne.forward import fitted_spectra  # numba is slow to import
 
-    if missing := [name for name in PARAMETERS if name not in maps]:
-        raise InputError(f"the maps have no {', '.join(missing)}, so their spectra are unknown")
     wavelength = observation.wavelength
     stride = math.ceil(math.sqrt(math.prod(maps.shape) * len(wavelength) / MAX_SPECTRAL_VALUES))
     kept = np.zeros(maps.shape, bool)
@@ -91,8 +89,10 @@ def spectra_table(observation: Observation, maps: Maps, normalise: bool = False)
     def of_pixels(name: str) -> np.ndarray:
         return maps[name][pixels]
 
-    observed = np.concatenate([observation.stokes(*box)[..., kept[box]].T for box in boxes])
-    values = {name: of_pixels(name) for name in (*PARAMETERS, "FILLING_FACTOR") if name in maps}
+    observed = np.concatenate(
+        [observation.spectra(box).measured().T[kept[box].ravel()] for box in boxes]
+    )
+    values = {name: of_pixels(name) for name in FITTED if name in maps}
     fitted = fitted_spectra(observation, maps.cards, values, pixels)
     misfit = (observed - fitted.T) / (observation.noise if normalise else 1)
     arrays = {name: misfit[..., index].ravel() for index, name in enumerate("IQUV")}

@@ -18,7 +18,7 @@ from stokestui.maps import Maps
 from stokestui.observation import Observation
 from stokestui.plots.chart import Chart, Series
 from stokestui.plots.image import Image, map_image
-from stokestui.quantities import FLAG_NAMES, PARAMETERS, shown_unit
+from stokestui.quantities import PARAMETERS, Flag, flag_name, shown_unit
 from stokestui.views.page import Page
 from stokestui.workspace import Workspace
 from stokestui.workspace.staging import Stage
@@ -97,9 +97,8 @@ class MapView:
         """The values of a pixel, and its spectra with the fitted ones over them."""
         reached = not self._filled or (y < self._filled[0] and x < self._filled[1])
         values = self.maps.at(y, x) if reached else {}
-        flags = [
-            meaning for flag, meaning in FLAG_NAMES.items() if int(values.get("FLAGS", 0)) & flag
-        ]
+        bound = int(np.nan_to_num(values.get("BOUND", 0)))
+        flags = [flag_name(flag, bound) for flag in Flag if int(values.get("FLAGS", 0)) & flag]
         place = plain(f"x {x}, y {y}", "bold") + plain(f"  {', '.join(flags)}", "yellow")
         try:
             spectra = self._spectra(y, x, values)

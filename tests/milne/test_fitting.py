@@ -67,8 +67,8 @@ def test_errors_match_the_scatter():
 
 def test_bad_pixels_are_flagged_and_disturb_no_other(spectra):
     damaged, bad = spectra.copy(), np.zeros(spectra.shape[:2], bool)
-    damaged[0, 0], damaged[1, 1], damaged[2, 2, 3, 7] = np.nan, 0, np.nan
-    damaged[3, 3, 0, 9], damaged[4, 4] = np.inf, 0.01 * damaged[4, 4]
+    damaged[0, 0], damaged[1, 1], damaged[2, 2, 3] = np.nan, 0, np.nan
+    damaged[3, 3], damaged[4, 4] = 0.9, 0.01 * damaged[4, 4]
     bad[range(5), range(5)] = True
     clean, maps = fit(spectra), fit(damaged)
     assert (maps["FLAGS"][bad] == Flag.NO_DATA).all()
@@ -79,7 +79,7 @@ def test_bad_pixels_are_flagged_and_disturb_no_other(spectra):
 
 def test_pixels_without_a_line_give_finite_values(spectra):
     odd = spectra.copy()
-    odd[0, 0] = [[1], [0], [0], [0]]
+    odd[0, 0] = samples.with_noise(np.repeat([[1], [0], [0], [0]], 60, axis=1))
     odd[0, 1, 0] = 2 - odd[0, 1, 0]
     odd[0, 2, 0, 30] = 500
     maps = fit(odd)

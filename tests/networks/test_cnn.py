@@ -177,3 +177,32 @@ def test_a_model_needs_no_observations(workspace):
     workspace.add("results", "inferred", observation="spot", model="drawn")
     workspace.run("inferred", "spot_me")
     assert stokestui.compare(*map(workspace.maps, ("inferred", "spot_me")))["B"]["ppmcc"] > 0.995
+
+
+@pytest.mark.parametrize("noise", [3e-3, 1e-2, 3e-2])
+def test_on_noisier_spectra_no_wrong_answer_passes(model, noise):
+    truth = samples.atmospheres((30, 30), seed=9)
+    stokes = samples.noisy(truth, noise=noise)
+    maps = stokestui.invert(stokestui.from_array(stokes, GRID, "FeI-15648"), model)
+    error, trusted = abs(maps["B"] - truth["B"]), maps["FLAGS"] & Flag.NOT_TRUSTED == 0
+    assert np.mean(trusted & (error > 3 * maps["B_ERR"])) < 0.02
+    bz = truth["B"] * np.cos(np.radians(truth["INCLINATION"]))
+    assert np.mean(trusted[(error < 30) & (abs(maps["BZ"] - bz) < 30)]) > 0.9
+
+
+@pytest.mark.parametrize("noise", [1e-4, 2e-5])
+def test_on_cleaner_spectra_good_answers_are_trusted(model, truth, noise):
+    stokes = samples.noisy(truth, noise=noise)
+    stokes[0] = samples.noisy(truth | {"VLOS": 12}, noise=noise)[0]
+    maps = stokestui.invert(stokestui.from_array(stokes, GRID, "FeI-15648"), model)
+    assert (maps["FLAGS"][0] & Flag.NOT_TRUSTED).all()
+    assert np.mean(maps["FLAGS"][1:] & (Flag.NOT_TRUSTED | Flag.POOR_FIT) > 0) < 0.05
+
+
+def test_inference_leaves_the_threads_of_torch(model, spectra):
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    stokestui.invert(observed(spectra), model)
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert after == 3

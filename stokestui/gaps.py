@@ -1,0 +1,73 @@
+"""Values that are not measurements: NaN, dead or absurd samples, and padding.
+
+Spectra here are (4, wavelength, pixel), in any unit.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+DARKEST = 0.03  # of the pixel's own light; no photospheric line is so deep
+BRIGHTEST = 10  # times the pixel's own light
+LEAST_SHARE = 0.6  # of I and of V, for a pixel to be fitted
+
+
+class Gaps(NamedTuple):
+    valid: np.ndarray  # the pixels that can be fitted
+    missing: np.ndarray | None  # shaped as the spectra; None if the valid pixels lack nothing
+
+
+def mend(stokes: np.ndarray, unlit: float = 0, noiseless: bool = False) -> Gaps:
+    """Find the gaps, and fill them in place so that sums and first guesses can use the spectra.
+
+    A pixel whose I stays under `unlit` is not looked into. In `noiseless` spectra, one with
+    no polarisation at all is taken to have no field.
+    """
+    with np.errstate(invalid="ignore", over="ignore"):
+        low, high, sums = stokes[0].min(axis=0), stokes[0].max(axis=0), stokes[1:].sum(axis=1)
+        possible = (sums != 0) & (abs(sums) < stokes.shape[1] * high)
+        valid = (low > DARKEST * high) & (low < high) & possible.all(axis=0)
+    if valid.all():
+        return Gaps(valid, None)
+    doubtful = np.flatnonzero(~valid & (np.fmax.reduce(stokes[0]) > unlit))
+    if not doubtful.size:
+        return Gaps(valid, None)
+    some = stokes.take(doubtful, axis=2)
+    lost = _impossible(some)
+    valid[doubtful] = usable = _can_be_fitted(some, lost)
+    stokes[..., doubtful] = some = bridged(some, lost)
+    # Zeros are how data without Q and U are handed over. Noise never leaves them.
+    zeros = ~some.any(axis=1, keepdims=True)
+    lost |= zeros & ~(noiseless & zeros[1:].all(axis=0))
+    if not (lost := lost & usable).any():
+        return Gaps(valid, None)
+    missing = np.zeros(stokes.shape, bool)
+    missing[..., doubtful] = lost
+    return Gaps(valid, missing)
+
+
+def _impossible(stokes: np.ndarray) -> np.ndarray:
+    light = np.sort(np.where(np.isfinite(stokes[0]), stokes[0], 0), axis=0)[stokes.shape[1] // 2]
+    with np.errstate(over="ignore"):
+        return ~(abs(stokes) < BRIGHTEST * light) | (stokes[0] <= DARKEST * light)
+
+
+def _can_be_fitted(stokes: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """Padding and saturation leave I the same at every wavelength."""
+    intensity = np.where(lost[0], np.nan, stokes[0])
+    varies = np.fmin.reduce(intensity) < np.fmax.reduce(intensity)
+    return varies & (lost[[0, 3]].mean(axis=1) <= 1 - LEAST_SHARE).all(axis=0)
+
+
+def bridged(stokes: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """With the lost values interpolated along the wavelength, and zeros where all are lost."""
+    filled, points = np.where(lost, np.float32(0), stokes), stokes.shape[1]
+    parameter, pixel = np.nonzero(lost.any(axis=1) & ~lost.all(axis=1))
+    values, gap, index = filled[parameter, :, pixel], lost[parameter, :, pixel], np.arange(points)
+    before = np.maximum.accumulate(np.where(gap, -1, index), axis=1)
+    after = np.minimum.accumulate(np.where(gap, points, index)[:, ::-1], axis=1)[:, ::-1]
+    before, after = np.where(before < 0, after, before), np.where(after == points, before, after)
+    left, right = (np.take_along_axis(values, side, axis=1) for side in (before, after))
+    along = (index - before) / np.maximum(after - before, 1)
+    filled[parameter, :, pixel] = left + along * (right - left)
+    return filled

@@ -1,0 +1,82 @@
+"""A few thousand pixels from all over a cube, to measure it by."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stokestui.cube import Cube
+from stokestui.errors import InputError
+from stokestui.gaps import mend
+
+SAMPLE_LINES = 24
+SAMPLE_PIXELS = 6000
+COARSE = 24  # wavelengths; a scan with fewer has hardly any continuum
+LONE_JUMP = 0.05  # of the continuum
+
+
+class Sample(NamedTuple):
+    stokes: np.ndarray  # (4, wavelength, pixel), in counts, with its gaps filled
+    dead: np.ndarray  # the wavelengths at which most pixels hold no measurement
+
+
+def sample_of(cube: Cube) -> Sample:
+    """From lines spread over the field of view."""
+    # Short lines, as in a list of pixels, are read several at a time.
+    thickness = (
+        1 if cube.present else -(-SAMPLE_PIXELS // SAMPLE_LINES // cube.shape[1 - cube.axis])
+    )
+    lines = cube.present or range(0, cube.shape[cube.axis], thickness)
+    chosen = np.unique(((np.arange(SAMPLE_LINES) + 0.5) * len(lines) / SAMPLE_LINES).astype(int))
+    others = np.setdiff1d(np.arange(len(lines)), chosen)
+    parts: list[np.ndarray] = []
+    points = len(cube.wavelength)
+    lacking, usable, brightest = np.zeros(points), 0, np.zeros(4)
+    for count, index in enumerate(np.r_[chosen, others]):
+        if parts and count >= len(chosen):
+            break
+        line = cube.read(slice(lines[index], lines[index] + thickness)).reshape(4, points, -1)
+        brightest = np.fmax(brightest, np.fmax.reduce(line, axis=(1, 2)))
+        valid, missing = mend(line)
+        if (kept := np.flatnonzero(valid)).size:
+            parts.append(line.take(kept[:: max(1, kept.size * len(chosen) // SAMPLE_PIXELS)], 2))
+            usable += kept.size
+            lacking += 0 if missing is None else missing[0].sum(axis=1)
+    if not parts or (brightest.argmax() and _is_intensity(parts, brightest.argmax())):
+        raise _no_spectra(cube, brightest)
+    stokes = _distinct(np.concatenate(parts, axis=2))
+    return Sample(stokes, (lacking > usable / 2) | _stuck(stokes[0]))
+
+
+def _is_intensity(parts: list[np.ndarray], parameter: np.intp) -> bool:
+    return bool(np.median(np.concatenate([part[parameter] - part[0] for part in parts], 1)) > 0)
+
+
+def _no_spectra(cube: Cube, brightest: np.ndarray) -> InputError:
+    if brightest.argmax():
+        return InputError(
+            f"{cube.name}: the intensity is at index {brightest.argmax()} of the Stokes axis, and"
+            " the Stokes order must be I, Q, U, V"
+        )
+    return InputError(
+        f"{cube.name}: no pixel has finite spectra with a positive Stokes I that shows a line"
+    )
+
+
+def _distinct(stokes: np.ndarray) -> np.ndarray:
+    """Copies of one spectrum are padding, and would outvote the Sun."""
+    fingerprints = stokes.view(np.uint32).sum(axis=(0, 1), dtype=np.uint64)
+    first = np.unique(fingerprints, return_index=True)[1]
+    return stokes if len(first) == len(fingerprints) else stokes.take(np.sort(first), axis=2)
+
+
+def _stuck(intensity: np.ndarray) -> np.ndarray:
+    """Where I leaps away from two neighbours that agree: no resolved line does that."""
+    if len(intensity) < COARSE:
+        return np.zeros(len(intensity), bool)
+    some = intensity[:, :: 1 + intensity.shape[1] // 200]
+    profile = np.pad(np.median(some / some.mean(axis=0), axis=1), 2, "reflect")
+    far_left, left, own, right, far_right = np.lib.stride_tricks.sliding_window_view(profile, 5).T
+    jump = abs(own - (left + right) / 2)
+    # At either end, the reflection puts the same neighbours on both sides.
+    slopes = np.max(np.abs([far_left - left, left - right, right - far_right]), axis=0)
+    return jump > np.maximum(LONE_JUMP, 8 * slopes)
