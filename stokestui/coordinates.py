@@ -17,9 +17,12 @@ _PER_AXIS = ("CTYPE", "CUNIT", "CRPIX", "CRVAL", "CDELT", "CROTA")
 _CONTEXT = (
     "DATE-OBS", "DATE-BEG", "DATE-AVG", "DATE-END", "TIMESYS", "TELESCOP", "INSTRUME", "OBSRVTRY",
     "HGLN_OBS", "HGLT_OBS", "CRLN_OBS", "CRLT_OBS", "DSUN_OBS", "RSUN_OBS", "RSUN_REF",
-    "SIMULATE",
+    "SIMULATE", "RASTER",
 )  # fmt: skip
-_WORDS = ("CTYPE", "CUNIT", "DATE", "TIMESYS", "TELESCOP", "INSTRUME", "OBSRVTRY", "SIMULATE")
+_WORDS = (
+    "CTYPE", "CUNIT", "DATE", "TIMESYS", "TELESCOP", "INSTRUME", "OBSRVTRY", "SIMULATE", "RASTER",
+)  # fmt: skip
+_ARCSEC = {"arcsec": 1, "arcmin": 60, "deg": 3600, "degree": 3600, "rad": 3600 * math.degrees(1)}
 _HELIOPROJECTIVE = {"SOLARX": "HPLN-TAN", "SOLARY": "HPLT-TAN"}
 SIMULATED_DATE = "2000-01-01T12:00:00"  # coordinates on the Sun mean nothing without a date
 
@@ -62,12 +65,23 @@ def _dates(cards: Cards) -> dict[str, Any]:
     """Each date in the standard's spelling, and as an MJD, which wcslib warns of if it adds."""
     dates: dict[str, Any] = {}
     for kind in "OBS", "BEG", "AVG", "END":
-        with suppress(ValueError, OverflowError):
-            moment = datetime.fromisoformat(str(cards.get(f"DATE-{kind}")))
-            moment = moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
-            dates[f"DATE-{kind}"] = moment.isoformat()
-            dates[f"MJD-{kind}"] = round((moment - datetime(1858, 11, 17)) / timedelta(days=1), 10)
+        if moment := _moment(cards.get(f"DATE-{kind}")):
+            dates[f"DATE-{kind}"], dates[f"MJD-{kind}"] = moment.isoformat(), mjd_of(moment)
     return dates
+
+
+def _moment(date: Any) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(str(date))
+        return moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
+    return None
+
+
+def mjd_of(date: Any) -> float | None:
+    """None unless it is an ISO date."""
+    if (moment := _moment(date)) is None:
+        return None
+    return round((moment - datetime(1858, 11, 17)) / timedelta(days=1), 10)
 
 
 def rotated_grid(scale: tuple[float, float], degrees: float) -> dict[str, Any]:
@@ -81,8 +95,13 @@ def rotated_grid(scale: tuple[float, float], degrees: float) -> dict[str, Any]:
     }  # fmt: skip
 
 
+def tolerance(length: float) -> float:
+    """How many pixels a place may lie from a linear WCS, in an image of this length."""
+    return max(0.5, length / 250)
+
+
 def grid_through(x: ArrayLike, y: ArrayLike, west: ArrayLike, north: ArrayLike) -> dict[str, Any]:
-    """The linear WCS nearest to the places (arcsec) of some pixels; none if they span no area."""
+    """The linear WCS through the places (arcsec) of some pixels; none if they lie on no grid."""
     points = np.array([np.ravel(values) for values in (x, y, west, north)], float).T
     points = points[np.isfinite(points).all(axis=1)]
     if len(points) < 3:
@@ -92,6 +111,9 @@ def grid_through(x: ArrayLike, y: ArrayLike, west: ArrayLike, north: ArrayLike) 
     steps = np.linalg.lstsq(pixels, places)[0].T
     if np.linalg.matrix_rank(steps, 1e-9) < 2:
         return {}
+    astray = np.linalg.solve(steps, places.T).T - pixels
+    if abs(astray).max() > tolerance(np.ptp(pixels, axis=0).max()):
+        return {}
     cards, scale = rotated_grid((1, 1), 0), np.hypot(*steps)
     for i in 0, 1:
         cards |= {f"CRPIX{i + 1}": centre[i] + 1, f"CRVAL{i + 1}": centre[i + 2]}
@@ -100,31 +122,58 @@ def grid_through(x: ArrayLike, y: ArrayLike, west: ArrayLike, north: ArrayLike) 
     return cards
 
 
+def pixel_steps(cards: Cards) -> np.ndarray:
+    """Arcsec to the west and the north (rows) for a step along x and y (columns), or NaN."""
+    units = [_arcsec(cards, i) for i in (1, 2)]
+    kinds = {key[:2] for key in cards if re.fullmatch("(PC|CD)[12]_[12]", key)}
+    if kinds == {"CD"}:
+        steps = [[cards.get(f"CD{i}_{j}", 0) for j in (1, 2)] for i in (1, 2)]
+        return np.diag(units) @ steps
+    scale = np.diag([cards.get(f"CDELT{i}", math.nan) * units[i - 1] for i in (1, 2)])
+    if kinds:
+        return scale @ [[cards.get(f"PC{i}_{j}", float(i == j)) for j in (1, 2)] for i in (1, 2)]
+    roll = math.radians(cards.get("CROTA2", 0))
+    return np.array([[math.cos(roll), -math.sin(roll)], [math.sin(roll), math.cos(roll)]]) @ scale
+
+
+def _arcsec(cards: Cards, axis: int) -> float:
+    return _ARCSEC.get(str(cards.get(f"CUNIT{axis}")).strip().lower(), math.nan)
+
+
+def first_place(cards: Cards) -> np.ndarray:
+    """Arcsec to the west and the north of the disc's centre at pixel (0, 0), or NaN."""
+    value = np.array([cards.get(f"CRVAL{i}", 0) * _arcsec(cards, i) for i in (1, 2)])
+    value = (value + 648_000) % 1_296_000 - 648_000  # east may be given as 359.9°
+    return value + pixel_steps(cards) @ [1 - cards.get(f"CRPIX{i}", math.nan) for i in (1, 2)]
+
+
+def is_mirrored(cards: Cards) -> bool:
+    """Whether the image is the sky's mirror image."""
+    return has_pointing(cards) and _determinant(pixel_steps(cards)) < 0
+
+
+def _determinant(steps: np.ndarray) -> float:
+    return float(steps[0, 0] * steps[1, 1] - steps[0, 1] * steps[1, 0])  # NumPy's warns of NaN
+
+
 def direction_in(cards: Cards, degrees: float) -> tuple[float, bool]:
     """A direction from solar west toward north, as one from +x toward +y in [0, 180), and whether
-    the image is the sky's mirror image. The cards are those that this module makes."""
-    steps = np.array(
-        [
-            [cards.get(f"CDELT{i}", 1) * cards.get(f"PC{i}_{j}", i == j) for j in (1, 2)]
-            for i in (1, 2)
-        ]
-    )
-    mirrored = bool(np.linalg.det(steps) < 0)
+    the image is the sky's mirror image."""
+    return direction_of(pixel_steps(cards), degrees)
+
+
+def direction_of(steps: np.ndarray, degrees: float) -> tuple[float, bool]:
+    """As `direction_in`, from a matrix such as `pixel_steps` gives."""
+    mirrored = _determinant(steps) < 0
     from_x = degrees - math.degrees(math.atan2(steps[1, 0], steps[0, 0]))
     return round(-from_x if mirrored else from_x, 6) % 180, mirrored
 
 
 def pixel_area(cards: Cards) -> float:
-    """In cm², across the line of sight. NaN without a pointing in arcsec or degrees."""
+    """In cm², across the line of sight. NaN without a pointing in a unit of angle."""
     if not has_pointing(cards) or not isinstance(distance := cards.get("DSUN_OBS"), int | float):
         return math.nan
-    kind = "CD" if "CD1_1" in cards else "PC"
-    matrix = [[cards.get(f"{kind}{i}_{j}", i == j) for j in (1, 2)] for i in (1, 2)]
-    area = abs(np.linalg.det(matrix)) * (100 * distance) ** 2
-    for i in 1, 2:
-        degrees = {"arcsec": 1 / 3600, "deg": 1}.get(str(cards.get(f"CUNIT{i}")).lower(), math.nan)
-        area *= math.radians(degrees) * abs(cards.get(f"CDELT{i}", math.nan) if kind == "PC" else 1)
-    return float(area)
+    return abs(_determinant(pixel_steps(cards))) * (100 * distance / _ARCSEC["rad"]) ** 2
 
 
 def cropped_cards(cards: Cards, rows: range, columns: range) -> dict[str, Any]:

@@ -29,6 +29,20 @@ class Frame(NamedTuple):
         return self.sense * (azimuth - self.plus_q)
 
 
+class Tilt(NamedTuple):
+    """A speed that changes evenly over the image, in km/s: a row's plus a column's."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+
+    def at(self, pixels: Any) -> np.ndarray:
+        rows, columns = np.broadcast_arrays(self.rows[:, None], self.columns)
+        return rows[pixels] + columns[pixels]
+
+    def span(self) -> float:
+        return float(np.ptp(self.rows) + np.ptp(self.columns))
+
+
 class Corrections(NamedTuple):
     """None stands for a correction that is not made."""
 
@@ -37,6 +51,7 @@ class Corrections(NamedTuple):
     crosstalk: tuple[float, float, float] | None = None  # shares of I taken out of Q, U and V
     cavity: np.ndarray | None = None  # km/s added to each pixel
     observer: float | None = None  # km/s taken out
+    observer_tilt: Tilt | None = None  # taken out too: the motion across the line to the Sun
     plus_q: float | None = None
     mirrored: bool = False
 
@@ -53,12 +68,16 @@ class Corrections(NamedTuple):
     def frame(self, pixels: Any) -> Frame:
         """Of the pixels that an index into the image picks, as one row."""
         cavity = 0 if self.cavity is None else np.ravel(self.cavity[pixels])
-        return Frame(cavity - (self.observer or 0), self.plus_q or 0, -1 if self.mirrored else 1)
+        tilt = 0 if self.observer_tilt is None else np.ravel(self.observer_tilt.at(pixels))
+        speed = cavity - (self.observer or 0) - tilt
+        return Frame(speed, self.plus_q or 0, -1 if self.mirrored else 1)
 
     def summary(self) -> dict[str, Any]:
         made = {key: value for key, value in self._asdict().items() if value is not None}
         if self.cavity is not None:
             made["cavity"] = float(np.sqrt(np.nanmean(np.square(self.cavity))))
+        if self.observer_tilt is not None:
+            made["observer_tilt"] = self.observer_tilt.span()
         if not self.mirrored:
             del made["mirrored"]
         return made
@@ -74,6 +93,11 @@ class Corrections(NamedTuple):
 
 def check_frame(cards: Mapping[str, Any]) -> None:
     """Only a cube of no known instrument may be taken to have +Q along x."""
+    if cards.get("RASTER") is False:
+        raise InputError(
+            "the columns of these maps are not even steps across the Sun (the slit stared, or its"
+            " pointing jumped), and resolving the azimuth needs an image"
+        )
     if "+Q" in str(cards.get("AZIMREF")) and cards.get("PRESET", "generic") != "generic":
         raise InputError(
             f"the azimuth of these {cards['PRESET']} maps counts from +Q, and resolving it needs"
@@ -86,6 +110,7 @@ _CARDS = {
     "wavelength": "WAVEZERO",
     "cavity": "CAVITY",
     "observer": "VOBSERVR",
+    "observer_tilt": "VOBSTILT",
     "plus_q": "PLUSQ",
     "mirrored": "MIRRORED",
 }

@@ -37,7 +37,11 @@ class Cube:
     plus_q: float | None = None  # degrees from the image's +x axis toward its +y axis
     mirrored: bool = False  # the file's azimuth runs from +y toward +x
     observer_speed: float = 0  # km/s away from the Sun, if it is still in the spectra
+    observer_across: tuple[float, float] = (0, 0)  # km/s toward solar west and north, likewise
+    rest_wavelength: float | None = None  # Å at which the file's scale has its one line at rest
     cavity: np.ndarray | None = None  # (rows, columns): Å to add to each pixel's wavelengths
+    cavity_file: Path | None = None  # of a map that the header names
+    cavity_from: Callable[[np.ndarray], np.ndarray] = np.asarray  # a map's file to `cavity`
     noise: np.ndarray | None = None  # counts, of I, Q, U and V
     optics: Instrument | None = None  # with which it was simulated
 

@@ -49,9 +49,14 @@ def hmi_name(path: Path) -> tuple[str, str, str]:
 def hmi_product(path: Path) -> dict[str, Path]:
     """Where the segments of an HMI inversion would be, given any file of its record."""
     record, segment, ending = hmi_name(path)
-    if not (record.lower().startswith("hmi.") and _PRODUCT_SEGMENT.fullmatch(segment)):
+    if not _PRODUCT_SEGMENT.fullmatch(segment):
         return {}
-    return {name: path.with_name(record + name + ending) for name in HMI_PRODUCT}
+    paths = {name: path.with_name(record + name + ending) for name in HMI_PRODUCT}
+    # Fetched straight from JSOC, segments have bare names. One field.fits alone may be anything.
+    is_record = record.lower().startswith("hmi.") or (
+        sum(os.path.exists(paths[name]) for name in HMI_PRODUCT[:3]) > 1
+    )
+    return paths if is_record else {}
 
 
 def wavelength_files(path: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from stokestui.coordinates import direction_in, grid_through, has_pointing, imag
 from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import named_errors
-from stokestui.fitsfile import Image, opened
+from stokestui.fitsfile import Cards, Image, opened, real
 from stokestui.instruments.layout import Hints, choose_scan, cube_of, fitted_axes
 from stokestui.instruments.wavelengths import angstroms, lacking
 from stokestui.storage import RawArray
@@ -22,6 +22,10 @@ AXES = ("scan", "stokes", "wavelength", "y", "x")
 HEADER_BYTES = 512
 _IDL_TYPES = {"1": "u1", "2": "i2", "3": "i4", "4": "f4", "5": "f8", "12": "u2"}
 _Q_NORTH = "(+HPLT,-HPLN,+HPRZ)"  # POLCCONV: +Q to the north, and angles from there to the east
+ALIGNED, UNKNOWN = (
+    5,
+    120,
+)  # CSYER1 after an alignment with HMI, and of an unknown orientation
 
 
 def is_crisp(image: Image) -> bool:
@@ -42,7 +46,7 @@ def open_solarnet(image: Image, hints: Hints) -> Cube:
     if wavelength is None:
         wavelength = angstroms(path, table["WAVE"][:, 0, 0], image.cards.get("CUNIT3", "nm"))
     cube = cube_of(path, "crisp", image, axes, wavelength, scan)
-    cube = replace(cube, cards=_cards(image, table))
+    cube = replace(cube, cards=_cards(image, table, scans))
     if has_pointing(cube.cards) and str(image.cards.get("POLCCONV")).replace(" ", "") == _Q_NORTH:
         plus_q, mirrored = direction_in(cube.cards, 90)
         cube = replace(cube, plus_q=plus_q, mirrored=mirrored)
@@ -72,7 +76,7 @@ def _extensions(path: Path, scans: int, points: int) -> tuple[dict[str, np.ndarr
     return dict(zip(names, np.moveaxis(values, -1, 0), strict=True)), cavities
 
 
-def _cards(image: Image, table: dict[str, np.ndarray]) -> dict[str, Any]:
+def _cards(image: Image, table: dict[str, np.ndarray], scans: int) -> dict[str, Any]:
     cards = image_cards(image.cards, 0, 0)
     # The header's own dates span all the scans.
     with suppress(KeyError, TypeError, ValueError, OverflowError):
@@ -80,10 +84,33 @@ def _cards(image: Image, table: dict[str, np.ndarray]) -> dict[str, Any]:
         times = {"OBS": seconds.min(), "BEG": seconds.min(), "AVG": seconds.mean()}
         for kind, time in (times | {"END": seconds.max()}).items():
             cards[f"DATE-{kind}"] = (reference + timedelta(seconds=time)).isoformat()
-    if table.keys() >= {"HPLN", "HPLT"}:
+    if table.keys() >= {"HPLN", "HPLT"} and _north_is_up(image.cards, scans):
         x, y = np.meshgrid([0, image.shape[-1] - 1], [0, image.shape[-2] - 1])
         cards |= grid_through(x, y, table["HPLN"].mean(axis=0), table["HPLT"].mean(axis=0))
     return image_cards(cards)
+
+
+def _north_is_up(cards: Cards, scans: int) -> bool:
+    """The table always has north up, and only the record of the processing says if that is so."""
+    error = real(cards, "CSYER1")
+    procedures, options = (
+        " ".join(str(cards.get(f"{key}{step}", "")) for step in range(1, 30)).lower()
+        for key in ("PRPROC", "PRPARA")
+    )
+    if (error and error <= ALIGNED) or "fitscube_nup" in procedures:  # which turns an old cube
+        return True
+    if _option(options, "norotation") or _option(options, "subtract_meanang"):
+        return False
+    # The cube of a single scan may say "unknown" though it was turned. Directions run from 0 to 7.
+    is_single = scans == 1 and not re.search("make_[nw]b_cube", procedures)
+    return (error or 0) < UNKNOWN or (is_single and _option(options, "direction") <= 7)
+
+
+def _option(options: str, name: str) -> int:
+    """Its value in JSON or in a list: 0 if it is absent or false, and 1 if it is only named."""
+    if not (found := re.search(rf'\b{name}\b"?(?:\s*[:=]\s*"?(\d{{1,9}}|false))?', options)):
+        return 0
+    return 0 if found[1] == "false" else int(found[1] or 1)
 
 
 def open_la_palma(path: Path, hints: Hints) -> Cube:

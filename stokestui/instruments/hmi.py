@@ -5,16 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from stokestui.coordinates import image_cards
+from stokestui.coordinates import image_cards, is_mirrored
 from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.finding import HMI_PRODUCT, HMI_STOKES, hmi_name, hmi_product
-from stokestui.fitsfile import Cards, Image, first_image, real
+from stokestui.fitsfile import Image, first_image
+from stokestui.instruments.motion import observer_across, observer_speed, observer_tilt
 from stokestui.instruments.vectors import vector_maps
 from stokestui.maps import Maps
 
-WAVELENGTH = 6173.3433 + 0.069 * (np.arange(6) - 2.5)
-FASTEST = 1000  # km/s; beyond it, OBS_VR stands in for an unknown speed
+REST = 6173.3433  # Å: the pipeline has the line at rest in the middle of the tunings
+# The three tuned stages step by 67.56, 67.37 and 69.5 mÅ. The peak of their product follows the
+# mean of those, weighted by the inverse square of each stage's free spectral range.
+WAVELENGTH = REST + 0.06761 * (np.arange(6) - 2.5)
 
 
 def stokes_segments(files: Sequence[Path]) -> list[Path]:
@@ -31,6 +34,7 @@ def open_hmi(files: Sequence[Path]) -> Cube:
     planes = [images[f"{stokes}{tuning}"] for stokes in "IQUV" for tuning in range(5, -1, -1)]
     first = images["I0"]
     rows, columns = first.shape
+    cards = image_cards(first.cards)
 
     def read(span: slice) -> np.ndarray:
         counts = np.empty((len(planes), len(range(rows)[span]), columns), np.float32)
@@ -44,18 +48,15 @@ def open_hmi(files: Sequence[Path]) -> Cube:
         shape=(rows, columns),
         wavelength=WAVELENGTH,
         read=read,
-        cards=image_cards(first.cards),
+        cards=cards,
         files=tuple(paths),
         # The pipeline adds 90° to the azimuth from +Q, and then counts it from +y.
         plus_q=0,
+        mirrored=is_mirrored(cards),
         observer_speed=observer_speed(first.cards),
+        observer_across=observer_across(first.cards),
+        rest_wavelength=REST,
     )
-
-
-def observer_speed(cards: Cards) -> float:
-    """In km/s away from the Sun."""
-    speed = (real(cards, "OBS_VR") or 0) / 1000
-    return speed if abs(speed) < FASTEST else 0
 
 
 def read_hmi_product(files: Sequence[Path]) -> Maps:
@@ -63,15 +64,35 @@ def read_hmi_product(files: Sequence[Path]) -> Maps:
     paths = {name: path for name, path in hmi_product(files[0]).items() if path.exists()}
     paths |= {hmi_name(path)[1]: path for path in files if hmi_name(path)[1] in HMI_PRODUCT}
     images = _images(paths or {"": files[0]}, HMI_PRODUCT[:3])
+    _require_jsoc(field := images["field"])
+    cards = image_cards(field.cards)
     b, inclination, azimuth = (images[name].read() for name in HMI_PRODUCT[:3])
     others = {}
     if "vlos_mag" in images:
         # From cm/s, and at rest with the Sun, as our own are.
-        others["VLOS"] = images["vlos_mag"].read() / 1e5 - observer_speed(images["field"].cards)
+        others["VLOS"] = speed = images["vlos_mag"].read()
+        speed /= 1e5
+        speed -= observer_speed(field.cards)
+        if tilt := observer_tilt(observer_across(field.cards), cards, field.shape):
+            speed -= tilt.rows[:, None]
+            speed -= tilt.columns
     if "alpha_mag" in images:
         others["FILLING_FACTOR"] = images["alpha_mag"].read()
     # Its azimuth runs counter-clockwise from the image's +y axis.
-    return vector_maps(b, inclination, azimuth + 90, image_cards(images["field"].cards), others)
+    azimuth = 90 - azimuth if is_mirrored(cards) else 90 + azimuth
+    return vector_maps(b, inclination, azimuth, cards, others)
+
+
+def _require_jsoc(image: Image) -> None:
+    """Another code's field.fits would count its azimuth from elsewhere."""
+    labels = f"{image.path.name} {image.cards.get('TELESCOP')} {image.cards.get('INSTRUME')}"
+    # JSOC's own copies have no keywords, but are always scaled integers.
+    if "hmi" not in labels.lower() and not (image.cards["BITPIX"] > 0 and "BSCALE" in image.cards):
+        raise InputError(
+            f"{image.path}: is named as a segment of HMI is, but does not look like JSOC's. If it"
+            " is one, name the record's files hmi.*.field.fits and so on; other maps are one file"
+            " with the extensions B, INCLINATION and AZIMUTH"
+        )
 
 
 def _require_one_record(paths: Iterable[Path]) -> None:

@@ -5,16 +5,50 @@ from pathlib import Path
 
 import numpy as np
 
-from stokestui.corrections import Corrections
+from stokestui.coordinates import first_place, has_pointing, pixel_steps
+from stokestui.corrections import Corrections, Tilt
 from stokestui.cube import Cube
 from stokestui.errors import InputError
-from stokestui.fitsfile import Image, opened
-from stokestui.lines import LIGHT_SPEED
+from stokestui.fitsfile import Cards, Image, opened, real
+from stokestui.lines import LIGHT_SPEED, Line
 from stokestui.selection import Selection
 from stokestui.settings.instruments import Calibration
 
 FAST = 5  # km/s; SDO stays below it
+FASTEST = 1000  # km/s; beyond it, a card stands in for an unknown speed
 MAX_CAVITY = 15  # km/s
+SAME_LINE = 0.05  # Å between two values of one line's wavelength
+
+
+def observer_speed(cards: Cards, keyword: str = "OBS_VR") -> float:
+    """In km/s; by default, away from the Sun."""
+    speed = (real(cards, keyword) or 0) / 1000
+    return speed if abs(speed) < FASTEST else 0
+
+
+def observer_across(cards: Cards) -> tuple[float, float]:
+    """In km/s toward solar west and north."""
+    return observer_speed(cards, "OBS_VW"), observer_speed(cards, "OBS_VN")
+
+
+def observer_tilt(across: tuple[float, float], cards: Cards, shape: tuple[int, ...]) -> Tilt | None:
+    """The redshift that a sideways motion gives the pixels away from the disc's centre."""
+    if not (any(across) and has_pointing(cards)):
+        return None
+    per_arcsec = -np.radians(across) / 3600
+    start, (per_column, per_row) = per_arcsec @ first_place(cards), per_arcsec @ pixel_steps(cards)
+    rows, columns = start + per_row * np.arange(shape[0]), per_column * np.arange(shape[1])
+    if not abs(np.r_[rows, columns]).max() < FASTEST:  # the pointing is incomplete, or no pointing
+        return None
+    return Tilt(rows.astype(np.float32), columns.astype(np.float32))
+
+
+def on_scale_of(line: Line, cube: Cube) -> Cube:
+    """With its wavelengths moved so that the line is at rest where its pipeline has it at rest."""
+    if not cube.rest_wavelength or abs(line.wavelength - cube.rest_wavelength) > SAME_LINE:
+        return cube
+    shift = line.wavelength - cube.rest_wavelength
+    return replace(cube, wavelength=cube.wavelength + shift, rest_wavelength=line.wavelength)
 
 
 def at_rest(cube: Cube, wanted: Calibration) -> tuple[Cube, float]:
@@ -44,16 +78,35 @@ def known_corrections(
     return Corrections(
         cavity=speeds,
         observer=cube.observer_speed if moves else None,
+        observer_tilt=None if wanted.observer is False else _tilt(cube, selection, relative),
         plus_q=plus_q,
         mirrored=mirrored if wanted.mirrored is None else wanted.mirrored,
     )
 
 
-def _cavity(cube: Cube, wanted: bool | str | None, wavelength: float) -> np.ndarray | None:
-    shifts = _read_cavity(Path(wanted).expanduser()) if isinstance(wanted, str) else cube.cavity
-    if wanted is False or shifts is None:
+def _tilt(cube: Cube, selection: Selection, relative: bool) -> Tilt | None:
+    if (tilt := observer_tilt(cube.observer_across, cube.cards, cube.shape)) is None:
         return None
-    owner = wanted if isinstance(wanted, str) else cube.name
+    if relative:
+        tilt = Tilt(*(speeds - speeds.mean() for speeds in tilt))
+    rows, columns = (
+        (speeds[starts] + speeds[np.add(starts, selection.binning - 1)]) / 2
+        for speeds, starts in zip(tilt, selection.starts, strict=True)
+    )
+    return Tilt(rows, columns)
+
+
+def _cavity(cube: Cube, wanted: bool | str | None, wavelength: float) -> np.ndarray | None:
+    if wanted is False:
+        return None
+    path = Path(wanted).expanduser() if isinstance(wanted, str) else cube.cavity_file
+    shifts = cube.cavity
+    if path:
+        stored = _read_cavity(path)
+        shifts = cube.cavity_from(stored.squeeze() if stored.ndim > 2 else stored)
+    if shifts is None:
+        return None
+    owner = path or cube.name
     if shifts.shape != cube.shape:
         raise InputError(f"{owner}: the cavity map is {shifts.shape}, and the frame {cube.shape}")
     speeds = np.nan_to_num(shifts * (LIGHT_SPEED / wavelength)).astype(np.float32)
@@ -71,5 +124,4 @@ def _read_cavity(path: Path) -> np.ndarray:
     factors = {"": 1, "angstrom": 1, "nm": 10, "mangstrom": 1e-3, "ma": 1e-3, "pm": 1e-2}
     if unit not in factors:
         raise InputError(f"{path}: a cavity map is in Angstrom, mAngstrom, nm or pm, not {unit!r}")
-    shifts = images[0].read()
-    return shifts.reshape(shifts.shape[-2:] if shifts[..., 0, 0].size == 1 else -1) * factors[unit]
+    return images[0].read() * factors[unit]

@@ -1,6 +1,7 @@
 import shutil
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from stokestui import Flag, InputError
 from stokestui.coordinates import image_cards
 from stokestui.finding import companions
 from stokestui.fitsfile import first_image
+from stokestui.lines import CATALOGUE
+from tests import reference, samples
 from tests.instruments import scenes, writers
 
 RECORD = "hmi.s_720s.20160729_000000_TAI.3."
@@ -113,3 +116,65 @@ def test_a_real_header_means_the_same_to_sunpy_in_our_maps(shared, tmp_path):
         stored = hdus[1].data[::500]
     signed = np.where(stored == 0, np.nan, stored - 128.0)
     np.testing.assert_equal(real.read(0, slice(None, None, 500)), signed)
+
+
+def test_the_stages_as_the_pipeline_tunes_them(tmp_path):
+    periods, phases = np.array([0.1689, 0.33685, 0.695]), np.array([144, 72, 36])
+    filters = partial(reference.hmi_filter, steps=periods * phases / 360)
+    tunings = CATALOGUE["FeI-6173"].wavelength + np.arange(6) - 2.5  # in steps from the line
+    fine = 6173.3356 + np.arange(-3, 3, 0.006)
+    weights = np.array([filters(tuning, fine) for tuning in tunings])
+    stokes = reference.synthesize(TRUTH, fine, [CATALOGUE["FeI-6173"]]) @ weights.T / weights.sum(1)
+    maps = stokestui.invert(stokestui.read(writers.write_hmi(tmp_path, stokes, OBS_VR=0.0)))
+    assert np.median(maps["B"] / TRUTH["B"]) == pytest.approx(1, abs=0.003)
+    assert abs(np.median(maps["VLOS"] - TRUTH["VLOS"])) < 0.01
+
+
+# Pixels of 250″, so that a few of them span the disc.
+MOVING = {"OBS_VW": 29_000.0, "OBS_VN": 4_100.0, "CDELT1": 250.0, "CDELT2": 250.0, "CROTA2": 150.0}
+
+
+def sideways_redshift(shape):
+    y, x = np.indices(shape)
+    place = np.radians(250 / 3600) * (x - 2.5 + 1j * (y - 1.5)) * np.exp(1j * np.radians(150))
+    return -(29 * place.real + 4.1 * place.imag)
+
+
+@pytest.mark.parametrize("cut", [{}, {"crop": {"x": (1, 7)}, "stride": 2}, {"binning": 2}])
+def test_the_orbit_is_taken_out_of_each_pixel(tmp_path, cut):
+    still = {name: np.full((5, 7), values[0, 0]) for name, values in TRUTH.items()}
+    still["VLOS"] = 2.3365 + sideways_redshift((5, 7))
+    stokes = samples.noisy(still, writers.HMI_GRID, [CATALOGUE["FeI-6173"]], noise=1e-5)
+    files = writers.write_hmi(tmp_path, stokes, **MOVING)
+    maps = stokestui.invert(stokestui.read(files, psf=False, **cut))
+    assert abs(maps["VLOS"]).max() < 0.005
+    raw = stokestui.invert(stokestui.read(files, psf=False, calibrate={"observer": False}))
+    np.testing.assert_allclose(raw["VLOS"], still["VLOS"], atol=0.005)
+
+
+def test_the_orbit_is_taken_out_of_a_product(tmp_path):
+    planes = {"field": 1000, "inclination": 60, "azimuth": 120}
+    for name, value in (planes | {"vlos_mag": 1e5 * (2.3365 + sideways_redshift((3, 4)))}).items():
+        path = tmp_path / f"{PRODUCT}{name}.fits"
+        writers.write_segment(path, np.full((3, 4), value), 0.01, **MOVING)
+    assert abs(stokestui.read_maps(tmp_path)["VLOS"]).max() < 1e-4
+
+
+@pytest.mark.parametrize("prefix", ["", "ar12665."])
+def test_segments_under_bare_names(tmp_path, prefix):
+    for name, value in {"field": 1500, "inclination": 50, "azimuth": 30}.items():
+        hdu = fits.CompImageHDU(np.full((3, 4), 100 * value, "i4"))
+        hdu.header.update(BSCALE=0.01, BZERO=0.0)
+        hdu.writeto(tmp_path / f"{prefix}{name}.fits")
+    field = tmp_path / f"{prefix}field.fits"
+    for given in tmp_path, field:
+        maps = stokestui.read_maps(given)
+        assert (maps["B"][0, 0], maps["AZIMUTH"][0, 0]) == pytest.approx((1500, 120))
+    assert len(companions([field])) == 2
+
+    (tmp_path / "ours").mkdir()
+    maps.write(tmp_path / "ours" / "field.fits")
+    assert stokestui.read_maps(tmp_path / "ours")["AZIMUTH"][0, 0] == pytest.approx(120)
+    fits.writeto(field, np.ones((3, 4)), overwrite=True)
+    with pytest.raises(InputError, match="does not look like JSOC's"):
+        stokestui.read_maps(tmp_path)

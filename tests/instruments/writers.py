@@ -5,8 +5,9 @@ import struct
 import numpy as np
 from astropy.io import fits
 
-HMI_GRID = 6173.3433 + 0.069 * np.array([-2.5, -1.5, -0.5, 0.5, 1.5, 2.5])
-PHI_GRID = 6173.341 + np.array([-0.3, -0.14, -0.07, 0, 0.07, 0.14])
+HMI_GRID = 6173.3356 + 0.06761 * np.array([-2.5, -1.5, -0.5, 0.5, 1.5, 2.5])
+PHI_GRID = 6173.341 + np.array([-0.3, -0.14, -0.07, 0, 0.07, 0.14])  # as its files have it
+PHI_IN_AIR = PHI_GRID + (6173.3356 - 6173.341)
 CRISP_GRID = 6302.4936 + np.array([-300, -170, -120, -80, -40, 0, 40, 80, 120, 190]) / 1000
 VISP_GRID = 6301.2 + 0.0325 * np.arange(50)
 GREGOR_GRID = 10825.5 + 0.072 * np.arange(45)
@@ -49,7 +50,7 @@ def write_phi(path, stokes, wavelength=PHI_GRID, old=False, **cards):
     return path
 
 
-def write_solarnet(path, scans, wavelength=CRISP_GRID, cavities=None):
+def write_solarnet(path, scans, wavelength=CRISP_GRID, cavities=None, **cards):
     """`scans` is a list of spectra, and `cavities` one of maps in Å. They are 30 s and 1″ apart."""
     cube = 3e-8 * np.transpose(scans, (0, 3, 4, 1, 2)).astype("f4")
     count, _, points, rows, columns = cube.shape
@@ -60,6 +61,7 @@ def write_solarnet(path, scans, wavelength=CRISP_GRID, cavities=None):
         DATEREF="2020-08-07T00:00:00.000000", POLCCONV="(+HPLT,-HPLN,+HPRZ)",
     )  # fmt: skip
     primary.header["DATE-OBS"] = "2020-08-07T07:59:00"
+    primary.header.update(cards)
     scan, point, y, x = np.indices((count, points, 2, 2))
     west, north = -400 + scan + 0.059 * (columns - 1) * x, 250 + 0.059 * (rows - 1) * y
     table = np.stack([west, north, wavelength[point] / 10, 28_800 + 30 * scan + point], axis=-1)
@@ -95,8 +97,11 @@ def write_hazel2(path, stokes, wavelength=GREGOR_GRID, noise=(2e-3, 1e-3, 1e-3, 
     return path
 
 
-def write_visp(folder, scans, wavelength=VISP_GRID):
-    """A dataset whose slit steps by 0.2″ to the west from (−400″, 200″). Wavelengths are even."""
+def write_visp(folder, scans, wavelength=VISP_GRID, places=None, **cards):
+    """A dataset whose slit steps by 0.2″ to the west from (−400″, 200″). Wavelengths are even.
+
+    `places` gives each step's arcsec to the west instead.
+    """
     import asdf
     import astropy.modeling.models as m
     import astropy.units as u
@@ -113,7 +118,7 @@ def write_visp(folder, scans, wavelength=VISP_GRID):
     for s, scan, step in np.ndindex(names.shape):
         names[s, scan, step] = name = f"VISP_{scan}_{step}_{'IQUV'[s]}_L1.fits"
         hdu = fits.CompImageHDU(cube[s, scan, step][None], quantize_level=-1e-5)
-        hdu.header.update(INSTRUME="VISP", DNAXIS=4, SPECSYS="TOPOCENT", OBS_VR=-717.4)
+        hdu.header.update(INSTRUME="VISP", DNAXIS=4, SPECSYS="TOPOCENT", OBS_VR=-717.4, **cards)
         for key, second in ("DATE-BEG", 0), ("DATE-AVG", 1), ("DATE-END", 2):
             hdu.header[key] = f"2022-10-24T19:{scan:02}:{3 * step + second:02}"
         hdu.writeto(folder / name)
@@ -124,7 +129,10 @@ def write_visp(folder, scans, wavelength=VISP_GRID):
     repeated = len(scans) > 1
     spectral = linear(wavelength[0] / 10, (wavelength[1] - wavelength[0]) / 10, u.nm)
     north = linear(200, 0.03, u.arcsec)
-    transform = m.Mapping((2, 1, 0)) | linear(-400, 0.2, u.arcsec) & spectral & north
+    west = linear(-400, 0.2, u.arcsec)
+    if places is not None:
+        west = m.Tabular1D(np.arange(len(places)) * u.pix, places * u.arcsec)
+    transform = m.Mapping((2, 1, 0)) | west & spectral & north
     sky = Helioprojective(obstime="2022-10-24T19:00:00", observer="earth")
     kinds = "custom:pos.helioprojective.lon", "custom:pos.helioprojective.lat"
     frames = [
