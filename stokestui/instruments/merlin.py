@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stokestui.coordinates import direction_in, grid_through, image_cards
+from stokestui.coordinates import image_cards
 from stokestui.errors import InputError
 from stokestui.fitsfile import Cards, Image
+from stokestui.instruments.raster import Raster, raster_of
 from stokestui.instruments.vectors import vector_maps
 from stokestui.maps import Maps
 
@@ -25,11 +26,22 @@ def read_merlin(images: Mapping[str, Image], primary: Cards) -> Maps:
     planes = {name: image for name, image in images.items() if image.shape == first.shape}
     if len(first.shape) != 2 or not planes.keys() >= {*_FIELD}:
         raise InputError(f"{first.path}: Hinode level 2 needs 2-D extensions {', '.join(_FIELD)}")
-    cards = image_cards(primary, 0, 0)  # its own WCS cards are those of a slit's spectra
-    if planes.keys() >= {*_PLACES}:
-        y, x = np.indices(first.shape)
-        cards = image_cards(cards | grid_through(x, y, *(planes[name].read() for name in _PLACES)))
-    b, inclination, azimuth = (planes[name].read() for name in _FIELD)
-    plus_q, mirrored = direction_in(cards, 0)  # the azimuth is from +Q, which is solar east-west
-    others = {ours: planes[name] for ours, name in _OTHERS.items() if name in planes}
+    raster = _raster(planes, first.shape)
+    # Its own WCS cards are those of a slit's spectra.
+    cards = image_cards(image_cards(primary, 0, 0) | raster.cards)
+    b, inclination, azimuth = (raster.spread(planes[name].read()) for name in _FIELD)
+    plus_q, mirrored = raster.west or (0, False)  # the azimuth is from +Q, which is east-west
+    others = {
+        ours: raster.spread(planes[name].read()) for ours, name in _OTHERS.items() if name in planes
+    }
     return vector_maps(b, inclination, plus_q + (-azimuth if mirrored else azimuth), cards, others)
+
+
+def _raster(planes: Mapping[str, Image], shape: tuple[int, ...]) -> Raster:
+    """A file has no column for a step that was skipped or lost."""
+    if not planes.keys() >= {*_PLACES}:
+        return Raster(np.arange(shape[1]), {})
+    every = max(1, shape[0] // 16)
+    west, north = (planes[name].read()[::every] for name in _PLACES)
+    west[:, ~(west.any(axis=0) | north.any(axis=0))] = np.nan  # columns that are only filled in
+    return raster_of(np.arange(0, shape[0], every), west, north)

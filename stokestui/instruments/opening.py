@@ -46,13 +46,13 @@ def open_cube(files: Sequence[Path], settings: FileSettings, format: str | None 
         _only(files, format)
         return _ONE_IMAGE[format](first, hints)
     if format == "hinode-sp":
-        cube = open_hinode([first, *map(first_image, files[1:])])
+        cube = open_hinode([first, *map(first_image, files[1:])], hints.scan)
     elif format == "hmi":
         cube = open_hmi(files)
+        choose_scan(files[0], 1, hints.scan)
     else:
         wanted = "its folder or its .asdf file" if format == "visp" else "an HDF5 file"
         raise InputError(f"{files[0]}: is FITS, and a {format} observation is given as {wanted}")
-    choose_scan(files[0], 1, hints.scan)
     if hints.wavelength is None:
         return cube
     return replace(cube, wavelength=matching(cube.name, hints.wavelength, len(cube.wavelength)))

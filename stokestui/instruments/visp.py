@@ -1,18 +1,20 @@
 """DKIST ViSP level 1: an ASDF index, and a file for each Stokes parameter and step."""
 
+import re
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from stokestui.coordinates import grid_through, image_cards
+from stokestui.coordinates import image_cards, mjd_of
 from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import named_errors
-from stokestui.fitsfile import first_image
-from stokestui.instruments.hmi import observer_speed
+from stokestui.fitsfile import Cards, first_image
 from stokestui.instruments.layout import Hints, choose_scan, matching
+from stokestui.instruments.motion import observer_speed
+from stokestui.instruments.raster import Raster, raster_of
 from stokestui.instruments.wavelengths import angstroms
 
 _SPECTRAL, _WEST, _NORTH = (
@@ -20,6 +22,8 @@ _SPECTRAL, _WEST, _NORTH = (
     "custom:pos.helioprojective.lon",
     "custom:pos.helioprojective.lat",
 )
+# Before this release of the pipeline, on 2023-04-13, Q and U were rotated wrongly.
+RIGHT_VERSION, RIGHT_MJD = 2, 60_047
 
 
 def open_visp(path: Path, hints: Hints) -> Cube:
@@ -28,11 +32,13 @@ def open_visp(path: Path, hints: Hints) -> Cube:
     # The package would turn a missing file into NaN without a word, so only its index is used.
     names = np.reshape(dataset.files.fileuri_array, (4, -1, steps))
     scan = choose_scan(path, names.shape[1], hints.scan)
-    slits = _slits(path, names[:, scan])
+    raster = _raster(dataset, scan)
+    slits = {int(raster.columns[i]): files for i, files in _slits(path, names[:, scan]).items()}
+    columns = range(raster.width)
 
     def read(span: slice) -> np.ndarray:
-        counts = np.full((len(range(steps)[span]), 4, points, rows), np.nan, np.float32)
-        for column, step in enumerate(range(steps)[span]):
+        counts = np.full((len(columns[span]), 4, points, rows), np.nan, np.float32)
+        for column, step in enumerate(columns[span]):
             for stokes, file in enumerate(slits.get(step, ())):
                 counts[column, stokes] = _frame(file, (points, rows))
         return counts.transpose(1, 2, 3, 0)
@@ -43,23 +49,42 @@ def open_visp(path: Path, hints: Hints) -> Cube:
         wavelength = angstroms(path, spectral.to_value("Angstrom"))
     first, last = (first_image(slits[step][0]).cards for step in (min(slits), max(slits)))
     dates = {"DATE-END": last.get("DATE-END"), "DATE-AVG": None}
-    x, y = np.meshgrid(np.linspace(0, steps - 1, 9).round(), [0, rows - 1])
-    places = _world(dataset, scan, x, 0, y)
-    west, north = ((places[kind].to_value("deg") + 180) % 360 - 180 for kind in (_WEST, _NORTH))
-    cards = image_cards({**first, **dates}, 0, 0) | grid_through(x, y, 3600 * west, 3600 * north)
+    cards = image_cards({**first, **dates}, 0, 0) | raster.cards
+    plus_q, mirrored = raster.west if raster.west and _q_is_west(first) else (None, False)
     topocentric = first.get("SPECSYS") == "TOPOCENT"
     return Cube(
         name=str(path),
         instrument="visp",
-        shape=(rows, steps),
+        shape=(rows, raster.width),
         wavelength=matching(path, wavelength, points),
         read=read,
         axis=1,
         cards=image_cards(cards),
         files=(path, *(file for files in slits.values() for file in files)),
         present=tuple(slits),
+        plus_q=plus_q,
+        mirrored=mirrored,
         observer_speed=(observer_speed(first) + observer_speed(last)) / 2 * topocentric,
     )
+
+
+def _raster(dataset: Any, scan: int) -> Raster:
+    *_, steps, _, rows = dataset.shape
+    ends = np.unique([0, rows - 1])
+    x, y = np.meshgrid(np.arange(steps), ends)
+    places = _world(dataset, scan, x, 0, y)
+    west, north = ((places[kind].to_value("deg") + 180) % 360 - 180 for kind in (_WEST, _NORTH))
+    return raster_of(ends, 3600 * west.reshape(x.shape), 3600 * north.reshape(x.shape))
+
+
+def _q_is_west(cards: Cards) -> bool:
+    """By the date of the calibration and the pipeline's version, as far as the header has them."""
+    signs = []
+    if day := mjd_of(cards.get("DATE")):
+        signs.append(day >= RIGHT_MJD)
+    if version := re.match(r"v?(\d+)\.\d", str(cards.get("CALVERS", cards.get("WKFLVERS")))):
+        signs.append(int(version[1]) >= RIGHT_VERSION)
+    return bool(signs) and all(signs)
 
 
 def _load(path: Path) -> Any:

@@ -3,8 +3,10 @@ import sys
 import numpy as np
 import pytest
 
+import stokestui
 from stokestui import Flag, InputError
 from stokestui.finding import companions, find_files
+from tests import samples
 from tests.instruments import scenes, writers
 
 (_, EARLIER), (TRUTH, STOKES) = (
@@ -49,3 +51,24 @@ def test_a_damaged_index_and_a_missing_package(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "dkist", None)
     with pytest.raises(InputError, match=r"pip install 'stokestui\[visp\]'"):
         scenes.read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("cards", "plus_q"),
+    [
+        ({"DATE": "2023-04-21T20:11:35.439", "CALVERS": "2.0.1"}, 0),
+        ({"CALVERS": "3.1.0"}, 0),
+        ({"DATE": "2023-01-10T00:00:00"}, None),
+        ({"DATE": "2024-01-10T00:00:00", "CALVERS": "1.5.0"}, None),
+    ],
+)
+def test_plus_q_is_west_since_april_2023(tmp_path, cards, plus_q):
+    assert scenes.read(writers.write_visp(tmp_path, [STOKES], **cards)).cube.plus_q == plus_q
+
+
+def test_an_eastward_scan_with_skipped_steps(tmp_path):
+    writers.write_visp(tmp_path, [STOKES], places=[-400, -400.2, -400.8], CALVERS="2.0.1")
+    maps = stokestui.invert(stokestui.read(tmp_path, psf=False))
+    assert np.isnan(maps["B"]).all(axis=0).tolist() == [False, False, True, True, False]
+    assert np.median(samples.azimuth_gap(maps["AZIMUTH"][:, [0, 1, 4]], -TRUTH["AZIMUTH"])) < 0.5
+    assert scenes.in_sunpy(maps, tmp_path, 4, 5)[1] == pytest.approx((-400.8, 200.15), abs=1e-3)
