@@ -36,8 +36,8 @@ def raster_of(rows: np.ndarray, west: np.ndarray, north: np.ndarray) -> Raster:
     in_order = np.arange(west.shape[1])
     if min(west.shape) < 2:
         return Raster(in_order, {})
-    places = west.astype(float) + 1j * north
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of all NaN
+        places = west.astype(float) + 1j * north
         strides = np.diff(places, axis=0) / np.diff(rows)[:, None]
         slit = np.nanmedian(strides.real) + 1j * np.nanmedian(strides.imag)
         # In pixels to the right of the slit, so that a raster that is not mirrored ascends.
