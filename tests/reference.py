@@ -80,10 +80,11 @@ def gaussian(fwhm):
     return lambda tuning, wavelength: 2 ** (-4 * ((wavelength - tuning) / fwhm) ** 2)
 
 
-def hmi_filter(tuning, wavelength):
-    """Two Michelsons and five Lyot elements, of which the narrowest three are tuned."""
+def hmi_filter(tuning, wavelength, steps=(1, 1, 1)):
+    """Two Michelsons and five Lyot elements around the line. The narrowest three are tuned, each
+    by its own multiple of the tuning's offset."""
     periods = np.array([0.1689, 0.33685, 0.695, 1.417, 2.779, 5.682, 11.354])[:, None]
-    centres = np.array([tuning] * 3 + [6173.3433] * 4)[:, None]
+    centres = 6173.3356 + (tuning - 6173.3356) * np.array([*steps, 0, 0, 0, 0])[:, None]
     return np.prod((1 + np.cos(2 * np.pi * (wavelength - centres) / periods)) / 2, axis=0)
 
 

@@ -14,7 +14,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 INFRARED = [CATALOGUE["FeI-15648"]]
 INFRARED_GRID = 15648.514 + 0.1 * (np.arange(60) - 29.5)
 HINODE_GRID = 6302.08 + 0.021549 * (np.arange(112) + 1 - 56.5)
-HMI_GRID = 6173.3433 + 0.069 * (np.arange(6) - 2.5)
+HMI_GRID = 6173.3356 + 0.06761 * (np.arange(6) - 2.5)
 # The line data and settings with which the independent reference values were computed.
 PEER_LINES = {
     "15648": [Line(wavelength=15648.515, j=(1, 1), g=(3, 3))],
@@ -67,8 +67,9 @@ def write_slit(path, counts, step, shift=1, **cards):
     primary = fits.PrimaryHDU(stored.astype(np.int64).astype(np.int16))
     primary.header.update(
         INSTRUME="SOT/SP", SLITINDX=step, SPBSHFT=shift, DATE_OBS="2012-07-04T09:52:52.884",
-        XCEN=100 + 0.3 * step, YCEN=-50.0, XSCALE=0.3, YSCALE=0.32, CROTA2=0.0, **cards,
+        XCEN=100 + 0.3 * step, YCEN=-50.0, XSCALE=0.3, YSCALE=0.32, CROTA2=0.0,
     )  # fmt: skip
+    primary.header.update(cards)
     primary.writeto(path)
     return path
 

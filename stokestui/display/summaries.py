@@ -49,6 +49,7 @@ def _corrections(made: Mapping[str, Any]) -> list[str]:
         "crosstalk": "cross-talk of {0[0]:+.1e}, {0[1]:+.1e}, {0[2]:+.1e} from I",
         "cavity": "a cavity map of {:.2f} km/s RMS",
         "observer": "the observer's {:+.3f} km/s",
+        "observer_tilt": "{:.3f} km/s across the frame from the observer's sideways motion",
         "plus_q": "+Q at {:.1f}° from x",
     }
     return [form.format(made[key]) for key, form in forms.items() if key in made]

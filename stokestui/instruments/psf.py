@@ -72,7 +72,8 @@ def _profile(psf: float | Filters | str, centre: float) -> Profile:
 
 
 def _filters(filters: Filters, centre: float) -> Profile:
-    etalons = [(centre**2 / (2e4 * gap), 4 * r / (1 - r) ** 2) for gap, r in filters.etalons]
+    plates = filters.etalons_at(centre)
+    etalons = [(centre**2 / (2e4 * gap), 4 * r / (1 - r) ** 2) for gap, r in plates]
 
     def transmission(tuning: np.ndarray, offset: np.ndarray) -> np.ndarray:
         stages = [1 / (1 + f * np.sin(np.pi * offset / period) ** 2) for period, f in etalons]

@@ -24,7 +24,7 @@ from stokestui.instruments.choosing import (
 from stokestui.instruments.layers import completed, layered
 from stokestui.instruments.layout import cube_of, fitted_axes
 from stokestui.instruments.levels import measure, sample_of
-from stokestui.instruments.motion import at_rest, known_corrections
+from stokestui.instruments.motion import at_rest, known_corrections, on_scale_of
 from stokestui.instruments.opening import open_cube
 from stokestui.instruments.psf import response_of
 from stokestui.lines import CATALOGUE, LineChoice
@@ -78,6 +78,7 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     whole, tracking = at_rest(given, wanted)
     chosen = choose_lines(lines, whole, described)
     fitted, kept = list(chosen.values()), kept_wavelengths(whole, chosen, settings, own)
+    whole = on_scale_of(fitted[0], whole)
     selection = select(whole.shape, own.crop, own.binning, own.stride, whole.name)
     check_grid(cube := whole.with_wavelengths(kept))
 

@@ -20,6 +20,10 @@ Reflectivity = Annotated[float, Field(gt=0, le=0.999)]
 Number = Annotated[float, Field(strict=True), within(-1e4, 1e4)]  # Å or degrees
 Scale = Annotated[Positive, within(1e-6, 1e6)]
 Share = Annotated[float, within(-1, 1)]
+Coating = Annotated[
+    Reflectivity | Annotated[tuple[tuple[Scale, Reflectivity], ...], Field(min_length=1)],
+    either("a reflectivity from 0 to 0.999, or a list of [Å, reflectivity]"),
+]
 MAX_WEIGHT, MAX_STAGES = 1e6, 32
 
 
@@ -36,7 +40,8 @@ def _as_weight(row: tuple[float, ...]) -> tuple[float, ...]:
 class Filters(Model):
     """The stages of a tunable filter, whose transmissions multiply."""
 
-    etalons: tuple[tuple[Scale, Reflectivity], ...] = ()  # optical gap in µm, and reflectivity
+    # The optical gap in µm, and the reflectivity, or pairs of Å and the reflectivity there.
+    etalons: tuple[tuple[Scale, Coating], ...] = ()
     tuned: tuple[Scale, ...] = ()  # free spectral ranges of Lyot and Michelson stages, in Å
     fixed: tuple[Scale, ...] = ()  # the same, of those that are not tuned
     centre: Scale | None = None  # of the fixed stages, in Å; the first line by default
@@ -48,6 +53,14 @@ class Filters(Model):
         if len(self.etalons + self.tuned + self.fixed) > MAX_STAGES:
             raise ValueError(f"give at most {MAX_STAGES} stages")
         return self
+
+    def etalons_at(self, wavelength: float) -> list[tuple[float, float]]:
+        """Each gap with its reflectivity, which is the one listed nearest to the wavelength."""
+
+        def nearest(pairs: tuple[tuple[float, float], ...]) -> float:
+            return min(pairs, key=lambda pair: abs(pair[0] - wavelength))[1]
+
+        return [(gap, nearest(r) if isinstance(r, tuple) else r) for gap, r in self.etalons]
 
 
 class Calibration(Model):

@@ -59,7 +59,7 @@ def hmi(folder, truth):
 
 def phi(folder, truth):
     grid = writers.PHI_GRID * (1 + 22 / C)
-    stokes = seen(truth, grid, ["FeI-6173"], reference.etalons((633, 0.895)), 22)
+    stokes = seen(truth, grid - 0.0054, ["FeI-6173"], reference.etalons((633, 0.895)), 22, 90)
     return writers.write_phi(folder / "stokes.fits", stokes, grid, OBS_VR=22_000.0)
 
 

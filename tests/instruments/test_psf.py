@@ -14,7 +14,7 @@ UNEVEN = 6302.49 + np.array([-0.4, -0.2, -0.12, -0.08, -0.04, 0, 0.04, 0.08, 0.1
 INSTRUMENTS = {
     "hinode-sp": (samples.HINODE_GRID, PAIR, reference.gaussian(0.025)),
     "hmi": (samples.HMI_GRID, SINGLE, reference.hmi_filter),
-    "crisp": (UNEVEN, PAIR[1:], reference.etalons((787, 0.935), (295.5, 0.84))),
+    "crisp": (UNEVEN, PAIR[1:], reference.etalons((787, 0.935), (295.5, 0.838))),
     "phi": (samples.HMI_GRID, SINGLE, reference.etalons((633, 0.895))),
 }
 
