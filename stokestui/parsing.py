@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+DAY = 86_400  # seconds, the unit of a column of times
+
 _SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?")
 GAPS = frozenset(
     [
@@ -52,6 +54,8 @@ _DATES = (
     "%B %d, %Y",
 )
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_SECOND_60 = re.compile(r"(?<=\d:\d\d:)60(?!\d)")
+_HOUR_24 = re.compile(r"(?<=[T ])24(?=:00(?!:(?!00)))")
 
 
 class CellError(ValueError):
@@ -130,6 +134,31 @@ def to_seconds(cells: Sequence[str]) -> np.ndarray:
     texts = ["" if is_gap(cell) else cell.strip() for cell in cells]
     if all(not text or text.lstrip("-").replace(".", "", 1).isdigit() for text in texts):
         return to_numbers(texts, ".", None)
+    # Python knows neither 23:59:60 nor 24:00, so they are read a second or an hour early.
+    sixtieth = np.array([":60" in text and bool(_SECOND_60.search(text)) for text in texts])
+    day_end = np.array(["24:00" in text and bool(_HOUR_24.search(text)) for text in texts])
+    for row in np.flatnonzero(sixtieth | day_end):
+        texts[row] = _HOUR_24.sub("23", _SECOND_60.sub("59", texts[row]))
+    try:
+        return with_leap_seconds(_dated(texts) + sixtieth + 3600 * day_end, sixtieth)
+    except CellError as error:
+        cell = cells[error.row].strip()
+        raise CellError(error.row, f"{cell!r} is not a time such as 2014-09-08 00:30:00") from None
+
+
+def with_leap_seconds(seconds: np.ndarray, sixtieth: np.ndarray) -> np.ndarray:
+    """`sixtieth` marks the times in second 60 of a minute, which `seconds` has in the next one.
+
+    Seconds since 1970 have no room for a leap second, so it shares the day's last second with
+    23:59:59. The samples keep their order and their day, and no time repeats.
+    """
+    whole = np.floor(seconds)
+    leaping = sixtieth & (whole % DAY == 0)  # elsewhere, 60 is 59.99 rounded up
+    whole -= leaping
+    return np.where(np.isin(whole, whole[leaping]), (whole + seconds) / 2, seconds)
+
+
+def _dated(texts: Sequence[str]) -> np.ndarray:
     with suppress(ValueError):
         return np.array([_seconds(datetime.fromisoformat(t)) if t else np.nan for t in texts])
     readings = []
@@ -138,7 +167,7 @@ def to_seconds(cells: Sequence[str]) -> np.ndarray:
             readings.append(np.array(_written_as(texts, date)))
     if not readings:
         row = next(row for row, text in enumerate(texts) if text and not _is_iso(text))
-        raise CellError(row, f"{texts[row]!r} is not a time such as 2014-09-08 00:30:00")
+        raise CellError(row, "is not a time")
     # Only intervals and the time of day are used, and with day and month swapped the days of a
     # series would lie months apart.
     return min(readings, key=lambda seconds: np.nanmax(seconds) - np.nanmin(seconds))

@@ -1,5 +1,6 @@
 """A table from files of any supported format."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,10 +10,15 @@ import numpy as np
 from stokestui.errors import InputError
 from stokestui.files import Paths
 from stokestui.finding import find_files
-from stokestui.series.geomagnetic import read_cdf, read_iaga
+from stokestui.series.cdf import CDF_STARTS, read_cdf
+from stokestui.series.iaga import read_iaga
 from stokestui.series.table import USUAL_FILLS, Table, without_fills
 from stokestui.series.text import read_text_table
+from stokestui.series.unpacking import open_bytes
 from stokestui.settings import SeriesSettings
+
+# Not any mention of the format, which a table that was converted from it may have in its title.
+_IAGA_START = re.compile(rb"(?im)^(\xef\xbb\xbf)?[ \t]*format[ \t:]+IAGA[- ]?2002")
 
 
 def open_table(paths: Paths, settings: SeriesSettings) -> Table:
@@ -35,18 +41,15 @@ def open_table(paths: Paths, settings: SeriesSettings) -> Table:
 
 
 def _open(path: Path, settings: SeriesSettings) -> Table:
-    try:
-        with path.open("rb") as file:
-            start = file.read(80)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    with open_bytes(path) as file:
+        start = file.read(2000)
     if start.startswith(b"SIMPLE  =") or path.name.lower().endswith((".fits.gz", ".fts.gz")):
         from stokestui.series.images import read_images  # astropy is slow to import
 
         table = read_images(path)
-    elif start[:2] in (b"\xcd\xf3", b"\xcd\xf2"):
+    elif start.startswith(CDF_STARTS):
         table = read_cdf(path)
-    elif b"IAGA-2002" in start.upper():
+    elif _IAGA_START.search(start):
         table = read_iaga(path)
     else:
         table = read_text_table(path, settings.decimal, settings.column or ())

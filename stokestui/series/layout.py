@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ DATE = re.compile(
     rf"\s*(?:\d{{1,4}}([-/.])\d\d?\1|\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?, )\d{{1,4}}", re.I
 )
 _VECTOR = re.compile(r"\{[^{}]*\}")
+_ROW_NUMBER = re.compile(r"\s*\d{1,12}\s*")
 _WITH_COMMA = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
@@ -76,7 +78,11 @@ def layout_of(path: Path, sample: list[str], decimal: str | None, wanted: Sequen
     first = next((n for n, row in rows if n > named and is_data(row)), None)
     if first is None:
         raise InputError(f"{path}: holds no column of numbers")
-    above = [(n, _uncommented(row)) for n, row in rows if n < first and named in (0, n)]
+    above = [
+        (n, row if _mark_is_a_name(row, filled, delimiter) else _uncommented(row))
+        for n, row in rows
+        if n < first and named in (0, n)
+    ]
     line, header = _header(above, width, delimiter)
     if header and any(filled[len(header) :]):
         raise InputError(
@@ -115,7 +121,8 @@ def _delimiter(path: Path, sample: list[str], decimal: str | None) -> str:
     if not _mostly(bool(_WITH_COMMA.fullmatch(" ".join(row))) for row in words):
         return "," if _mostly(len(row) > 1 for row in commas) or '"' in sample[-1] else SPACES
     # Lines such as 1,25 are one column with decimal commas, or two of whole numbers.
-    titles = [row for row in commas if not any(map(is_number, row))]
+    numbered = [row for _, row in rows_of(path, sample, ",") if _is_lone_mark(row[0]) and row[1:]]
+    titles = [row for row in commas + numbered if not any(map(is_number, row))]
     if decimal == "," or (titles and len(titles[-1]) == 1) or all(len(row) == 1 for row in commas):
         return ";"
     if decimal == "." or titles:
@@ -126,8 +133,10 @@ def _delimiter(path: Path, sample: list[str], decimal: str | None) -> str:
 def _header(above: list[Row], width: int, delimiter: str) -> Row:
     """The fullest row above the data: titles are shorter, and units repeat."""
 
-    def distinct_names(row: Row) -> int:
-        return len({c.strip() for c in row[1] if not is_gap(c) and c.strip()[0] not in "(["})
+    def distinct_names(row: Row) -> float:
+        names = {c.strip() for c in row[1] if not is_gap(c) and c.strip()[0] not in "(["}
+        # A row that has numbers is more likely the first of the data, with a cell mistyped.
+        return len(names) - sum(map(_is_value, names)) / 2
 
     if delimiter != SPACES:
         fitting = [(n, row) for n, row in above if len(row) > width / 2]
@@ -136,6 +145,26 @@ def _header(above: list[Row], width: int, delimiter: str) -> Row:
     else:
         fitting = [(n, row) for n, row in above if len(row) == width]
     return max(reversed(fitting), key=distinct_names, default=(0, []))
+
+
+def _is_lone_mark(cell: str) -> bool:
+    return cell.strip() in ("#", "%")
+
+
+def _mark_is_a_name(row: list[str], filled: list[list[str]], delimiter: str) -> bool:
+    """A lone # heads a column of row numbers, as in `#,b_res`, or else comments the header out."""
+    if not _is_lone_mark(row[0]):
+        return False
+    names = max(place for place, cell in enumerate(row, 1) if cell.strip())
+    first = filled[0]
+    counts = all(map(_ROW_NUMBER.fullmatch, first)) and all(
+        int(after) == int(before) + 1 for before, after in pairwise(first)
+    )
+    if delimiter == SPACES:
+        return names == len(filled) > 1 and counts
+    if delimiter == "\t":
+        return 1 < names <= len(filled) and (counts or bool(filled[names - 1]))
+    return names > 1 and (names <= len(filled) or counts)
 
 
 def _uncommented(row: list[str]) -> list[str]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from stokestui.errors import InputError
-from stokestui.series.table import DAY, Table
+from stokestui.parsing import DAY
+from stokestui.series.table import Table
 from stokestui.settings import SeriesSettings
 
 MAX_GROUPS = 24
@@ -27,7 +29,20 @@ def samples_of(table: Table, settings: SeriesSettings) -> Iterator[Sample]:
     if not names:
         raise InputError(f"{table.name}: name a `column`; it has {', '.join(table.columns)}")
     minus, error = (_partners(table, wanted, names) for wanted in (settings.minus, settings.error))
-    columns = _Columns(table, settings, [*names, *minus.values(), *error.values()])
+    for _, alike in groupby(names, table.time_of):
+        yield from _samples(table, settings, list(alike), minus, error)
+
+
+def _samples(
+    table: Table,
+    settings: SeriesSettings,
+    names: list[str],
+    minus: dict[str, str],
+    error: dict[str, str],
+) -> Iterator[Sample]:
+    """Of columns that have the same times."""
+    partners = [of[name] for of in (minus, error) if of for name in names]
+    columns = _Columns(table, settings, [*names, *partners])
 
     chosen = np.ones(columns[names[0]].shape, bool)
     for key, (low, high) in settings.select.items():
@@ -71,7 +86,7 @@ class _Columns:
         keys = [*settings.select, *[settings.group] * (settings.group is not None)]
         derived = [key for key in keys if key in DERIVED and not table.matches(key)]
         self._names = {key: one(key) for key in keys if key is not None and key not in derived}
-        time = one(settings.time) if settings.time else table.time
+        time = one(settings.time) if settings.time else table.time_of(numbers[0])
         longitude = next(
             (c for name in ("longitude", "lon", "long") for c in table.matches(name)), None
         )
@@ -81,6 +96,7 @@ class _Columns:
         kinds: dict[str, type] = dict.fromkeys(self._names.values(), str)
         numbers = [*numbers, *(self._names[key] for key in settings.select if key not in derived)]
         kinds |= dict.fromkeys([*numbers, *([longitude] if derived and longitude else [])], float)
+        _check_same_times(table, [numbers[0], *kinds])
         self._arrays = table.read(kinds | ({time: datetime} if time else {}))
         if len(shapes := {array.shape for array in self._arrays.values()}) > 1:
             raise InputError(f"{table.name}: {', '.join(self._arrays)} differ in size: {shapes}")
@@ -94,6 +110,20 @@ class _Columns:
 
     def __getitem__(self, key: str) -> np.ndarray:
         return self._arrays[self._names.get(key, key)]
+
+
+def _check_same_times(table: Table, columns: list[str]) -> None:
+    """Columns are paired row by row."""
+    owners = {time: column for column in columns[::-1] if (time := table.time_of(column))}
+    if len(owners) < 2:
+        return
+    times = table.read(dict.fromkeys(owners, datetime))
+    for one, other in pairwise(owners):
+        if not np.array_equal(times[one], times[other], equal_nan=True):
+            raise InputError(
+                f"{table.name}: {owners[other]} and {owners[one]} cannot be paired, because they"
+                f" were measured at different times: {other} and {one}"
+            )
 
 
 def _groups(
@@ -125,12 +155,18 @@ def _part(
         index = index[np.argsort(time[index], kind="stable")]
     if not differences or len(index) < 2:
         return values[index], None if time is None else time[index]
-    steps = np.diff(index if time is None else time[index])
-    if (steps == 0).any():
+    moments = index if time is None else time[index]
+    steps = np.diff(moments)
+    repeats = moments[1:][steps == 0]
+    # A day's file may end with the next one's first sample, and a clock that knows no leap
+    # seconds tells one second twice. Only the differences around those are in doubt.
+    if len(repeats) > len(steps) / 10 or np.any((repeats + 1) % DAY >= 2):
         raise InputError(
             f"{owner}: times repeat, so first differences are ambiguous; `group` by the spacecraft"
             " or station, or give a finer `time`"
         )
     # A difference across a break in the record is not one of the series.
-    change = np.where(steps <= 1.5 * np.nanmedian(steps), np.diff(values[index]), np.nan)
+    repeated = np.isin(moments, repeats)
+    unbroken = (steps <= 1.5 * np.nanmedian(steps)) & ~repeated[1:] & ~repeated[:-1]
+    change = np.where(unbroken, np.diff(values[index]), np.nan)
     return change, None if time is None else time[index[1:]]

@@ -8,8 +8,6 @@ import numpy as np
 
 from stokestui.errors import InputError, suggestion
 
-DAY = 86_400  # seconds, the unit of a column of times
-
 # What data centres write for "no value". Anything from 1e30 up counts too.
 USUAL_FILLS = (
     99999,
@@ -41,6 +39,10 @@ class Table:
     units: Mapping[str, str] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
     simulated: bool = False
+    own_times: Mapping[str, str] = field(default_factory=dict)  # by column, in place of `time`
+
+    def time_of(self, column: str) -> str | None:
+        return self.own_times.get(column, self.time)
 
     def matches(self, wanted: str) -> list[str]:
         """The column of that name in any case, or the components of a vector."""

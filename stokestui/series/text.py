@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from stokestui.series.layout import (
     vector_parts,
 )
 from stokestui.series.table import Table, residual_columns
+from stokestui.series.unpacking import open_text
 
 SAMPLE_LINES = 300
 TIME_NAMES = ("timestamp", "datetime", "date_time", "time", "utc", "date")
@@ -28,16 +28,14 @@ _SUMMARY_ROW = re.compile(r"\s*(grand )?(totals?|sum|mean|average)\b:?\s*", re.I
 _CLOCK = re.compile(r"\s*\d{1,2}:\d\d")
 
 
-def open_text(path: Path) -> TextIO:
-    # Numbers are ASCII in every 8-bit encoding, so a title in another one does no harm.
-    return path.open(encoding="utf-8-sig", errors="replace", newline="")
-
-
 def read_text_table(path: Path, decimal: str | None, wanted: Sequence[str] = ()) -> Table:
     with open_text(path) as file:
         sample = list(islice(file, SAMPLE_LINES))
     if any("\0" in line for line in sample):
-        raise InputError(f"{path}: is binary or UTF-16; save it as UTF-8 text")
+        raise InputError(
+            f"{path}: is binary or UTF-16; save it as UTF-8 text. If it is an archive, unpack it;"
+            " only files named *.gz, *.bz2 or *.xz are read compressed"
+        )
     layout = layout_of(path, sample, decimal, wanted)
     examples = {name: layout.example[cell] for name, (cell, _) in layout.places.items()}
     dated = sorted(

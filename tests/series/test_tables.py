@@ -1,6 +1,5 @@
 from datetime import datetime
 
-import cdflib
 import numpy as np
 import pytest
 from astropy.io import fits
@@ -11,8 +10,8 @@ import stokestui
 from stokestui import InputError
 from stokestui.residuals import fit_file
 from stokestui.series.files import open_table
-from stokestui.series.selection import samples_of
 from stokestui.settings import SeriesSettings
+from tests.series.reading import samples
 
 VALUES = [1.5, -0.25, 1234.5, 7.0]
 CLEAN = "time,F_res,Kp\n2014-09-01 12:00,1.5,1\n2014-09-02 12:00,-0.25,2\n2014-09-03 12:00,1234.5,3\n2014-09-04 12:00,7,4\n"  # noqa: E501
@@ -32,22 +31,10 @@ SAVED = {
     "date and time apart": CLEAN.replace("time", "date,time").replace(" 12", ",12"),
     "dashes for units": CLEAN.replace("Kp\n", "Kp\n,-,-\n"),
     "month's name": CLEAN.replace("2014-09-0", "").replace(" 12", " Sep 2014 12"),
+    "numbered rows": "".join(f"{n or '#'},{row}\n" for n, row in enumerate(CLEAN.splitlines())),
+    "converted": "From IAGA-2002 files\n" + CLEAN,
     "zones": CLEAN.replace(" 12:00", "T14:00:00+02:00"),
 }
-
-
-def samples(path, **keys):
-    checked = SeriesSettings.parse(keys)
-    return {sample.name: sample for sample in samples_of(open_table(path, checked), checked)}
-
-
-@pytest.fixture
-def written(tmp_path):
-    def write(text, name="table.csv"):
-        (tmp_path / name).write_bytes(text.encode())
-        return tmp_path / name
-
-    return write
 
 
 @pytest.mark.parametrize("column", [None, "f_res"])
@@ -65,6 +52,34 @@ def test_a_table_reads_the_same_however_it_was_saved(written, form, column):
 def test_a_single_column(written, text):
     (sample,) = samples(written(text)).values()
     assert sample.values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#,b_res\n1,5\n2,-7\n3,9\n",
+        "#,b_res\n10,5\n20,-7.0\n40,9\n",
+        "#;b_res\n1;5,0\n2;-7,0\n3;9,0\n",
+        "#,b_res,remark\n1,5\n2,-7\n3,9\n",
+        "#,b_res,err,\n0,5,1,\n1,-7,1,\n2,9,1,\n",
+        "#\tb_res\n10\t5\n20\t-7\n40\t9\n",
+        "#  b_res\n1  5\n2  -7\n3  9\n",
+        "%,b_res\n10,5\n20,-7\n40,9\n",
+        # In these, it comments the header out.
+        "# n b_res\n1 5\n2 -7\n3 9\n",
+        "#\tn\tb_res\n1\t5\n2\t-7\n3\t9\n",
+        "#\tb_res\terr\n5\t1\t\n-7\t1\t\n9\t1\t\n",
+        "#n,b_res\n1,5.0\n2,-7\n3,9\n",
+    ],
+)
+@pytest.mark.parametrize("column", [None, "b_res"])
+def test_a_header_that_starts_with_a_comment_mark(written, text, column):
+    assert samples(written(text), column=column)["b_res"].values.tolist() == [5, -7, 9]
+
+
+def test_an_infinity_in_the_first_row_does_not_make_it_the_header(written):
+    sample = samples(written("#,res\n1,inf\n2,3.5\n3,4.5\n4,1.5\n"))["res"]
+    np.testing.assert_equal(sample.values, [np.nan, 3.5, 4.5, 1.5])
 
 
 def test_fills_and_empty_cells_are_gaps(written):
@@ -103,6 +118,7 @@ def test_differences_errors_ranges_and_groups(written):
     ("text", "keys", "message"),
     [
         (CLEAN.replace("-0.25", "oops"), {}, "line 3, column F_res: 'oops' is not a number"),
+        ("n,res\n1,about 2\n2,3.5\n3,4.5\n4,1\n", {}, "line 2, column res: 'about 2' is not a"),
         (CLEAN.replace("-0.25", "-0,25"), {}, "line 3: has 4 cells, not 3"),
         (CLEAN, {"column": "F_rse"}, "did you mean 'F_res'"),
         (CLEAN.replace("F_res", "F"), {}, "name a `column`; it has time, F, Kp"),
@@ -161,21 +177,6 @@ def test_iaga_days_follow_one_another(written):
     path.write_text(path.read_text()[:-4])
     with pytest.raises(InputError, match=r"b.min, line 4"):
         samples(path, column="BOUH")
-
-
-def test_cdf_fill_values_and_tt2000(tmp_path):
-    with cdflib.cdfwrite.CDF(tmp_path / "a.cdf") as file:
-        shape = {"Num_Elements": 1, "Rec_Vary": True, "Dim_Sizes": []}
-        times = np.int64(463_406_467_184_000_000) + 60 * 10**9 * np.arange(3)
-        file.write_var({"Variable": "Epoch", "Data_Type": 33, **shape}, {}, times)
-        file.write_var(
-            {"Variable": "F_res", "Data_Type": 45, **shape},
-            {"FILLVAL": -7.0},
-            np.array([1, -7.0, 2]),
-        )
-    sample = samples(tmp_path / "a.cdf")["F_res"]
-    np.testing.assert_equal(sample.values, [1, np.nan, 2])
-    assert np.diff(sample.time).tolist() == [60, 60]
 
 
 def test_a_fits_map_over_its_errors(tmp_path):
