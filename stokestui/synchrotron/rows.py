@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.errors import InputError, suggestion
-from stokestui.files import read_text
 from stokestui.parsing import CellError, cells_of, errors_as_gaps, is_number, to_numbers
+from stokestui.series.unpacking import open_text
 from stokestui.settings.synchrotron import COEFFICIENTS, PARAMETERS
+from stokestui.synchrotron.remarks import without_remarks
 
 KINDS = ("lin", "log", "res", "meta")
 _COLUMN = re.compile(r"""([^\s(),;"'#]+) ?\((\w*)\)""")
@@ -31,14 +32,19 @@ class Rows(NamedTuple):
 
 def read_rows(path: Path, notes: list[str]) -> Rows | None:
     """None if it has no rows. What is skipped is added to the notes."""
-    text = errors_as_gaps(read_text(path))
+    with open_text(path) as file:
+        text = errors_as_gaps(file.read())
+    if "\0" in text[:1000]:
+        raise InputError(f"{path}: is binary or UTF-16; save it as UTF-8 text")
     lines = {n: line for n, line in enumerate(text.splitlines(), 1) if not _is_filler(line)}
     _drop_titles(lines)
     if len(lines) > 1:
         header = lines.pop(first := min(lines))
-        kinds = _kinds(f"{path}, line {first}", header)
         lines = {n: line for n, line in lines.items() if line != header}  # as `cat` leaves them
-        if not text.endswith(("\n", "\r")) and _is_cut(list(lines.values())[-200:], len(kinds)):
+        header, lines = without_remarks(header, lines)
+        kinds = _kinds(f"{path}, line {first}", header)
+        unended = lines and not text.endswith(("\n", "\r"))
+        if unended and _is_cut(list(lines.values())[-200:], len(kinds)):
             notes.append(f"{path.name}, line {lines.popitem()[0]}: is cut off, and was skipped")
         if lines:
             values = _numbers(path, lines, len(kinds))

@@ -30,6 +30,7 @@ IAGA = " Format IAGA-2002 |\nDATE TIME DOY BOUH BOUD |\n" + "".join(
     f"2014-11-01 23:5{i}:00.000 305 1{i}.00 1.0\n" for i in range(3)
 )
 TABLE = "s(log) theta(lin) time_ms(meta) j_I(res)\n" + "195 0.8 22 8.4e-35\n651 0.2 33 6e-36\n" * 2
+REMARKED = "s(log),note,theta(lin),j_I(res)\n" + '195,"ok, slow",0.8,8e-35\n651,,0.2,6e-36\n' * 2
 dialects = st.sampled_from([(" ", "."), ("\t", "."), (",", "."), (";", "."), (";", ",")])
 
 
@@ -113,7 +114,7 @@ def test_a_training_set_round_trips(tmp_path, values, dialect):
     np.testing.assert_equal(np.c_[*table.parameters.values(), table.coefficients[:, 7]], values)
 
 
-@given(damaged(TABLE))
+@given(damaged(TABLE) | damaged(REMARKED))
 @example(TABLE.replace("195", "inf").replace("0.2", "nan"))
 def test_any_training_set(tmp_path, text):
     with suppress(InputError):

@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pytest
 
@@ -47,6 +49,73 @@ def test_files_as_people_save_them(tmp_path, change):
         (table.parameters, table.coefficients), (clean.parameters, clean.coefficients)
     )
     assert not table.notes
+
+
+def remarked(heading, remarks, place, delimiter):
+    lines = []
+    for line, remark in zip([HEADER, *ROWS], [heading, *remarks], strict=True):
+        cells = line.split("\t")
+        lines.append(delimiter.join([*cells[:place], remark, *cells[place:]]))
+    return "\n".join([*lines, ""])
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ",", ";", "  "])
+@pytest.mark.parametrize(
+    ("heading", "place"),
+    [
+        ("Remarks", 0),
+        ("Remarks", 3),
+        ("my notes", 7),
+        ("note(meta)", 2),
+        ("note(meta)", 7),
+        ("", 7),
+    ],
+)
+@pytest.mark.parametrize(
+    "remarks", [("ok", "slow", "ok"), ("", "run 3 again", ""), ('"2 tries, slow"', "geprüft", "")]
+)
+def test_a_column_of_remarks_is_passed_over(tmp_path, heading, remarks, place, delimiter):
+    clean = read(tmp_path, CLEAN)
+    table = read(tmp_path, remarked(heading, remarks, place, delimiter))
+    np.testing.assert_equal(
+        (table.parameters, table.coefficients, table.meta),
+        (clean.parameters, clean.coefficients, clean.meta),
+    )
+
+
+@pytest.mark.parametrize("heading", ["Remarks", ""])
+def test_a_remark_leaves_an_empty_cell_in_its_place(tmp_path, heading):
+    text = remarked(heading, ["", "did not converge", ""], 7, "\t")
+    table = read(tmp_path, text.replace("6.88e-36", ""))
+    np.testing.assert_equal(table.coefficients[1, [0, 7]], [np.nan, 1.23e-12])
+
+
+@pytest.mark.parametrize("new", ["3,28,", ""])
+def test_a_remark_does_not_hide_a_stray_or_a_lost_cell(tmp_path, new):
+    text = remarked("Remarks", ["ok"] * 3, 7, ",")
+    with pytest.raises(InputError, match=r"0\.txt, line 3"):
+        read(tmp_path, text.replace("3.28e0,", new))
+
+
+@pytest.mark.parametrize("unused", ["", "\tRemarks"])
+def test_numbers_under_a_bare_name_are_not_taken_for_remarks(tmp_path, unused):
+    text = remarked("gamma", ["1", "2", "three"], 3, "\t")
+    with pytest.raises(InputError, match="not as 'gamma'"):
+        read(tmp_path, text.replace("rho_V(res)", "rho_V(res)" + unused))
+
+
+def test_a_lost_cell_is_not_taken_for_an_empty_remark(tmp_path):
+    with pytest.raises(InputError, match="has 6 cells, not 7"):
+        read(tmp_path, remarked("Remarks", [""] * 3, 3, " ").replace(" 3.49e0", ""))
+
+
+def test_a_compressed_table(tmp_path):
+    (tmp_path / "a.txt.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert synchrotron.read_table(tmp_path / "a.txt.gz").parameters["s"].tolist() == [
+        195,
+        651,
+        7200,
+    ]
 
 
 @pytest.mark.parametrize("gap", ["", "#N/A", "#DIV/0!", "inf"])
