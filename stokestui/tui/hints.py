@@ -1,4 +1,4 @@
-"""What each key of a form means, in one line."""
+"""What each key of a form means, in one line. What follows "such as:" can be typed as it is."""
 
 HINTS = {
     "name": "Any name that can be a folder",
@@ -6,7 +6,7 @@ HINTS = {
     "series": "In place of a path: a glob of which each file or folder is one scan",
     "simulate": "In place of a path, such as: seed = 1, size = [256, 256]. Or just {}",
     "lines": "Such as: FeI-6301, FeI-6302. Default: the instrument's",
-    "instrument": "Such as hinode-sp or hmi, or one of your own. Default: recognised",
+    "instrument": "Built in or your own, such as: hinode-sp. Default: recognised",
     "continuum": "Counts on the quiet Sun. Default: measured",
     "noise": "Of I, Q, U, V in continuum units, or one for all. Default: measured",
     "axes": "The order of a cube's axes, such as: y, x, stokes, wavelength",
@@ -14,7 +14,7 @@ HINTS = {
     "calibrate": "false, or such as: slope = true, plus_q = 90. Default: the instrument's",
     "scan": "Of a file that holds several, counted from 0",
     "window": "Fit only this many km/s around each line",
-    "weights": "[from Å, to Å, weight], or four weights: [[6302.7, 6302.8, 0.1]]",
+    "weights": "[from Å, to Å, weight], or with four weights, such as: [[6302.7, 6302.8, 0.1]]",
     "binning": "Average n × n pixels",
     "like": "The built-in instrument that supplies the keys left out",
     "intensity_noise": "The least noise of I, as a multiple of that of V",
@@ -32,8 +32,8 @@ HINTS = {
     "model": "Infer with this network. Empty for a Milne-Eddington fit",
     "bounds": "Such as: eta0 = [1, 50], b = [0, 4000]",
     "refine": "true starts the fit from the network's answer; flagged refits its doubts",
-    "train": 'Results, with commas between them; for a study: first = ["ar1_me"]',
-    "kind": "cnn, paper-cnn, mlp or svr; for a study, cross-validation or transfer",
+    "train": "Results, such as: ar1_me, ar2_me",
+    "kind": "cnn, paper-cnn, mlp or svr",
     "test": 'Named sets of results, such as: second = ["ar2_me"]',
     "models": "Kinds to compare, such as: cnn, mlp, svr",
     "folds": "Of a cross-validation",
@@ -65,7 +65,7 @@ HINTS = {
     "free_means": "true lets the finite mixture's means move",
     "windows": "Sizes in days, rows or pixels, such as: 1, 0.5",
     "sensor_noise": "To set sigma against",
-    "wavelength": "In Å. For spectra whose file lacks them, a list or a file",
+    "wavelength": "A list in Å or a file, for spectra whose file lacks them",
     "distribution": "power-law, pitchy-power-law, thermal or kappa. Or give a path instead",
     "rows": "How many to compute",
     "ranges": "Such as: s = [5, 5e7], theta = [0.05, 1.55], p = [1.5, 7]",
@@ -79,3 +79,16 @@ HINTS = {
     "g": "Landé factors of the lower and upper level, such as: 2.5, 0",
     "strength": "Opacity, relative to the lines fitted with it",
 }
+
+# For keys that mean something else in one section.
+_OWN_HINTS = {
+    ("residuals", "simulate"): "In place of a path, such as: days = 120, sigma = 2.4. Or just {}",
+    ("models", "simulate"): "In place of results, such as: seed = 1, size = [600, 600]. Or just {}",
+    ("studies", "train"): 'Named sets of results, such as: first = ["ar1_me"]',
+    ("studies", "kind"): "cross-validation or transfer",
+    ("lines", "wavelength"): "In Å, in air, such as: 6302.4936",
+}
+
+
+def hint(section: str, key: str) -> str:
+    return _OWN_HINTS.get((section, key), HINTS.get(key, ""))
