@@ -82,7 +82,10 @@ def data_in(folder: Path) -> list[Path]:
 
 
 def tables_in(folder: Path) -> list[Path]:
-    return [path for path in folder.iterdir() if has_ending(path, (".txt",))]
+    """A compressed table is left out where it has been unpacked."""
+    endings = (".txt", ".txt.gz", ".txt.bz2", ".txt.xz")
+    found = {path for path in folder.iterdir() if has_ending(path, endings)}
+    return [path for path in found if path.with_suffix("") not in found]
 
 
 def find_tables(paths: Paths, root: Path = Path()) -> list[Path]:

@@ -212,3 +212,9 @@ def test_a_table_made_elsewhere_is_not_overwritten(tmp_path):
     (tmp_path / "table.txt").write_text(CLEAN)
     with pytest.raises(InputError, match="left alone"):
         synchrotron.make_table(rows=5, output=tmp_path)
+
+
+def test_a_folder_has_each_table_once_whether_compressed_or_not(tmp_path):
+    for name in "0.txt.gz", "1.txt.gz":
+        (tmp_path / name).write_bytes(gzip.compress(CLEAN.encode()))
+    assert len(read(tmp_path, CLEAN)) == 6

@@ -19,7 +19,7 @@ from stokestui.finding import WORKSPACE_FILE, find_files
 from stokestui.lines import CATALOGUE
 from stokestui.settings.files import FORMATS
 from stokestui.settings.synchrotron import DISTRIBUTIONS
-from stokestui.tui.hints import HINTS
+from stokestui.tui.hints import HINTS, hint
 from stokestui.tui.screens.dialogs import window
 from stokestui.workspace import Workspace
 from stokestui.workspace.schema import SECTIONS
@@ -97,7 +97,7 @@ class Form(ModalScreen[Saved | None]):
             yield Static(id="about", classes="command")
 
     def on_descendant_focus(self, event: DescendantFocus) -> None:
-        self.query_one("#about", Static).update(plain(HINTS.get(str(event.widget.id), "")))
+        self.query_one("#about", Static).update(plain(hint(self._section, str(event.widget.id))))
 
     def action_complete(self) -> None:
         """As a shell does. With nothing to add or to choose from, go on to the next field."""
