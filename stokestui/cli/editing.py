@@ -1,6 +1,5 @@
 """Commands that change workspace.toml."""
 
-import os
 import shlex
 from typing import Annotated, Any
 
@@ -10,7 +9,7 @@ from stokestui.cli import options
 from stokestui.cli.output import tell
 from stokestui.workspace import Workspace
 from stokestui.workspace.schema import SECTIONS
-from stokestui.workspace.typed import parse_typed
+from stokestui.workspace.typed import parse_typed, rebased
 
 app = Typer()
 Section = Annotated[
@@ -60,7 +59,12 @@ def change(
     settings: Settings = None,
     folder: options.FolderOption = options.HERE,
 ) -> None:
-    """Replace keys of an item. KEY= with no value restores its default."""
+    """Replace keys of an item. KEY= with no value restores its default.
+
+    \b
+    stokestui change observation ar1 simulate.seed=2
+    stokestui change result spot_me bounds.eta0=
+    """
     workspace = Workspace(folder)
     workspace.change(section, name, **_values(workspace, settings))
     tell(f"Changed {name} in {workspace.file}.")
@@ -76,7 +80,4 @@ def remove(section: Section, name: str, folder: options.FolderOption = options.H
 
 def _values(workspace: Workspace, settings: list[str] | None) -> dict[str, Any]:
     values = parse_typed(options.assignments(settings, "settings"))
-    for key in "path", "series":
-        if isinstance(path := values.get(key), str) and not path.startswith(("/", "~")):
-            values[key] = os.path.relpath(path, workspace.root.resolve())  # it was typed from here
-    return values
+    return {key: rebased(key, value, options.HERE, workspace.root) for key, value in values.items()}

@@ -14,6 +14,7 @@ from stokestui.lines import CATALOGUE, Line, find_lines
 from stokestui.settings.files import FORMATS, FileSettings, Grid, expanded
 from stokestui.settings.kinds import Names, Noise, Range
 from stokestui.settings.light import Light
+from stokestui.settings.merging import Layer, merged
 from stokestui.validation import Model, Positive, either, within
 
 Reflectivity = Annotated[float, Field(gt=0, le=0.999)]
@@ -83,6 +84,12 @@ class SpectralSettings(FileSettings):
     exclude: tuple[Range, ...] | None = None
     weights: tuple[Annotated[tuple[float, ...], AfterValidator(_as_weight)], ...] | None = None
 
+    def layer(self, base: type["SpectralSettings"]) -> Layer:
+        """The keys of a base class, to be merged. A grid and a filter are whole values."""
+        if isinstance(self.calibrate, Calibration):
+            return self.part(base) | {"calibrate": self.calibrate.model_dump()}
+        return self.part(base)
+
     def files(self) -> tuple[str, ...]:
         named = self.wavelength, self.psf, getattr(self.calibrate, "cavity", None)
         return tuple(name for name in named if isinstance(name, str))
@@ -127,15 +134,28 @@ class Instrument(SpectralSettings, Light):
             return given
         if like not in FORMATS:
             raise ValueError(f"like: unknown instrument {like!r}; {suggestion(like, FORMATS)}")
-        return _presets()[like] | dict(given)
+        return merged(_presets()[like], given)
+
+    def preset(self) -> "Instrument":
+        """The built-in one that it is like."""
+        return Instrument.parse({"like": self.like})
+
+    def own_layer(self) -> Layer:
+        """The keys in which it departs from its preset."""
+        usual = self.preset().layer(Instrument)
+        return {key: value for key, value in self.layer(Instrument).items() if value != usual[key]}
 
 
 class Described(Model):
     """An instrument with its name, and the lines that it may name."""
 
-    name: str
-    instrument: Instrument
+    name: str = ""  # with none, it is recognised from the files
+    instrument: Instrument = Field(default_factory=Instrument)
     lines: dict[str, Line] = Field(default_factory=dict)  # the user's own
+
+    def with_lines(self, lines: Mapping[str, Line]) -> Self:
+        """These take the place of its own of the same names."""
+        return self.model_copy(update={"lines": merged(self.lines, lines)})
 
     def usual_lines(self) -> dict[str, Line]:
         names = self.instrument.lines

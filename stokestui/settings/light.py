@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictBool, model_validator
 
+from stokestui.settings.merging import merged
 from stokestui.validation import Model, either
 
 MIN_FILLING = 0.01
@@ -51,8 +52,7 @@ class Light(Model):
         return self.stray_light is True or bool(self.filling_factor)
 
     def over(self, defaults: "Light") -> "Light":
-        given = {key: value for key, value in self.part(Light).items() if value is not None}
-        return Light.parse(defaults.part(Light) | given)
+        return Light.parse(merged(defaults.part(Light), self.part(Light)))
 
     def cards(self) -> dict[str, Any]:
         return {card: getattr(self, key) or False for key, card in _CARDS.items()}

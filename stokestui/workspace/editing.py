@@ -8,9 +8,11 @@ from typing import Any
 
 import tomli
 import tomlkit
+from tomlkit.items import InlineTable
 
 from stokestui.errors import InputError, suggestion
 from stokestui.files import parse_toml, read_text, write_text
+from stokestui.settings.merging import changed
 from stokestui.workspace.schema import SECTIONS, Config
 
 TEMPLATES = files("stokestui.workspace") / "templates"
@@ -37,24 +39,21 @@ def add(path: Path, section: str, name: str, settings: Mapping[str, Any]) -> Non
     with _edited(path) as (lines, content):
         if name in content.setdefault(section, {}):
             raise InputError(f"{path}: {section}.{name}: the name is already taken")
-        given = {key: _as_toml(value) for key, value in settings.items() if value is not None}
+        given = {key: _as_toml(value) for key, value in _as_plain(changed({}, settings)).items()}
         block = tomlkit.dumps({section: {name: given}})
         lines[:] = f"{''.join(lines).rstrip()}\n\n{block}".splitlines(keepends=True)
         content[section][name] = tomli.loads(block)[section][name]
 
 
 def change(path: Path, section: str, name: str, settings: Mapping[str, Any]) -> None:
-    """None removes a key, which gives it its default."""
+    """Keys may be dotted. None removes one, which gives it its default."""
     with _edited(path) as (lines, content):
-        _existing(path, content, section, name)
+        old = _existing(path, content, section, name)
+        new = _as_plain(changed(old, settings))
         span = _span(path, lines, section, name)
         document: Any = tomlkit.parse("".join(lines[span]).rstrip() + "\n")
-        for table in document[section][name], content[section][name]:
-            for key, value in settings.items():
-                if value is None:
-                    table.pop(key, None)
-                else:
-                    table[key] = _as_toml(value)
+        _rewrite(document[section][name], old, new)
+        content[section][name] = new
         lines[span] = [document.as_string()]
 
 
@@ -113,11 +112,32 @@ def _span(path: Path, lines: list[str], section: str, name: str) -> slice:
     return slice(own[0], own[-1] + 1)
 
 
-def _as_toml(value: Any) -> Any:
+def _rewrite(table: Any, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    """Touch only the keys that differ, so that the others keep their comments."""
+    for key in old.keys() - new.keys():
+        del table[key]
+    for key, value in new.items():
+        if repr(value) == repr(old.get(key)):  # true is not 1
+            continue
+        has_own_lines = key in table and not isinstance(table[key], InlineTable)
+        if value and isinstance(value, dict) and isinstance(old.get(key), dict) and has_own_lines:
+            _rewrite(table[key], old[key], value)
+        else:
+            table[key] = _as_toml(value)
+
+
+def _as_plain(value: Any) -> Any:
+    """As it will be read back."""
     if isinstance(value, Mapping):
-        table = tomlkit.inline_table()
-        table.update({key: _as_toml(inner) for key, inner in value.items() if inner is not None})
-        return table
+        return {key: _as_plain(inner) for key, inner in value.items() if inner is not None}
     if isinstance(value, list | tuple):
-        return [_as_toml(inner) for inner in value]
+        return [_as_plain(inner) for inner in value]
     return str(value) if isinstance(value, Path) else value
+
+
+def _as_toml(value: Any) -> Any:
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update({key: _as_toml(inner) for key, inner in value.items()})
+        return table
+    return [_as_toml(inner) for inner in value] if isinstance(value, list) else value

@@ -1,14 +1,17 @@
 """Settings as people type them in a form or after a command: TOML, with less punctuation."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import tomli
 
-from stokestui.errors import InputError
+from stokestui.settings.instruments import is_file_name
+from stokestui.settings.merging import key_parts
 
 # These hold names, however much one may look like a number or a list.
 _TEXT = {
@@ -29,29 +32,37 @@ _TEXT = {
 }
 _TEXT_OR_LIST = {"path", "column"}
 _LISTS = {"train", "lines", "axes", "models", "never_alone"}
+_FILES = {"path", "series", "psf", "wavelength", "cavity"}  # where these hold text
 _NAMED_SETS = re.compile(r"""\{?\s*[\w"-]+\s*=\s*["'\[]""")  # what a study trains on
 
 
 def parse_typed(typed: Mapping[str, str]) -> dict[str, Any]:
-    """Dotted keys stand for nested tables, and an empty value for the default (None)."""
-    settings: dict[str, Any] = {}
-    for key, text in typed.items():
-        outer, dot, inner = key.partition(".")
-        if not dot:
-            settings[key] = _value(key, text.strip())
-        elif isinstance(table := settings.setdefault(outer, {}), dict):
-            for nested, value in (
-                parse_typed({inner: text}).items()
-                if outer != "select"
-                else [(inner, _value("", text))]
-            ):
-                table[nested] = value
-        else:
-            raise InputError(f"{key}: {outer} already has a value")
-    return settings
+    """The value of each key, which may be dotted. An empty one is the default (None)."""
+    return {key: _value(key, text) for key, text in typed.items()}
 
 
-def _value(key: str, text: str) -> Any:
+def rebased(key: str, value: Any, old: Path, new: Path) -> Any:
+    """A key's value, with the files that it names from one folder named from another."""
+    if isinstance(value, dict):
+        return {name: rebased(f"{key}.{name}", inner, old, new) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [rebased(key, inner, old, new) for inner in value]
+    kind = _kind(key)
+    is_file = kind in _FILES or (kind == "instrument" and is_file_name(value))
+    if is_file and isinstance(value, str) and value and not value.startswith(("/", "~")):
+        return os.path.relpath(old.resolve() / value, new.resolve())
+    return value
+
+
+def _kind(dotted: str) -> str:
+    """The key that says what a value is. The names of columns and of sets say nothing."""
+    parts = key_parts(dotted)
+    by_table = {"select": "", "train": "lines", "test": "lines"} if parts[1:] else {}
+    return by_table.get(parts[0], parts[-1])
+
+
+def _value(dotted: str, typed: str) -> Any:
+    key, text = _kind(dotted), typed.strip()
     if not text:
         return None
     if key in _TEXT | _TEXT_OR_LIST | _LISTS and not (key == "train" and _NAMED_SETS.match(text)):
@@ -73,17 +84,12 @@ def _parsed(text: str) -> Any:
 
 def as_typed(value: Any, key: str = "") -> str:
     """Text that `parse_typed` reads back as this value of this key."""
-    if isinstance(value, list) and value and all(isinstance(part, str) for part in value):
-        text = ", ".join(value)
-        return (
-            text
-            if not key or _value(key, text) in (value, *value[:1] * (len(value) == 1))
-            else _toml(value)
-        )
-    is_plain = isinstance(value, str) and (
-        not key or _value(key, value.strip()) in (value, [value])
-    )
-    return value if is_plain else _toml(value)
+    names = [value] if isinstance(value, str) else value
+    if not (isinstance(names, list) and names and all(isinstance(name, str) for name in names)):
+        return _toml(value)
+    text = ", ".join(names)
+    found = _value(key, text)
+    return text if not key or names in (found, [found]) else _toml(value)
 
 
 def _toml(value: Any) -> str:
