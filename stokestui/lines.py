@@ -1,7 +1,10 @@
 """Spectral lines, and the built-in catalogue."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Self
+from contextlib import suppress
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -23,6 +26,14 @@ class Line(Model):
     g: tuple[Lande, Lande]
     # Opacity; only the ratios between lines fitted together matter.
     strength: Annotated[Positive, within(1e-9, 1e9)] = 1.0
+
+    def __init__(self, *unnamed: object, **keys: Any) -> None:
+        if unnamed:
+            raise InputError("name the keys, as in Line(wavelength=6302.5, j=(1, 0), g=(2.5, 0))")
+        super().__init__(**self.parse(keys).part(Line))
+
+    # Pydantic then leaves it out when it validates a table, whose faults keep their full keys.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
     @model_validator(mode="after")
     def _is_dipole_transition(self) -> Self:
@@ -56,16 +67,23 @@ CATALOGUE = {
 }
 
 # Names from the catalogue, or lines under names of one's own.
-LineChoice = str | Iterable[str | Line] | Mapping[str, Line]
+LineChoice = str | Line | Iterable[str | Line] | Mapping[str, Line]
 
 
 def find_lines(choice: LineChoice, catalogue: Mapping[str, Line] = CATALOGUE) -> dict[str, Line]:
+    given: Iterable[tuple[str | None, object]]
     if isinstance(choice, Mapping):
-        return dict(choice)
+        given = choice.items()
+    elif isinstance(choice, Iterable) and not isinstance(choice, str | Line):
+        given = [(None, line) for line in choice]
+    else:
+        given = [(None, choice)]
     found = {}
-    for line in [choice] if isinstance(choice, str) else choice:
+    for name, line in given:
         if isinstance(line, Line):
-            found[str(line.wavelength)] = line
+            found[str(line.wavelength if name is None else name)] = line
+        elif not isinstance(line, str):
+            raise InputError(f"`lines` takes names or stokestui.Line objects, not {line!r}")
         elif line in catalogue:
             found[line] = catalogue[line]
         else:
@@ -73,3 +91,24 @@ def find_lines(choice: LineChoice, catalogue: Mapping[str, Line] = CATALOGUE) ->
     if not found:
         raise InputError("`lines` is empty; name at least one line")
     return found
+
+
+def as_card(names: Iterable[str]) -> str:
+    """The text of a LINES card. A name is quoted if it would not read back otherwise."""
+    return " ".join(n if re.fullmatch(r"[\w.+-]+", n, re.ASCII) else card_json(n) for n in names)
+
+
+def names_on(card: str) -> tuple[str, ...]:
+    """The names on a LINES card, between spaces or commas."""
+    names = re.findall(r'"(?:[^"\\]|\\.)*"|[^\s,]+', card)
+    for index, name in enumerate(names):
+        if name.startswith('"'):
+            with suppress(ValueError):  # then it is refused as an unknown line
+                names[index] = json.loads(name)
+    return tuple(names)
+
+
+def card_json(value: object) -> str:
+    """JSON without the characters that FITS treats specially where it continues a long card."""
+    text = json.dumps(value, separators=(",", ":"))
+    return re.sub("['&\x7f]", lambda found: f"\\u{ord(found[0]):04x}", text)

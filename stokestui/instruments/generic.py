@@ -1,5 +1,6 @@
 """FITS cubes of no known instrument."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,14 @@ import numpy as np
 from stokestui.cube import Cube
 from stokestui.files import PathLike, named_errors, replacing
 from stokestui.fitsfile import Image, Writer, number
+from stokestui.instruments.layers import OPTICS
 from stokestui.instruments.layout import Axes, Hints, cube_of, fitted_axes, inferred_axes
 from stokestui.instruments.psf import read_profile
 from stokestui.instruments.wavelengths import angstroms, extension, lacking, of_image
+from stokestui.lines import as_card, card_json
 from stokestui.parallel import Progress, in_order, silent
 from stokestui.settings.files import AXES, expanded
-from stokestui.settings.instruments import Instrument
+from stokestui.settings.instruments import Described
 
 _CTYPES = {
     "stokes": ("STOKES",),
@@ -36,11 +39,27 @@ def open_generic(image: Image, hints: Hints) -> Cube:
     cube = cube_of(path, "generic", image, axes, wavelength, hints.scan, image.cards)
     if not (cube.cards.get("SIMULATE") and "OPTICS" in image.cards):
         return cube
-    with named_errors(path, "its OPTICS card is damaged", ValueError):
-        optics = Instrument.model_validate_json(image.cards["OPTICS"])
-    # A header does not choose which other files are read.
-    psf = str(path) if isinstance(optics.psf, str) else optics.psf
-    return replace(cube, optics=Instrument(psf=psf, quiet_sun=optics.quiet_sun), plus_q=0)
+    return replace(cube, optics=_optics(image), plus_q=0)
+
+
+def _optics(image: Image) -> Described:
+    """With which a cube was simulated. Early ones have no LINEDATA."""
+    damage = "its OPTICS or LINEDATA card is damaged"
+    with named_errors(image.path, damage, (ValueError, TypeError, RecursionError)):
+        instrument = json.loads(image.cards["OPTICS"])
+        lines = json.loads(image.cards.get("LINEDATA", "{}"))
+        keys = {"psf": False} | {key: instrument[key] for key in OPTICS if key in instrument}
+        if isinstance(keys["psf"], str):  # a header does not choose which other files are read
+            keys["psf"] = str(image.path)
+        return Described.model_validate({"instrument": keys, "lines": lines})
+
+
+def _optics_cards(optics: Described) -> dict[str, str]:
+    keys = optics.instrument.model_dump(mode="json", exclude_defaults=True)
+    if isinstance(optics.instrument.psf, str):
+        keys["psf"] = "PSF"
+    lines = {name: line.model_dump(mode="json") for name, line in optics.lines.items()}
+    return {"OPTICS": card_json(keys), "LINEDATA": card_json(lines)}
 
 
 def _named_axes(image: Image) -> Axes:
@@ -75,12 +94,11 @@ def write_generic(
         **cube.cards,
         "CTYPE3": "AWAV",
         "CTYPE4": "STOKES",
-        "LINES": " ".join(cube.lines),
+        "LINES": as_card(cube.lines),
     }
-    psf = cube.optics.psf if cube.optics else None
+    psf = cube.optics.instrument.psf if cube.optics else None
     if cube.optics:  # so that it is fitted as it was simulated
-        kept = cube.optics.model_copy(update={"psf": "PSF" if isinstance(psf, str) else psf})
-        cards["OPTICS"] = kept.model_dump_json(exclude_defaults=True)
+        cards |= _optics_cards(cube.optics)
     boxes = list(cube.boxes())
     with replacing(path) as partial, partial.open("wb") as file:
         writer = Writer(file)

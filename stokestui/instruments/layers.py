@@ -1,37 +1,44 @@
-"""An observation's settings, laid over those of its instrument."""
-
-from typing import Any
+"""An observation's settings: the preset's, then the file's header's, then the user's."""
 
 from stokestui.cube import Cube
+from stokestui.lines import CATALOGUE
 from stokestui.settings import ReadSettings
-from stokestui.settings.instruments import Calibration, Described, SpectralSettings, find_instrument
+from stokestui.settings.instruments import (
+    Calibration,
+    Described,
+    Instrument,
+    SpectralSettings,
+    find_instrument,
+)
+from stokestui.settings.merging import merged
 
-LEAST_QUIET_SUN = 100  # pixels of a frame that can calibrate itself
+# All that a header may say. With more, it could choose which other files are read.
+OPTICS = ("psf", "quiet_sun", "window", "exclude", "weights")
 
 
 def layered(cube: Cube, own: ReadSettings) -> tuple[Described, ReadSettings, Calibration]:
-    described = find_instrument(own.instrument or cube.instrument)
-    if cube.optics and not own.instrument:
-        described = Described(name=cube.instrument, instrument=cube.optics)
-    return described, completed(own, described), _calibration(own, described, cube)
+    """The instrument, settings and corrections that hold. `own` tells which the user gave."""
+    described = _instrument_of(cube, own)
+    settings = completed(own, described)
+    # An empty table over `false` spells out what that turns off.
+    spelt_out = merged(settings.layer(SpectralSettings), {"calibrate": {}})
+    return described, settings, Calibration.parse(spelt_out.get("calibrate", {}))
 
 
 def completed(settings: ReadSettings, described: Described) -> ReadSettings:
     """With the instrument's values where the observation has its defaults."""
-    fields = SpectralSettings.model_fields
-    unset = [key for key in fields if getattr(settings, key) is fields[key].default]
-    return settings.model_copy(update={key: getattr(described.instrument, key) for key in unset})
+    usual = described.instrument.layer(SpectralSettings)
+    return ReadSettings.parse(merged(usual, settings.layer(ReadSettings)))
 
 
-def _calibration(settings: ReadSettings, described: Described, cube: Cube) -> Calibration:
-    """The observation's corrections over the instrument's."""
-
-    def keys(layer: bool | Calibration) -> dict[str, Any]:
-        if isinstance(layer, Calibration):
-            return layer.model_dump(exclude_none=True)
-        return {} if layer else dict.fromkeys(Calibration.model_fields, False)
-
-    usual = keys(described.instrument.calibrate)
-    if cube.shape[0] * cube.shape[1] < LEAST_QUIET_SUN:  # its own flow would pass for an offset
-        usual |= {key: False for key in ("wavelength", "crosstalk") if usual.get(key) is True}
-    return Calibration(**usual | keys(settings.calibrate))
+def _instrument_of(cube: Cube, own: ReadSettings) -> Described:
+    chosen = find_instrument(own.instrument or cube.instrument)
+    if not chosen.name:
+        chosen = find_instrument(cube.instrument).with_lines(chosen.lines)
+    lines = merged(cube.optics.lines if cube.optics else {}, chosen.lines)
+    spaced = " ".join(cube.lines)  # one name, if whoever wrote the card did not quote it
+    header = {"lines": (spaced,) if spaced in CATALOGUE | lines else cube.lines or None}
+    optics = {key: getattr(cube.optics.instrument, key) for key in OPTICS} if cube.optics else {}
+    given = chosen.instrument
+    instrument = Instrument.parse(merged({"like": given.like}, header, optics, given.own_layer()))
+    return Described(name=chosen.name, instrument=instrument, lines=lines)

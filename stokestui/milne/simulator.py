@@ -10,6 +10,7 @@ from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.instruments import observe
 from stokestui.instruments.choosing import choose_lines
+from stokestui.instruments.layers import OPTICS
 from stokestui.instruments.psf import response_of
 from stokestui.lines import LIGHT_SPEED, LineChoice
 from stokestui.maps import Maps
@@ -21,6 +22,7 @@ from stokestui.quantities import PARAMETERS
 from stokestui.settings import ReadSettings, SimulateSettings
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import Described, Instrument, find_instrument
+from stokestui.settings.merging import merged
 
 
 class Simulation(NamedTuple):
@@ -43,11 +45,9 @@ def simulate(
         raise InputError(f"{described.name!r} has no usual wavelengths; give a `grid`")
     wavelength = np.sort(grid.values() if isinstance(grid, Grid) else grid)
     empty = Cube(name, "generic", checked.size, wavelength, lambda _: np.empty(0))
-    chosen, psf = (
-        choose_lines(lines, empty, described),
-        preset.psf if checked.psf is True else checked.psf,
-    )
-    response = response_of(psf, wavelength, list(chosen.values()), preset.quiet_sun.width)
+    chosen = choose_lines(lines, empty, described)
+    optics = _optics(preset, checked)
+    response = response_of(optics.psf, wavelength, list(chosen.values()), preset.quiet_sun.width)
     quiet = preset.quiet_sun.model_copy(
         update={"width": preset.quiet_sun.width * wavelength.mean() / LIGHT_SPEED}
     )
@@ -84,6 +84,16 @@ def simulate(
             stokes[:, :, index] += levels * noise
         return stokes
 
-    optics = Instrument(psf=psf, quiet_sun=preset.quiet_sun)
-    cube = replace(empty, read=read, cards=cards, lines=tuple(chosen), plus_q=0.0, optics=optics)
+    made_with = Described(instrument=optics, lines=chosen)
+    cube = replace(empty, read=read, cards=cards, lines=tuple(chosen), plus_q=0.0, optics=made_with)
     return Simulation(observe(cube, chosen, ReadSettings(continuum=1)), Maps(atmosphere, cards))
+
+
+def _optics(instrument: Instrument, settings: SimulateSettings) -> Instrument:
+    """What the spectra are made and fitted with.
+
+    A preset's corrections and masks are for faults of real data, which these do not have.
+    """
+    usual = {"psf": instrument.psf, "quiet_sun": instrument.quiet_sun}
+    own = {key: value for key, value in instrument.own_layer().items() if key in OPTICS}
+    return Instrument.parse(merged({"psf": False}, usual, own, {"psf": settings.psf}))

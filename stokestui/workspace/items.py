@@ -53,6 +53,10 @@ class Item(Model):
     def instrument_name(self) -> str | None:
         return None
 
+    def line_names(self) -> tuple[str, ...] | None:
+        """None leaves them to the file or the instrument."""
+        return None
+
 
 class ObservationItem(ReadSettings, Item):
     section = "observations"
@@ -83,6 +87,9 @@ class ObservationItem(ReadSettings, Item):
     def instrument_name(self) -> str | None:
         choice = self.simulate.instrument if self.simulate else self.instrument
         return str(choice) if choice else None
+
+    def line_names(self) -> tuple[str, ...] | None:
+        return self.lines
 
 
 class ResultItem(InvertSettings, Item):
@@ -136,6 +143,9 @@ class ModelItem(TrainSettings, Item):
 
     def instrument_name(self) -> str | None:
         return str(self.simulate.instrument) if self.simulate else None
+
+    def line_names(self) -> tuple[str, ...] | None:
+        return self.lines
 
 
 class ComparisonItem(CompareSettings, Item):

@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stokestui.errors import InputError
-from stokestui.settings.instruments import is_file_name
+from stokestui.lines import CATALOGUE, Line
+from stokestui.settings.files import expanded
+from stokestui.settings.instruments import Described, is_file_name
 from stokestui.workspace.fingerprints import Fingerprints
-from stokestui.workspace.items import Item
+from stokestui.workspace.items import Item, ObservationItem
 from stokestui.workspace.records import RECORD, Recipe, Record, read_record, scans_in
+from stokestui.workspace.relevance import changed_lines
 from stokestui.workspace.scans import Steps
 from stokestui.workspace.schema import Config
 
@@ -82,24 +85,22 @@ class Survey:
         item = self._steps.item(name)
         records = {need.name: self.status(need.name).record for need in item.needs()}
         own = self._config.instruments.get(item.instrument_name() or "")
-        names = own.lines if own and own.lines else ()
-        usual = {line: self._config.lines[line] for line in names if line in self._config.lines}
+        described = self._config.instrument_of(item, self._root)
         return Recipe(
             section=item.section,
             algorithm=item.algorithm,
             settings=_settings(item),
-            lines=self._config.lines_of(item) or usual,
+            lines=_lines(item, described),
             instrument=own.model_dump(mode="json", exclude_defaults=True) if own else None,
-            inputs=self._inputs(item),
+            inputs=self._inputs(item, described),
             needs={need: record.identity if record else "" for need, record in records.items()},
         )
 
-    def _inputs(self, item: Item) -> dict[str, str]:
-        files = item.inputs(self._root)
-        if described := self._config.instrument_of(item, self._root):
-            name = str(item.instrument_name())
-            paths = [*described.instrument.files(), *[name] * is_file_name(name)]
-            files += [self._root / Path(path).expanduser() for path in paths]
+    def _inputs(self, item: Item, described: Described) -> dict[str, str]:
+        paths = list(described.instrument.files())
+        if is_file_name(name := item.instrument_name()) and name not in self._config.instruments:
+            paths.append(str(name))
+        files = [*item.inputs(self._root), *(self._root / expanded(path) for path in paths)]
         return {self._fingerprints.key(file): self._fingerprints.of(file) for file in files}
 
     def _examine(self, name: str) -> tuple[State, list[str], Record | None]:
@@ -125,9 +126,8 @@ class Survey:
         except InputError as error:
             yield str(error)
             return
-        for line in old.lines.keys() & new.lines.keys():
-            if old.lines[line] != new.lines[line]:
-                yield f"the line {line} changed"
+        for line in changed_lines(old.lines, new.lines, self._root / "outputs" / name):
+            yield f"the line {line} changed"
         if old.instrument != new.instrument:
             yield f"the instrument {item.instrument_name()} changed"
         yield from _input_changes(old.inputs, new.inputs)
@@ -166,6 +166,14 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
             else {prefix + key: value}
         )
     return flat
+
+
+def _lines(item: Item, described: Described) -> dict[str, Line]:
+    """All that it may use: which it does is known only once its spectra have been opened."""
+    if not (described.name or isinstance(item, ObservationItem)):
+        return {}
+    named = {name: CATALOGUE[name] for name in item.line_names() or () if name in CATALOGUE}
+    return named | described.lines
 
 
 def _settings(item: Item) -> dict[str, Any]:

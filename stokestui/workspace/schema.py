@@ -72,7 +72,9 @@ class Config(Model):
                 if fault := self._fault_of(need, item):
                     raise ValueError(f"{item.section}.{name}.{need.key}: {fault}")
             try:
-                self.lines_of(item)
+                # An instrument's file may have lines of its own, and is only read later.
+                if (lines := item.line_names()) and not is_file_name(item.instrument_name()):
+                    find_lines(lines, CATALOGUE | self.lines)
             except InputError as error:
                 raise ValueError(f"{item.section}.{name}.lines: {error}") from None
             known = (*self.instruments, *FORMATS)
@@ -114,20 +116,16 @@ class Config(Model):
             found += [name] * bool(follows or getattr(item, "series", None))
         return found
 
-    def lines_of(self, item: Item) -> dict[str, Line] | None:
-        if isinstance(item, ObservationItem | ModelItem) and item.lines:
-            return find_lines(item.lines, CATALOGUE | self.lines)
-        return None
-
-    def instrument_of(self, item: Item, root: Path) -> Described | None:
-        """The one that an item names, with its files taken from the workspace's folder."""
+    def instrument_of(self, item: Item, root: Path) -> Described:
+        """The one that an item names, if any, with the workspace's lines and folder."""
         name = item.instrument_name()
         if name is None:
-            return None
-        if name in self.instruments:
-            instrument = self.instruments[name].anchored(root)
-            return Described(name=name, instrument=instrument, lines=self.lines)
-        return find_instrument(str(root / expanded(name)) if is_file_name(name) else name)
+            described = Described()
+        elif name in self.instruments:
+            described = Described(name=name, instrument=self.instruments[name].anchored(root))
+        else:
+            described = find_instrument(str(root / expanded(name)) if is_file_name(name) else name)
+        return described.with_lines(self.lines)
 
     def _entries(self) -> Iterator[tuple[str, Item]]:
         for kind in KINDS:

@@ -57,7 +57,7 @@ class Task(NamedTuple):
 
     def simulation(self, item: Item, settings: SimulateSettings) -> Any:
         config, root = self.workspace.config, self.workspace.root
-        placed = {"instrument": config.instrument_of(item, root), "lines": config.lines_of(item)}
+        placed = {"instrument": config.instrument_of(item, root), "lines": item.line_names()}
         given: dict[str, Any] = settings.model_dump() | placed
         if isinstance(settings.psf, str):
             given["psf"] = str(root / expanded(settings.psf))

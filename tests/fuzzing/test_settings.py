@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tomli
 import tomlkit
+from astropy.io import fits
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,8 +14,10 @@ import stokestui
 from stokestui import InputError, Workspace, synchrotron
 from stokestui.cli import options
 from stokestui.cli.reading import read_settings
+from stokestui.lines import as_card, names_on
 from stokestui.networks.model import load_model
 from stokestui.settings import ReadSettings
+from stokestui.settings.merging import changed
 from stokestui.workspace.typed import as_typed, parse_typed
 from tests import samples
 from tests.fuzzing.inputs import altered, damaged, finite, texts, written
@@ -97,7 +100,13 @@ def test_a_typed_name_round_trips(key, name):
 @given(st.dictionaries(st.sampled_from(["a", "a.b", "a.b.c", "train", "select.x"]) | texts, texts))
 def test_any_typed_settings(typed):
     with suppress(InputError):
-        parse_typed(typed)
+        ReadSettings.parse(changed({"calibrate": False, "psf": 0.1}, parse_typed(typed)))
+
+
+@given(st.lists(texts, min_size=1, max_size=9))
+def test_names_of_lines_read_back_from_a_header(names):
+    card = fits.Card.fromstring(fits.Card("LINES", as_card(names)).image)
+    assert list(names_on(card.value)) == names
 
 
 @given(st.lists(finite, min_size=1), st.sampled_from([",", ":", " ", ", "]))
