@@ -9,7 +9,7 @@ import numpy as np
 from stokestui.fitsfile import Cards
 from stokestui.mapfile import Box
 from stokestui.selection import Selection
-from stokestui.settings.instruments import Instrument
+from stokestui.settings.instruments import Described
 
 TILE_VALUES = 2_000_000  # 8 MB: enough to hide Python's share, and still near the cache
 
@@ -39,7 +39,7 @@ class Cube:
     observer_speed: float = 0  # km/s away from the Sun, if it is still in the spectra
     cavity: np.ndarray | None = None  # (rows, columns): Å to add to each pixel's wavelengths
     noise: np.ndarray | None = None  # counts, of I, Q, U and V
-    optics: Instrument | None = None  # with which it was simulated
+    optics: Described | None = None  # with which it was simulated
 
     def boxes(self, scale: int = 1) -> Iterator[Box]:
         length, across = self.shape[self.axis], self.shape[1 - self.axis]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from stokestui import __version__, devices
 from stokestui.errors import InputError
 from stokestui.files import PathLike
+from stokestui.lines import as_card
 from stokestui.mapfile import Box, Tile
 from stokestui.milne.fitting import Fitter
 from stokestui.observation import Observation
@@ -63,7 +64,7 @@ class Inverter:
             **fitter.light.cards(),
             "PRESET": observation.instrument.instrument.like or "generic",
             "PSFFWHM": observation.response.fwhm,
-            "LINES": " ".join(observation.lines),
+            "LINES": as_card(observation.lines),
             "CONTLEV": observation.continuum,
             **{f"NOISE_{s}": float(noise) for s, noise in zip("IQUV", fitter.noise, strict=True)},
         }

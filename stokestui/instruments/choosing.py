@@ -84,12 +84,12 @@ def covered_lines(lines: dict[str, Line], wavelength: np.ndarray) -> dict[str, L
 
 
 def choose_lines(given: LineChoice | None, cube: Cube, instrument: Described) -> dict[str, Line]:
-    """The given lines, or those of the file's or the instrument's that the wavelengths cover."""
+    """The given lines, or those of the instrument's that the wavelengths cover."""
     wavelength, catalogue = cube.wavelength, CATALOGUE | instrument.lines
     grid = f"{cube.name}: its wavelengths, {describe_range(wavelength)},"
     if given is not None:
         lines = find_lines(given, catalogue)
-    elif usual := find_lines(cube.lines, catalogue) if cube.lines else instrument.usual_lines():
+    elif usual := instrument.usual_lines():
         lines = covered_lines(usual, wavelength) or usual
     else:
         found = ", ".join(covered_lines(catalogue, wavelength)) or "no line of the catalogue"

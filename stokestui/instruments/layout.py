@@ -11,6 +11,7 @@ from stokestui.coordinates import image_cards
 from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.fitsfile import Cards
+from stokestui.lines import names_on
 from stokestui.settings.files import AXES
 from stokestui.storage import Stored
 
@@ -128,7 +129,7 @@ def cube_of(
         axis=int(along == "x"),
         cards=image_cards(header or {}, x, y),
         files=(path,),
-        lines=tuple(str((header or {}).get("LINES", "")).split()),
+        lines=names_on(str((header or {}).get("LINES", ""))),
     )
 
 

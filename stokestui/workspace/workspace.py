@@ -12,6 +12,7 @@ from stokestui.files import PathLike, read_toml
 from stokestui.finding import WORKSPACE_FILE, find_files, find_tables
 from stokestui.parallel import Progress, silent
 from stokestui.settings import ReadSettings
+from stokestui.settings.instruments import Described
 from stokestui.workspace.fingerprints import Fingerprints
 from stokestui.workspace.items import Item, ObservationItem, ResultItem, StudyItem, TableItem
 from stokestui.workspace.plan import State, Status, Survey, with_needs
@@ -58,7 +59,10 @@ class Workspace:
         self._edit("add", section, name, settings)
 
     def change(self, section: str, name: str, /, **settings: Any) -> None:
-        """Replace keys of an item. None restores a key's default."""
+        """Replace keys of an item. None restores a key's default.
+
+        A dotted key, as in `**{"simulate.seed": 2}`, leaves the rest of its table.
+        """
         self._edit("change", section, name, settings)
 
     def remove(self, section: str, name: str) -> None:
@@ -170,13 +174,15 @@ class Workspace:
         if not isinstance(item, ObservationItem):
             raise InputError(f"{name} has no observation")
         settings = item.anchored(self.root).part(ReadSettings)
+        described = self.config.instrument_of(item, self.root)
         if item.path:
-            settings["instrument"] = self.config.instrument_of(item, self.root)
+            settings["instrument"] = described
             files = find_files(item.path, self.root)
         else:  # in the truth's own units, so that S0 and S1 can be compared
             files = [(folder or self.output(name)) / "spectra.fits"]
             settings["continuum"] = item.continuum or 1
-        return stokestui.read(files, self.config.lines_of(item), **settings)
+            settings["instrument"] = Described(lines=described.lines)  # the file has its optics
+        return stokestui.read(files, item.lines, **settings)
 
     def maps(self, name: str) -> "Maps":
         """The maps of a result, or the true atmosphere of a simulated observation."""
