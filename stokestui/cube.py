@@ -9,7 +9,7 @@ import numpy as np
 from stokestui.fitsfile import Cards
 from stokestui.mapfile import Box
 from stokestui.selection import Selection
-from stokestui.settings.instruments import Instrument
+from stokestui.settings.instruments import Described
 
 TILE_VALUES = 2_000_000  # 8 MB: enough to hide Python's share, and still near the cache
 
@@ -43,7 +43,7 @@ class Cube:
     cavity_file: Path | None = None  # of a map that the header names
     cavity_from: Callable[[np.ndarray], np.ndarray] = np.asarray  # a map's file to `cavity`
     noise: np.ndarray | None = None  # counts, of I, Q, U and V
-    optics: Instrument | None = None  # with which it was simulated
+    optics: Described | None = None  # with which it was simulated
 
     def boxes(self, scale: int = 1) -> Iterator[Box]:
         length, across = self.shape[self.axis], self.shape[1 - self.axis]
