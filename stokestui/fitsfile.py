@@ -1,6 +1,9 @@
 """FITS images, read and written a slab at a time so that memory does not grow with the file."""
 
+import bz2
+import copy
 import gzip
+import io
 import math
 import os
 import re
@@ -22,22 +25,58 @@ from astropy.utils.exceptions import AstropyWarning
 from stokestui.errors import InputError
 from stokestui.files import named_errors
 from stokestui.storage import Key, Pin, RawArray, Stored, require_plausible, require_size
+from stokestui.units import factor
 from stokestui.validation import LARGEST
 
 Cards = Mapping[str, Any]  # header values by keyword
 BLOCK = 2880
 _DTYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
+# A card with more axes or columns than the standard's 999, or a size that no file has.
+_ENDLESS = re.compile(
+    rb"(.{80})*?((Z?NAXIS|TFIELDS) *= *\+? *0*[1-9]\d{3}"
+    rb"|(NAXIS\d+|[PG]COUNT) *= *(-|[1-9]\d{17}))",
+    re.I | re.S,
+)
 _OPENING = threading.RLock()  # the filters of warnings belong to all threads
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[fits.HDUList]:
     """Open a file quietly, since observatories write odd cards, and name it in any error."""
-    with _quietly(), _named(path), open(path, "rb") as file, _open(file) as hdus:
+    with _quietly(), _named(path), _watched(path) as file, _open(file) as hdus:
         yield hdus
 
 
-def _open(file: BinaryIO) -> fits.HDUList:
+class _Watched:
+    """A file that stops astropy at a header which would keep it in a loop for ever."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        content = super().read(size)  # type: ignore[misc]
+        if size == BLOCK and _ENDLESS.match(content):
+            raise OverflowError  # astropy would take a ValueError or an OSError for the file's end
+        return content
+
+
+class _Plain(_Watched, io.BufferedReader):
+    pass
+
+
+class _Gzip(_Watched, gzip.GzipFile):
+    pass
+
+
+class _Bzip2(_Watched, bz2.BZ2File):
+    pass
+
+
+def _watched(path: Path) -> io.BufferedIOBase:
+    with path.open("rb") as file:
+        start = file.read(2)
+    packed = {b"\x1f\x8b": _Gzip, b"BZ": _Bzip2}.get(start)
+    return packed(os.fspath(path), "rb") if packed else _Plain(io.FileIO(os.fspath(path)))
+
+
+def _open(file: io.BufferedIOBase) -> fits.HDUList:
     return fits.open(file, memmap=False, do_not_scale_image_data=True)
 
 
@@ -106,6 +145,13 @@ class Image:
             require_size(path, self._offset + place["datSpan"])
         require_plausible(path, self.shape, self._dtype)
 
+    def in_unit(self, ours: str, name: str, usual: str = "") -> "Image":
+        """The image converted from its BUNIT, or from the `usual` unit if it has none."""
+        unit = str(self.cards.get("BUNIT") or "").strip() or usual
+        times, converted = factor(unit, ours, f"{self.path}: BUNIT of {name}"), copy.copy(self)
+        converted._scale, converted._zero = times * self._scale, times * self._zero
+        return converted
+
     def __getitem__(self, key: Key) -> np.ndarray:
         return self._scaled(key, np.float32)
 
@@ -138,10 +184,10 @@ class Image:
 
     def _gunzipped(self) -> RawArray:
         """A stream has no random access, so it is unpacked into a file that has no name."""
-        with _named(self.path), gzip.open(self.path) as stream, TemporaryFile() as copy:
-            shutil.copyfileobj(stream, copy, 2**20)
-            copy.flush()
-            return RawArray(self.path, self._offset, self.shape, self._dtype, Pin(copy.fileno()))
+        with _named(self.path), gzip.open(self.path) as stream, TemporaryFile() as file:
+            shutil.copyfileobj(stream, file, 2**20)
+            file.flush()
+            return RawArray(self.path, self._offset, self.shape, self._dtype, Pin(file.fileno()))
 
 
 class _Tiles:
@@ -149,7 +195,7 @@ class _Tiles:
 
     def __init__(self, path: Path, offset: int) -> None:
         with ExitStack() as stack, _quietly(), _named(path):
-            hdus = stack.enter_context(_open(stack.enter_context(path.open("rb"))))
+            hdus = stack.enter_context(_open(stack.enter_context(_watched(path))))
             self._section = next(h for h in hdus if h.fileinfo()["datLoc"] == offset).section
             weakref.finalize(self, stack.pop_all().close)
         self.shape, self._path = self._section.shape, path

@@ -9,7 +9,8 @@ from stokestui.errors import suggestion
 from stokestui.files import PathLike
 from stokestui.fitsfile import Cards, Image
 from stokestui.mapfile import Tile, write_tiles
-from stokestui.quantities import COMPONENTS
+from stokestui.quantities import COMPONENTS, unit_of
+from stokestui.units import in_unit
 
 STRIP_PIXELS = 250_000
 
@@ -36,7 +37,10 @@ class Maps(Mapping[str, np.ndarray]):
     """Images of one shape by name, such as `maps["B"]`. Those of a file are read when asked for."""
 
     def __init__(self, images: Mapping[str, np.ndarray | Image], cards: Cards | None = None):
-        self._images, self.cards = dict(images), dict(cards or {})
+        self._images: dict[str, np.ndarray | Image] = {
+            name: in_unit(image, unit_of(name), name) for name, image in images.items()
+        }
+        self.cards = dict(cards or {})
         self.shape: tuple[int, ...] = next(iter(images.values())).shape
 
     def __getitem__(self, name: str) -> np.ndarray:

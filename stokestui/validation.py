@@ -1,7 +1,7 @@
 """The base of all validated settings, and plain messages for what it refuses."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from stokestui.errors import InputError, suggestion
+from stokestui.units import has_unit, in_unit
 
 LARGEST = 1e30  # nothing measured is larger, and float32 has room for it
 MAX_COUNT = 10**12
@@ -53,8 +54,27 @@ def either(choices: str) -> WrapValidator:
     return WrapValidator(validate)
 
 
+Units = Mapping[str, str | Mapping[str, str]]  # by key; a table of numbers has one for each entry
+
+
 class Model(BaseModel):
+    """A subclass names the units of its keys, as in `class Grid(Model, units={"start": "nm"})`.
+
+    A Quantity is converted to its key's unit. Any other key takes only plain numbers.
+    """
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+    _units: ClassVar[Units] = {}
+
+    def __init_subclass__(cls, units: Units | None = None, **others: Any) -> None:
+        super().__init_subclass__(**others)
+        layers = [*(getattr(base, "_units", {}) for base in cls.__bases__), units or {}]
+        cls._units = {key: unit for layer in layers for key, unit in layer.items()}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _convert_quantities(cls, given: Any) -> Any:
+        return _without_units(given, cls._units) if isinstance(given, Mapping) else given
 
     @model_validator(mode="before")
     @classmethod
@@ -78,6 +98,24 @@ class Model(BaseModel):
     def part(self, base: type["Model"]) -> dict[str, Any]:
         """The settings that a base class has, as keyword arguments."""
         return {key: getattr(self, key) for key in base.model_fields}
+
+
+def _without_units(given: Mapping[str, Any], units: Units) -> dict[str, Any]:
+    plain = dict(given)
+    for key, value in given.items():
+        unit = units.get(str(key).lower(), "")
+        if isinstance(unit, str):
+            if has_unit(value):
+                plain[key] = _as_lists(in_unit(value, unit, key))
+        elif isinstance(value, Mapping):
+            plain[key] = _without_units(value, unit)
+    return plain
+
+
+def _as_lists(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_lists(part) for part in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

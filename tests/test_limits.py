@@ -1,5 +1,6 @@
 """What could exhaust a machine is refused at once."""
 
+import bz2
 import gzip
 import io
 import resource
@@ -77,6 +78,28 @@ def test_a_header_that_claims_a_terabyte(tmp_path, name):
     grid = {"start": 6302, "stop": 6303, "points": 10}
     with pytest.raises(InputError, match=f"{name}: .*{message}"):
         stokestui.read(tmp_path / name, "FeI-6302", wavelength=grid)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress])
+@pytest.mark.parametrize(
+    ("before", "keyword", "value"),
+    [
+        (b"SIMPLE", "NAXIS", 10**19),
+        (b"XTENSION= 'IMAGE", "NAXIS", 10**19),
+        (b"XTENSION= 'IMAGE", "NAXIS1", 10**19),
+        (b"XTENSION= 'IMAGE", "NAXIS1", -2880),  # its data would end where its header starts
+        (b"XTENSION= 'BINTABLE", "ZNAXIS", 10**19),
+        (b"XTENSION= 'BINTABLE", "TFIELDS", 10**19),
+    ],
+)
+def test_a_count_that_would_never_end(tmp_path, pack, before, keyword, value):
+    images = fits.ImageHDU(np.zeros(1, "u1")), fits.CompImageHDU(np.zeros((2, 2), "i2"))
+    fits.HDUList([fits.PrimaryHDU(), *images]).writeto(file := io.BytesIO())
+    content, card = file.getvalue(), f"{keyword:8}= {value:20}".encode()
+    start = content.index(card[:10], content.index(before))
+    (tmp_path / "a.fits").write_bytes(pack(content[:start] + card + content[start + len(card) :]))
+    with pytest.raises(InputError, match=r"a\.fits: .*(damaged|truncated)"):
+        stokestui.read_maps(tmp_path / "a.fits")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Small tables of numbers in text."""
 
+import codecs
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from stokestui.errors import InputError
 from stokestui.files import named_errors
+from stokestui.instruments.headings import unit_in
 from stokestui.parsing import CellError, cells_of, errors_as_gaps, is_gap, is_number, to_numbers
 
 MAX_BYTES = 2**24  # far more than the longest profile
@@ -18,10 +20,8 @@ class Columns(NamedTuple):
     headings: list[str]  # the lines of words before them
 
     def unit(self) -> str:
-        found = re.search(
-            r"(?<![a-z])(nm|angstrom|å)s?(?![a-z])", "".join(self.headings[-1:]).lower()
-        )
-        return found[1] if found else ""
+        """Of the wavelengths or offsets, or "" if the headings give none."""
+        return unit_in(self.headings)
 
 
 def read_columns(path: Path) -> Columns:
@@ -31,7 +31,7 @@ def read_columns(path: Path) -> Columns:
         raise InputError(f"{path}: is in no known format: neither FITS nor a short UTF-8 text")
     rows: dict[int, list[str]] = {}
     headings = []
-    text = errors_as_gaps(content.decode("utf-8-sig", "replace"))
+    text = errors_as_gaps(_decoded(content))
     for number, line in enumerate(text.splitlines(), 1):
         cells = cells_of(re.split("[#!%]|^ *;", line)[0].strip())
         if any(cells) and (rows or _starts_data(cells)):
@@ -54,9 +54,17 @@ def read_columns(path: Path) -> Columns:
     return Columns(values.reshape(-1, width), headings)
 
 
+def _decoded(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:  # Windows has bytes of its own for Å and µ
+        return content.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
+
+
 def _starts_data(cells: list[str]) -> bool:
     """A row whose first cell is damaged must not pass for a heading. A title has fewer numbers."""
-    return is_number(cells[0]) or (len(cells) > 3 and all(map(is_number, cells[-3:])))
+    ends_in_numbers = len(cells) > 3 and all(map(is_number, cells[-3:]))
+    return is_number(cells[0]) or (ends_in_numbers and not unit_in(cells[:1]))
 
 
 def _drop_remarks(rows: dict[int, list[str]]) -> None:

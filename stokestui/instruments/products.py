@@ -15,7 +15,7 @@ from stokestui.instruments.merlin import is_merlin, read_merlin
 from stokestui.instruments.niris import read_niris_product
 from stokestui.instruments.vectors import vector_maps
 from stokestui.maps import Maps
-from stokestui.quantities import COMPONENTS, FIELD, unit_of
+from stokestui.quantities import COMPONENTS, FIELD, stem_of, unit_of
 from stokestui.storage import Pin
 
 _LAYOUT_CARDS = (
@@ -30,7 +30,7 @@ _LAYOUT_CARDS = (
     "HISTORY",
     "",
 )
-_FACTORS = {("rad", "deg"): 180 / np.pi, ("T", "G"): 1e4, ("kG", "G"): 1e3, ("m/s", "km/s"): 1e-3}
+_RATIOS = ("FILLING_FACTOR", "ETA0", "DAMPING")  # other maps with no unit of ours keep their own
 
 
 def read_maps(path: Paths) -> Maps:
@@ -64,6 +64,7 @@ def _read_file(path: Path) -> Maps:
     if len(images) < (real(primary, "NEXTEND") or 0):
         raise InputError(f"{path}: is truncated: {len(images)} of {primary['NEXTEND']} maps")
 
+    _refuse_bare_radians(images["INCLINATION"], images["AZIMUTH"])
     cards = image_cards({**primary, **images["B"].cards})
     if str(primary.get("CREATOR")).startswith("stokestui"):
         cards |= {key: value for key, value in primary.items() if key not in _LAYOUT_CARDS}
@@ -79,7 +80,18 @@ def _is_niris_product(image: Image) -> bool:
     return "niris" in labels or "STARTWV" in image.cards
 
 
-def _in_our_unit(name: str, image: Image) -> Image | np.ndarray:
-    unit = str(image.cards.get("BUNIT", "")).strip()
-    factor = _FACTORS.get(("rad" if unit.lower().startswith("rad") else unit, unit_of(name)))
-    return image.read() * np.float32(factor) if factor else image
+def _in_our_unit(name: str, image: Image) -> Image:
+    has_unit = unit_of(name) or stem_of(name) in _RATIOS
+    return image.in_unit(unit_of(name), name) if has_unit else image
+
+
+def _refuse_bare_radians(inclination: Image, azimuth: Image) -> None:
+    if any(str(image.cards.get("BUNIT") or "").strip() for image in (inclination, azimuth)):
+        return
+    gamma, phi = (angles[np.isfinite(angles)] for angles in (inclination.read(), azimuth.read()))
+    within_a_turn = np.all(abs(gamma) < 3.15) and np.all(abs(phi) < 6.3)
+    if gamma.size and within_a_turn and np.ptp(gamma) > 0:
+        raise InputError(
+            f"{inclination.path}: INCLINATION and AZIMUTH look like radians, but have no unit; set"
+            " their BUNIT to rad or deg"
+        )

@@ -14,6 +14,7 @@ from stokestui.lines import LIGHT_SPEED, Line
 from stokestui.response import Response
 from stokestui.settings.files import expanded
 from stokestui.settings.instruments import Filters, Psf
+from stokestui.units import factor, ratio
 from stokestui.validation import LARGEST
 
 SIGMAS_PER_FWHM = np.sqrt(8 * np.log(2))
@@ -64,7 +65,7 @@ def _profile(psf: float | Filters | str, centre: float) -> Profile:
     if isinstance(psf, Filters):
         return _filters(psf, centre)
     if isinstance(psf, str):
-        offsets, values = read_profile(expanded(psf))
+        offsets, values = read_profile(expanded(psf), centre)
         # The file shows where a sharp line lands, so it is light from the blue that its red holds.
         return Profile(lambda _, x: np.interp(-x, offsets, values, 0, 0), abs(offsets).max())
     sigma = psf / SIGMAS_PER_FWHM
@@ -86,17 +87,28 @@ def _filters(filters: Filters, centre: float) -> Profile:
     return Profile(transmission, max(periods) / 2)
 
 
-def read_profile(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Offsets and values, from text or from the PSF extension of a simulated cube."""
+def read_profile(path: Path, centre: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets in Å and values, from text or from the PSF extension of a simulated cube.
+
+    Offsets may be Doppler speeds if the wavelength of the line, `centre`, is given.
+    """
     table: np.ndarray = np.empty(0)
+    unit = ""
     if is_fits(path):
         with opened(path) as hdus:
-            table = Image(path, hdus["PSF"]).read(dtype=float) if "PSF" in hdus else table
+            if "PSF" in hdus:
+                image = Image(path, hdus["PSF"])
+                table, unit = image.read(dtype=float), str(image.cards.get("BUNIT") or "").strip()
     else:
-        table = read_columns(path).values.T
+        columns = read_columns(path)
+        table, unit = columns.values.T, columns.unit()
     if table.ndim != 2 or len(table) != 2 or not np.all(abs(table) < LARGEST):
         raise InputError(f"{path}: a PSF has two columns of numbers: offsets in Å, and values")
     offsets, values = table
+    if unit and centre and (speed := ratio(unit, "km/s")):
+        offsets = offsets * speed * centre / LIGHT_SPEED
+    else:
+        offsets = offsets * factor(unit, "Angstrom", f"{path}: the offsets")
     if len(set(offsets)) < max(len(offsets), 3) or values.sum() <= 0:
         raise InputError(f"{path}: a PSF needs three or more different offsets, and a positive sum")
     if offsets.min() > np.ptp(offsets):  # wavelengths, and not offsets

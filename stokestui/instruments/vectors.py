@@ -1,12 +1,18 @@
 """The maps of a field that another code inferred."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from stokestui.fitsfile import Cards, Image
 from stokestui.maps import Maps, components, folded
-from stokestui.quantities import FIELD
+from stokestui.quantities import FIELD, unit_of
+
+
+def read_field(images: Sequence[Image]) -> list[np.ndarray]:
+    """The strength, inclination and azimuth in G and degrees, whatever their BUNIT."""
+    named = zip(FIELD, images, strict=True)
+    return [image.in_unit(unit_of(name), name).read() for name, image in named]
 
 
 def vector_maps(

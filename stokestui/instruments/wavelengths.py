@@ -13,14 +13,16 @@ from stokestui.files import named_errors
 from stokestui.finding import NUMPY, has_ending, is_fits
 from stokestui.fitsfile import Image, first_image, opened
 from stokestui.instruments.columns import read_columns
+from stokestui.instruments.headings import unit_in
 from stokestui.settings.files import FileSettings, Grid, expanded
 from stokestui.storage import require_memory
+from stokestui.units import factor
 from stokestui.validation import LARGEST
 
-_ANGSTROMS = {"angstrom": 1, "a": 1, "aa": 1, "å": 1, "nm": 10, "um": 1e4, "m": 1e10}
 _NAMES = re.compile(r"wav|lam|wl", re.I)
 # Without a unit: no line that is fitted lies below 2500 Å, or above 2500 nm.
 LOWEST_ANGSTROMS, LOWEST_NANOMETRES = 2500, 250
+METRES = 2.5e-7, 2.5e-5  # the standard's unit for a spectral axis with no CUNIT
 
 
 def given_wavelengths(settings: FileSettings) -> np.ndarray | None:
@@ -35,14 +37,14 @@ def lacking(path: Path, cause: str = "") -> InputError:
 
 
 def angstroms(path: Path, values: ArrayLike, unit: Any = "") -> np.ndarray:
-    grid, unit = np.squeeze(values), str(unit or "").strip().lower()
+    grid, unit = np.squeeze(values), str(unit or "").strip()
     if grid.ndim != 1 or grid.dtype.kind not in "fiu" or not grid.size:
         raise InputError(f"{path}: the wavelengths are not a list of numbers: shape {grid.shape}")
-    if not (factor := _ANGSTROMS.get(unit.removesuffix("s")) if unit else 1):
-        raise InputError(f"{path}: the wavelengths are in {unit!r}; use Angstrom or nm")
     if not np.all(abs(grid := grid.astype(float)) < LARGEST):
         raise InputError(f"{path}: the wavelengths must be finite, with no gaps")
-    grid *= factor
+    if not unit and METRES[0] < grid.min() and grid.max() < METRES[1]:
+        unit = "m"
+    grid *= factor(unit, "Angstrom", f"{path}: the wavelengths")
     if grid.min() < (LOWEST_NANOMETRES if unit else LOWEST_ANGSTROMS):
         kind = "offsets" if grid.min() < LOWEST_NANOMETRES else "nm, but have no unit"
         raise InputError(
@@ -82,7 +84,7 @@ def among(path: Path, arrays: Mapping[str, Any]) -> np.ndarray:
     chosen = lists if len(lists) == 1 else list(filter(_NAMES.search, lists))
     if len(chosen) != 1:
         raise lacking(path, f" that stand out among its arrays ({', '.join(arrays)})")
-    return angstroms(path, arrays[chosen[0]])
+    return angstroms(path, arrays[chosen[0]], unit_in(chosen))
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -22,7 +22,7 @@ from tests.instruments import scenes, writers
 VALUES = [
     "", "T", "F", "0", "-1", "1", "3", "2.5", "999", "9" * 6, "1E300", "-1E300", "1E-320", "1E999",
     "NAN", "(1, 2)", "''", "'x'", "'nan'", "'2.5'", "'unclosed", "'0001-01-01T00:00+05:00'",
-    "'9999-12-31T23:59:59'",
+    "'9999-12-31T23:59:59'", "9" * 20, "-720",
 ]  # fmt: skip
 SPARE = ["BSCALE", "BZERO", "BLANK", "BUNIT", "LINES", "SIMULATE", "OPTICS", "NEXTEND", "CD1_1"]
 LINEAR = {"CTYPE3": "AWAV", "CRVAL3": 6173.1, "CRPIX3": 1, "CDELT3": 0.08, "CUNIT3": "Angstrom"}
