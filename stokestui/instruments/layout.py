@@ -15,6 +15,7 @@ from stokestui.settings.files import AXES
 from stokestui.storage import Stored
 
 Axes = Sequence[str]  # in NumPy order; "" is an axis that has no name, or none yet
+_MEDIA = {"WAVE": "vacuum", "AWAV": "air"}
 
 
 class Hints(NamedTuple):
@@ -119,6 +120,7 @@ def cube_of(
 
     # FITS counts axes from the last, and there is no axis 0 to take cards from.
     x, y = (len(axes) - axes.index(name) if {"x", "y"} <= {*axes} else 0 for name in "xy")
+    ctype = str((header or {}).get(f"CTYPE{len(axes) - axes.index('wavelength')}"))
     return Cube(
         name=str(path),
         instrument=instrument,
@@ -129,6 +131,7 @@ def cube_of(
         cards=image_cards(header or {}, x, y),
         files=(path,),
         lines=tuple(str((header or {}).get("LINES", "")).split()),
+        medium=_MEDIA.get(ctype.partition("-")[0].strip().upper()),
     )
 
 
