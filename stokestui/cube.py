@@ -39,6 +39,8 @@ class Cube:
     observer_speed: float = 0  # km/s away from the Sun, if it is still in the spectra
     cavity: np.ndarray | None = None  # (rows, columns): Å to add to each pixel's wavelengths
     noise: np.ndarray | None = None  # counts, of I, Q, U and V
+    medium: str | None = None  # "air" or "vacuum", if the file labels its wavelengths
+    to_air: float = 0  # the mean Å that were added, if they turned out to be in vacuum
     optics: Instrument | None = None  # with which it was simulated
 
     def boxes(self, scale: int = 1) -> Iterator[Box]:

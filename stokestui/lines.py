@@ -15,7 +15,7 @@ AngularMomentum = Annotated[float, Field(ge=0, le=10, multiple_of=0.5)]
 Lande = Annotated[float, within(-20, 20)]
 
 
-class Line(Model):
+class Line(Model, units={"wavelength": "Angstrom"}):
     """A line's air wavelength (Å), and J and Landé factor of its lower and upper levels."""
 
     wavelength: Annotated[Positive, within(100, 1e6)]

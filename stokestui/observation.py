@@ -100,7 +100,8 @@ class Observation:
         """What was measured and corrected, for records."""
         psf = {"psf_fwhm": self.response.fwhm} if self.response.fwhm else {}
         levels = {"continuum": self.continuum, "noise": self.noise.tolist()}
-        return levels | psf | self.corrections.summary()
+        vacuum = {"vacuum": self.cube.to_air} if self.cube.to_air else {}
+        return levels | psf | vacuum | self.corrections.summary()
 
     def summary(self) -> dict[str, Any]:
         """What was recognised and measured, for JSON."""

@@ -44,6 +44,7 @@ def observation_facts(summary: Mapping[str, Any]) -> Table:
 
 def _corrections(made: Mapping[str, Any]) -> list[str]:
     forms = {
+        "vacuum": "vacuum wavelengths to air, by {:+.3f} Å",
         "slope": "a slope of {:+.2%} per Å",
         "wavelength": "wavelengths by {:+.4f} Å",
         "crosstalk": "cross-talk of {0[0]:+.1e}, {0[1]:+.1e}, {0[2]:+.1e} from I",

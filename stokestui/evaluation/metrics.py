@@ -12,6 +12,7 @@ from stokestui.instruments import read_maps
 from stokestui.maps import components, folded
 from stokestui.quantities import FIELD, unit_of
 from stokestui.settings import CompareSettings
+from stokestui.units import in_unit
 
 MapsOrPath = Mapping[str, np.ndarray] | PathLike
 Metrics = dict[str, dict[str, float | None]]  # by quantity, then by metric
@@ -88,10 +89,10 @@ def _field(source: MapsOrPath, role: str) -> np.ndarray:
     maps = source if isinstance(source, Mapping) else read_maps(source)
     if missing := [name for name in FIELD if name not in maps]:
         raise InputError(f"{role} has no map of {', '.join(missing)}")
-    field = np.array([np.atleast_2d(maps[name]) for name in FIELD])
+    field = np.array([np.atleast_2d(in_unit(maps[name], unit_of(name), name)) for name in FIELD])
     field = field.astype(np.result_type(field, np.float32), copy=False)
     # Codes that differ in their filling factor agree only on the flux density.
-    field[0] *= maps.get("FILLING_FACTOR", 1)
+    field[0] *= in_unit(maps.get("FILLING_FACTOR", 1), "", "FILLING_FACTOR")
     return field
 
 

@@ -50,9 +50,10 @@ def open_solarnet(image: Image, hints: Hints) -> Cube:
         return cube
     if cavities[0].shape not in ((scans, 1, 1, rows, columns), (rows, columns)):
         raise InputError(f"{path}: the cavity map has shape {cavities[0].shape}, unlike the data")
-    cavity = cavities[0].read(0, slice(scan, scan + 1) if cavities[0].shape[2:] else slice(None))
-    # It is in nm, and a pixel's wavelengths are those of the table plus its value.
-    return replace(cube, cavity=10 * np.nan_to_num(cavity.reshape(rows, columns)))
+    shifts = cavities[0].in_unit("Angstrom", "the cavity map", usual="nm")
+    cavity = shifts.read(0, slice(scan, scan + 1) if cavities[0].shape[2:] else slice(None))
+    # A pixel's wavelengths are those of the table plus its value.
+    return replace(cube, cavity=np.nan_to_num(cavity.reshape(rows, columns)))
 
 
 def _extensions(path: Path, scans: int, points: int) -> tuple[dict[str, np.ndarray], list[Image]]:

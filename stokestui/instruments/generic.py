@@ -88,7 +88,7 @@ def write_generic(
         writer.add("WAVELENGTH", cube.wavelength.shape, np.float64, {"BUNIT": "Angstrom"})
         writer.write("WAVELENGTH", cube.wavelength)
         if isinstance(psf, str):
-            profile = np.array(read_profile(expanded(psf)))
+            profile = np.array(read_profile(expanded(psf), cube.wavelength.mean()))
             writer.add("PSF", profile.shape, np.float64, {})
             writer.write("PSF", profile)
         tiles = in_order(lambda box: cube.read(box[cube.axis]), boxes, threads)

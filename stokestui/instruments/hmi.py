@@ -10,7 +10,7 @@ from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.finding import HMI_PRODUCT, HMI_STOKES, hmi_name, hmi_product
 from stokestui.fitsfile import Cards, Image, first_image, real
-from stokestui.instruments.vectors import vector_maps
+from stokestui.instruments.vectors import read_field, vector_maps
 from stokestui.maps import Maps
 
 WAVELENGTH = 6173.3433 + 0.069 * (np.arange(6) - 2.5)
@@ -63,11 +63,12 @@ def read_hmi_product(files: Sequence[Path]) -> Maps:
     paths = {name: path for name, path in hmi_product(files[0]).items() if path.exists()}
     paths |= {hmi_name(path)[1]: path for path in files if hmi_name(path)[1] in HMI_PRODUCT}
     images = _images(paths or {"": files[0]}, HMI_PRODUCT[:3])
-    b, inclination, azimuth = (images[name].read() for name in HMI_PRODUCT[:3])
+    b, inclination, azimuth = read_field([images[name] for name in HMI_PRODUCT[:3]])
     others = {}
     if "vlos_mag" in images:
-        # From cm/s, and at rest with the Sun, as our own are.
-        others["VLOS"] = images["vlos_mag"].read() / 1e5 - observer_speed(images["field"].cards)
+        speed = images["vlos_mag"].in_unit("km/s", "vlos_mag", usual="cm/s").read()
+        # At rest with the Sun, as our own are.
+        others["VLOS"] = speed - observer_speed(images["field"].cards)
     if "alpha_mag" in images:
         others["FILLING_FACTOR"] = images["alpha_mag"].read()
     # Its azimuth runs counter-clockwise from the image's +y axis.

@@ -8,7 +8,8 @@ import numpy as np
 from stokestui.errors import InputError
 from stokestui.files import Paths
 from stokestui.finding import find_files
-from stokestui.instruments.choosing import covered_lines
+from stokestui.instruments.air import in_air
+from stokestui.instruments.choosing import check_grid, covered_lines
 from stokestui.instruments.products import read_maps
 from stokestui.instruments.reading import cube_in, observe
 from stokestui.lines import CATALOGUE, LineChoice
@@ -26,6 +27,8 @@ def look_at(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Ob
             return read_maps(files[0])
     cube = cube_in(files, checked)
     if lines is None and cube.instrument == "generic" and not (cube.lines or checked.instrument):
+        check_grid(cube)
+        cube = in_air(cube, CATALOGUE)
         lines = covered_lines(CATALOGUE, cube.wavelength) or None
     return observe(cube, lines, checked)
 

@@ -7,7 +7,7 @@ import numpy as np
 from stokestui.coordinates import direction_in, grid_through, image_cards
 from stokestui.errors import InputError
 from stokestui.fitsfile import Cards, Image
-from stokestui.instruments.vectors import vector_maps
+from stokestui.instruments.vectors import read_field, vector_maps
 from stokestui.maps import Maps
 
 _FIELD = ("FIELD_STRENGTH", "FIELD_INCLINATION", "FIELD_AZIMUTH")
@@ -29,7 +29,9 @@ def read_merlin(images: Mapping[str, Image], primary: Cards) -> Maps:
     if planes.keys() >= {*_PLACES}:
         y, x = np.indices(first.shape)
         cards = image_cards(cards | grid_through(x, y, *(planes[name].read() for name in _PLACES)))
-    b, inclination, azimuth = (planes[name].read() for name in _FIELD)
+    b, inclination, azimuth = read_field([planes[name] for name in _FIELD])
     plus_q, mirrored = direction_in(cards, 0)  # the azimuth is from +Q, which is solar east-west
     others = {ours: planes[name] for ours, name in _OTHERS.items() if name in planes}
+    if "VLOS" in others:
+        others["VLOS"] = others["VLOS"].in_unit("km/s", "VLOS")
     return vector_maps(b, inclination, plus_q + (-azimuth if mirrored else azimuth), cards, others)

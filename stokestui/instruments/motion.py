@@ -67,9 +67,5 @@ def _read_cavity(path: Path) -> np.ndarray:
         images = [Image(path, hdu) for hdu in hdus if hdu.is_image and hdu.shape]
     if not images:
         raise InputError(f"{path}: holds no image")
-    unit = str(images[0].cards.get("BUNIT", "")).strip().lower()
-    factors = {"": 1, "angstrom": 1, "nm": 10, "mangstrom": 1e-3, "ma": 1e-3, "pm": 1e-2}
-    if unit not in factors:
-        raise InputError(f"{path}: a cavity map is in Angstrom, mAngstrom, nm or pm, not {unit!r}")
-    shifts = images[0].read()
-    return shifts.reshape(shifts.shape[-2:] if shifts[..., 0, 0].size == 1 else -1) * factors[unit]
+    shifts = images[0].in_unit("Angstrom", "the cavity map").read()
+    return shifts.reshape(shifts.shape[-2:] if shifts[..., 0, 0].size == 1 else -1)

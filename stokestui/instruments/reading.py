@@ -12,6 +12,7 @@ from stokestui.cube import Cube
 from stokestui.errors import InputError
 from stokestui.files import Paths
 from stokestui.finding import find_files
+from stokestui.instruments.air import in_air
 from stokestui.instruments.calibration import find_corrections
 from stokestui.instruments.choosing import (
     check_absorption,
@@ -27,13 +28,14 @@ from stokestui.instruments.levels import measure, sample_of
 from stokestui.instruments.motion import at_rest, known_corrections
 from stokestui.instruments.opening import open_cube
 from stokestui.instruments.psf import response_of
-from stokestui.lines import CATALOGUE, LineChoice
+from stokestui.lines import CATALOGUE, LineChoice, find_lines
 from stokestui.observation import Observation
 from stokestui.selection import select
 from stokestui.settings import Crop, ReadSettings
 from stokestui.settings.instruments import (
     find_instrument,
 )
+from stokestui.units import in_unit
 
 
 def read(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Observation:
@@ -54,6 +56,7 @@ def from_array(
     order.
     """
     checked = ReadSettings.parse(settings)
+    wavelength = in_unit(wavelength, "Angstrom", "wavelength")
     given, grid = np.asarray(stokes), np.asarray(wavelength, float)
     axes = checked.axes or ("y", "x", "stokes", "wavelength")[-max(given.ndim, 2) :]
     if given.dtype.kind not in "fiu" or grid.ndim != 1:
@@ -75,6 +78,9 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     described, settings, wanted = layered(given, own)
     instrument = described.instrument
     check_grid(given)
+    catalogue = CATALOGUE | described.lines
+    lines = None if lines is None else find_lines(lines, catalogue)
+    given = in_air(given, catalogue, lines)
     whole, tracking = at_rest(given, wanted)
     chosen = choose_lines(lines, whole, described)
     fitted, kept = list(chosen.values()), kept_wavelengths(whole, chosen, settings, own)

@@ -12,7 +12,8 @@ from stokestui.lines import Line, LineChoice, find_lines
 from stokestui.maps import folded
 from stokestui.milne.physics import FIELDS, ONE, Atmosphere, Stokes, atmosphere_in, emergent_stokes
 from stokestui.milne.zeeman import Spectrum, spectrum_of
-from stokestui.quantities import PARAMETERS
+from stokestui.quantities import PARAMETERS, unit_of
+from stokestui.units import in_unit
 
 
 def synthesize(
@@ -27,16 +28,17 @@ def synthesize(
         by_name = {name.upper(): name for name in atmosphere}
         if missing := [name for name in PARAMETERS if name not in by_name]:
             raise InputError(f"the atmosphere has no {', '.join(missing)}")
-        values = np.array(np.broadcast_arrays(*(atmosphere[by_name[n]] for n in PARAMETERS)))
-    elif np.shape(atmosphere)[-1:] == (len(PARAMETERS),):
-        values = np.moveaxis(np.asarray(atmosphere), -1, 0)
+        plain = (in_unit(atmosphere[by_name[n]], unit_of(n), n) for n in PARAMETERS)
+        values = np.array(np.broadcast_arrays(*plain))
+    elif np.shape(array := in_unit(atmosphere, "", "the atmosphere"))[-1:] == (len(PARAMETERS),):
+        values = np.moveaxis(np.asarray(array), -1, 0)
     else:
         raise InputError(f"the last axis of an atmosphere must hold {', '.join(PARAMETERS)}")
     rows = to_rows(dict(zip(PARAMETERS, values.reshape(len(PARAMETERS), -1), strict=True)))
     at = Atmosphere(*rows)
     if np.any(at.width <= 0) or np.any(at.damping < 0) or np.any(at.eta0 < 0):
         raise InputError("DOPPLER_WIDTH must be positive, and DAMPING and ETA0 not negative")
-    grid = np.ravel(wavelength).astype(float)
+    grid = np.ravel(in_unit(wavelength, "Angstrom", "wavelength")).astype(float)
     stokes = synthesize_rows(rows, grid, list(find_lines(lines).values()))
     return np.moveaxis(stokes, -1, 0).reshape(*values.shape[1:], 4, len(grid))
 

@@ -14,6 +14,7 @@ from stokestui.residuals.estimators import by_moments
 from stokestui.residuals.fitting import Fitted, fit_and_test
 from stokestui.residuals.windows import by_windows
 from stokestui.settings import MixtureSettings
+from stokestui.units import in_unit
 from stokestui.verdict import verdict
 
 Fit = dict[str, Any]
@@ -29,14 +30,17 @@ def fit(values: ArrayLike, time: ArrayLike | None = None, **settings: Any) -> Fi
     `time` is in seconds or datetime64, and makes the windows spans of days. The settings are
     `components`, `free_means`, `windows`, `sensor_noise` and `seed`.
     """
-    checked = MixtureSettings.parse(settings)
-    sample = _as_sample(values)
+    own_unit = str(getattr(values, "unit", None) or "")
+    noise = in_unit(settings.get("sensor_noise"), own_unit, "sensor_noise")
+    checked = MixtureSettings.parse(settings | {"sensor_noise": noise})
+    sample = _as_sample(in_unit(values, own_unit, "values"))
     fitted = fit_and_test(sample, checked)
     known, unit = sample[np.isfinite(sample)], fitted.unit
     wild = sample[fitted.wild]
     mixture, finite = fitted.laws["lognormal_mixture"], fitted.laws["finite_mixture"]
     moments = by_moments(known - np.median(known))
     return {
+        **({"unit": own_unit} if own_unit else {}),
         "n": len(known),
         "gaps": sample.size - len(known),
         "centre": fitted.centre,
@@ -82,12 +86,12 @@ def _as_sample(values: ArrayLike) -> np.ndarray:
 def _as_seconds(time: ArrayLike | None, sample: np.ndarray) -> np.ndarray | None:
     if time is None:
         return None
-    given = np.asarray(time)
+    given = np.asarray(in_unit(time, "s", "time"))
     if given.shape != sample.shape:
         raise InputError(f"`time` has shape {given.shape}, and the values {sample.shape}")
     if given.dtype.kind == "M":
         return (given - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    return given.astype(float)
+    return given / np.timedelta64(1, "s") if given.dtype.kind == "m" else given.astype(float)
 
 
 def _by_size(sample: np.ndarray, fitted: Fitted, settings: MixtureSettings) -> list[dict[str, Any]]:

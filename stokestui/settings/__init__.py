@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from stokestui.errors import InputError, suggestion
+from stokestui.quantities import PARAMETERS, unit_of
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import InstrumentChoice, Psf, SpectralSettings
 from stokestui.settings.kinds import Epochs, Listed, Names, Range, Seed, Span
@@ -17,6 +18,9 @@ from stokestui.validation import Count, Model, Positive, within
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
 MAX_SIMULATED = 4_000_000_000  # pixels times wavelengths, which is a file of 64 GB
 MAX_SETS = 8  # of a study; a transfer study trains on every combination
+_PARAMETER_UNITS = {name.lower(): unit_of(name) for name in PARAMETERS}
+_THRESHOLD_UNITS = dict.fromkeys(("agreement_gauss", "outlier_gauss"), "G")
+_THRESHOLD_UNITS |= dict.fromkeys(("agreement_degrees", "outlier_degrees"), "deg")
 
 
 Kind = Literal["cnn", "paper-cnn", "mlp", "svr"]
@@ -47,7 +51,7 @@ class ReadSettings(SpectralSettings):
     stride: Count = 1
 
 
-class SimulateSettings(Model):
+class SimulateSettings(Model, units={"psf": "Angstrom"}):
     instrument: InstrumentChoice = "niris"
     size: tuple[Side, Side] = (256, 256)  # rows, columns
     seed: Seed = 0
@@ -75,7 +79,7 @@ class EnsembleSettings(SimulateSettings):
     scene: Literal["region", "random"] = "random"
 
 
-class Bounds(Model):
+class Bounds(Model, units=_PARAMETER_UNITS):
     """The lowest and highest value of each parameter, in the units of the maps."""
 
     b: Range = (0, 6000)
@@ -113,7 +117,7 @@ class Bounds(Model):
         return self
 
 
-class FitSettings(Light):
+class FitSettings(Light, units={"fixed": _PARAMETER_UNITS}):
     bounds: Bounds = Bounds()
     fixed: dict[str, float] = Field(default_factory=dict)
 
@@ -156,7 +160,7 @@ class TrainSettings(Model):
     validation: Annotated[float, Field(gt=0, le=0.5)] = 0.1  # the share of blocks held out
 
 
-class CompareSettings(Model):
+class CompareSettings(Model, units=_THRESHOLD_UNITS):
     azimuth: Literal["circular", "linear"] = "circular"
     agreement_gauss: Positive = 200
     agreement_degrees: Positive = 10
@@ -197,7 +201,7 @@ class MixtureSettings(Model):
     seed: Seed = 0
 
 
-class SeriesSettings(Model):
+class SeriesSettings(Model, units={"select": {}}):
     """Which values of a table or of maps are the residuals."""
 
     column: Names | None = None
@@ -215,7 +219,7 @@ class ResidualSettings(SeriesSettings, MixtureSettings):
     pass
 
 
-class SatelliteSettings(Model):
+class SatelliteSettings(Model, units={"days": "d", "sigma": "nT"}):
     """A simulated series of a satellite magnetometer."""
 
     days: Annotated[float, Field(ge=0.1, le=2000)] = 120

@@ -18,7 +18,7 @@ def expanded(name: str) -> Path:
     return Path(os.path.expanduser(name))
 
 
-class Grid(Model):
+class Grid(Model, units={"start": "Angstrom", "stop": "Angstrom"}):
     """Evenly spaced wavelengths, in Å."""
 
     start: Positive
@@ -30,7 +30,7 @@ class Grid(Model):
         return [self.start + step * index for index in range(self.points)]
 
 
-class FileSettings(Model):
+class FileSettings(Model, units={"wavelength": "Angstrom"}):
     axes: tuple[str, ...] | None = None
     wavelength: (
         Annotated[Grid | tuple[Positive, ...] | str, either("a list in Å, a table or a file")]

@@ -21,6 +21,8 @@ Number = Annotated[float, Field(strict=True), within(-1e4, 1e4)]  # Å or degree
 Scale = Annotated[Positive, within(1e-6, 1e6)]
 Share = Annotated[float, within(-1, 1)]
 MAX_WEIGHT, MAX_STAGES = 1e6, 32
+_FILTER_UNITS = {"etalons": "um"} | dict.fromkeys(("tuned", "fixed", "centre"), "Angstrom")
+_SPECTRAL_UNITS = {"window": "km/s"} | dict.fromkeys(("psf", "exclude", "weights"), "Angstrom")
 
 
 def _as_weight(row: tuple[float, ...]) -> tuple[float, ...]:
@@ -33,7 +35,7 @@ def _as_weight(row: tuple[float, ...]) -> tuple[float, ...]:
     return row
 
 
-class Filters(Model):
+class Filters(Model, units=_FILTER_UNITS):
     """The stages of a tunable filter, whose transmissions multiply."""
 
     etalons: tuple[tuple[Scale, Reflectivity], ...] = ()  # optical gap in µm, and reflectivity
@@ -50,7 +52,7 @@ class Filters(Model):
         return self
 
 
-class Calibration(Model):
+class Calibration(Model, units={"wavelength": "Angstrom", "plus_q": "deg"}):
     """Corrections. `true` measures one or takes it from the file, and None is the instrument's."""
 
     slope: StrictBool | None = None
@@ -73,7 +75,7 @@ Psf = Annotated[
 ]
 
 
-class SpectralSettings(FileSettings):
+class SpectralSettings(FileSettings, units=_SPECTRAL_UNITS):
     """The keys for which an instrument gives an observation its defaults."""
 
     noise: Noise | None = None
@@ -101,7 +103,7 @@ class SpectralSettings(FileSettings):
         return own
 
 
-class QuietSun(Model):
+class QuietSun(Model, units={"width": "km/s"}):
     """Typical parameters of the first line."""
 
     width: Annotated[Positive, within(0.01, 100)] = 1.427  # km/s
@@ -110,7 +112,7 @@ class QuietSun(Model):
     s1: Scale = 0.7
 
 
-class Instrument(SpectralSettings, Light):
+class Instrument(SpectralSettings, Light, units={"grid": "Angstrom"}):
     like: str | None = None  # the built-in instrument that supplies the keys left out
     lines: Names | None = None  # those within a scan's range are fitted
     # Real I profiles have asymmetries and blends that the model cannot fit. Left at its photon

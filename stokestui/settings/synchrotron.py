@@ -55,7 +55,7 @@ def check_names(given: Iterable[str], wanted: Iterable[str], complete: bool = Tr
         raise InputError(f"give {' and '.join(missing)} too")
 
 
-class TableSettings(Model):
+class TableSettings(Model, units={"ranges": {"theta": "rad"}}):
     distribution: str = "power-law"
     rows: Annotated[int, Field(ge=1, le=MAX_ROWS, strict=True)] = 100_000
     ranges: dict[str, Range] = Field(default_factory=dict)

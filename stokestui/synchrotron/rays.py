@@ -12,6 +12,7 @@ from stokestui.synchrotron.scaling import GYROFREQUENCY, Points
 from stokestui.synchrotron.surrogate import Surrogate
 from stokestui.synchrotron.tables import read_table
 from stokestui.synchrotron.transfer import integrate
+from stokestui.units import in_unit
 
 SAMPLES = 200
 DEPTH = 3  # optical or Faraday, whichever is greater, of a drawn ray
@@ -29,6 +30,7 @@ def ray_test(
 
     The ray is a file with the columns d, psi and n_e, or is drawn within the surrogate's ranges.
     """
+    nu = in_unit(nu, "Hz", "nu")
     if not 0 < nu < np.inf:
         raise InputError("the frequency must be positive")
     if missing := [name for name in COEFFICIENTS if name not in surrogate.description.outputs]:

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stokestui.errors import InputError
+from stokestui.units import in_unit
 
 CHARGE, MASS, LIGHT_SPEED = 4.803204712570263e-10, 9.1093837139e-28, 2.99792458e10  # cgs
 GYROFREQUENCY = CHARGE / (2 * math.pi * MASS * LIGHT_SPEED)  # Hz per G
 ROTATED = (*(f"{kind}_{s}" for s in "IQUV" for kind in ("j", "alpha")), "rho_Q", "rho_U", "rho_V")
+_UNITS = {"nu": "Hz", "B": "G", "n_e": "cm-3", "theta": "rad"}
 
 
 class Points(NamedTuple):
@@ -34,6 +36,7 @@ class Points(NamedTuple):
 
 def broadcast(given: Mapping[str, ArrayLike]) -> tuple[dict[str, np.ndarray], tuple[int, ...]]:
     """Flat arrays, and the shape that they stand for."""
+    given = {name: in_unit(values, _UNITS.get(name, ""), name) for name, values in given.items()}
     try:
         arrays = np.broadcast_arrays(*(np.asarray(values, float) for values in given.values()))
     except (TypeError, ValueError):
@@ -60,6 +63,7 @@ def rotate(coefficients: ArrayLike, psi: ArrayLike) -> np.ndarray:
 
     ψ runs from the projected field to the observer's +Q, in the sense in which +Q turns toward +U.
     """
+    coefficients, psi = in_unit(coefficients, "", "coefficients"), in_unit(psi, "rad", "psi")
     given, twice = np.asarray(coefficients, float), 2 * np.asarray(psi, float)
     if given.shape[-1:] != (8,):
         raise InputError(

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from stokestui.errors import InputError
 from stokestui.synchrotron.scaling import rotate
+from stokestui.units import in_unit
 
 TERMS = 12  # of the exponential's series, at a depth of at most a quarter
 
@@ -21,6 +22,8 @@ def integrate(
     are (..., sample). Between two samples the mean of their coefficients holds, and is solved
     exactly, however great the optical or Faraday depth.
     """
+    distance = in_unit(distance, "cm", "distance")
+    incident = in_unit(incident, "erg / (s cm2 Hz sr)", "incident")
     try:
         rotated = rotate(coefficients, psi)
         lengths = np.diff(np.asarray(distance, float))
