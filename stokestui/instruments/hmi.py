@@ -11,7 +11,7 @@ from stokestui.errors import InputError
 from stokestui.finding import HMI_PRODUCT, HMI_STOKES, hmi_name, hmi_product
 from stokestui.fitsfile import Image, first_image
 from stokestui.instruments.motion import observer_across, observer_speed, observer_tilt
-from stokestui.instruments.vectors import vector_maps
+from stokestui.instruments.vectors import read_field, vector_maps
 from stokestui.maps import Maps
 
 REST = 6173.3433  # Å: the pipeline has the line at rest in the middle of the tunings
@@ -66,12 +66,11 @@ def read_hmi_product(files: Sequence[Path]) -> Maps:
     images = _images(paths or {"": files[0]}, HMI_PRODUCT[:3])
     _require_jsoc(field := images["field"])
     cards = image_cards(field.cards)
-    b, inclination, azimuth = (images[name].read() for name in HMI_PRODUCT[:3])
+    b, inclination, azimuth = read_field([images[name] for name in HMI_PRODUCT[:3]])
     others = {}
     if "vlos_mag" in images:
-        # From cm/s, and at rest with the Sun, as our own are.
-        others["VLOS"] = speed = images["vlos_mag"].read()
-        speed /= 1e5
+        speed = others["VLOS"] = images["vlos_mag"].in_unit("km/s", "vlos_mag", usual="cm/s").read()
+        # At rest with the Sun, as our own are.
         speed -= observer_speed(field.cards)
         if tilt := observer_tilt(observer_across(field.cards), cards, field.shape):
             speed -= tilt.rows[:, None]

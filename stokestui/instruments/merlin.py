@@ -8,7 +8,7 @@ from stokestui.coordinates import image_cards
 from stokestui.errors import InputError
 from stokestui.fitsfile import Cards, Image
 from stokestui.instruments.raster import Raster, raster_of
-from stokestui.instruments.vectors import vector_maps
+from stokestui.instruments.vectors import read_field, vector_maps
 from stokestui.maps import Maps
 
 _FIELD = ("FIELD_STRENGTH", "FIELD_INCLINATION", "FIELD_AZIMUTH")
@@ -29,10 +29,14 @@ def read_merlin(images: Mapping[str, Image], primary: Cards) -> Maps:
     raster = _raster(planes, first.shape)
     # Its own WCS cards are those of a slit's spectra.
     cards = image_cards(image_cards(primary, 0, 0) | raster.cards)
-    b, inclination, azimuth = (raster.spread(planes[name].read()) for name in _FIELD)
+    b, inclination, azimuth = map(raster.spread, read_field([planes[name] for name in _FIELD]))
     plus_q, mirrored = raster.west or (0, False)  # the azimuth is from +Q, which is east-west
     others = {
-        ours: raster.spread(planes[name].read()) for ours, name in _OTHERS.items() if name in planes
+        ours: raster.spread(
+            (planes[name].in_unit("km/s", ours) if ours == "VLOS" else planes[name]).read()
+        )
+        for ours, name in _OTHERS.items()
+        if name in planes
     }
     return vector_maps(b, inclination, plus_q + (-azimuth if mirrored else azimuth), cards, others)
 

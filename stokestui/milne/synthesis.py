@@ -12,8 +12,9 @@ from stokestui.lines import Line, LineChoice, find_lines
 from stokestui.maps import Maps, folded
 from stokestui.milne.physics import FIELDS, ONE, Atmosphere, Stokes, atmosphere_in, emergent_stokes
 from stokestui.milne.zeeman import Spectrum, spectrum_of
-from stokestui.quantities import FITTED, PARAMETERS
+from stokestui.quantities import FITTED, PARAMETERS, unit_of
 from stokestui.settings.light import Light
+from stokestui.units import in_unit
 
 
 def synthesize(
@@ -36,9 +37,10 @@ def synthesize(
         if missing := [name for name in PARAMETERS if name not in by_name]:
             raise InputError(f"the atmosphere has no {', '.join(missing)}")
         names = [name for name in FITTED if name in by_name]
-        values = np.array(np.broadcast_arrays(*(atmosphere[by_name[name]] for name in names)))
-    elif np.shape(atmosphere)[-1:] == (len(PARAMETERS),):
-        names, values = list(PARAMETERS), np.moveaxis(np.asarray(atmosphere), -1, 0)
+        plain = (in_unit(atmosphere[by_name[name]], unit_of(name), name) for name in names)
+        values = np.array(np.broadcast_arrays(*plain))
+    elif np.shape(array := in_unit(atmosphere, "", "the atmosphere"))[-1:] == (len(PARAMETERS),):
+        names, values = list(PARAMETERS), np.moveaxis(np.asarray(array), -1, 0)
     else:
         raise InputError(f"the last axis of an atmosphere must hold {', '.join(PARAMETERS)}")
     rows = to_rows(dict(zip(names, values.reshape(len(names), -1), strict=True)))
@@ -47,7 +49,7 @@ def synthesize(
         raise InputError("DOPPLER_WIDTH must be positive, and DAMPING and ETA0 not negative")
     if np.any(at.filling < 0) or np.any(at.filling > 1):
         raise InputError("FILLING_FACTOR must be from 0 to 1")
-    grid = np.ravel(wavelength).astype(float)
+    grid = np.ravel(in_unit(wavelength, "Angstrom", "wavelength")).astype(float)
     stokes = partly_filled(rows, grid, list(find_lines(lines).values()))
     return np.moveaxis(stokes, -1, 0).reshape(*values.shape[1:], 4, len(grid))
 

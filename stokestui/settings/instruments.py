@@ -26,6 +26,8 @@ Coating = Annotated[
     either("a reflectivity from 0 to 0.999, or a list of [Å, reflectivity]"),
 ]
 MAX_WEIGHT, MAX_STAGES = 1e6, 32
+_FILTER_UNITS = {"etalons": "um"} | dict.fromkeys(("tuned", "fixed", "centre"), "Angstrom")
+_SPECTRAL_UNITS = {"window": "km/s"} | dict.fromkeys(("psf", "exclude", "weights"), "Angstrom")
 
 
 def _as_weight(row: tuple[float, ...]) -> tuple[float, ...]:
@@ -38,7 +40,7 @@ def _as_weight(row: tuple[float, ...]) -> tuple[float, ...]:
     return row
 
 
-class Filters(Model):
+class Filters(Model, units=_FILTER_UNITS):
     """The stages of a tunable filter, whose transmissions multiply."""
 
     # The optical gap in µm, and the reflectivity, or pairs of Å and the reflectivity there.
@@ -64,7 +66,7 @@ class Filters(Model):
         return [(gap, nearest(r) if isinstance(r, tuple) else r) for gap, r in self.etalons]
 
 
-class Calibration(Model):
+class Calibration(Model, units={"wavelength": "Angstrom", "plus_q": "deg"}):
     """Corrections. `true` measures one or takes it from the file, and None is the instrument's."""
 
     slope: StrictBool | None = None
@@ -87,7 +89,7 @@ Psf = Annotated[
 ]
 
 
-class SpectralSettings(FileSettings):
+class SpectralSettings(FileSettings, units=_SPECTRAL_UNITS):
     """The keys for which an instrument gives an observation its defaults."""
 
     noise: Noise | None = None
@@ -121,7 +123,7 @@ class SpectralSettings(FileSettings):
         return own
 
 
-class QuietSun(Model):
+class QuietSun(Model, units={"width": "km/s"}):
     """Typical parameters of the first line."""
 
     width: Annotated[Positive, within(0.01, 100)] = 1.427  # km/s
@@ -130,7 +132,7 @@ class QuietSun(Model):
     s1: Scale = 0.7
 
 
-class Instrument(SpectralSettings, Light):
+class Instrument(SpectralSettings, Light, units={"grid": "Angstrom"}):
     like: str | None = None  # the built-in instrument that supplies the keys left out
     lines: Names | None = None  # those within a scan's range are fitted
     # Real I profiles have asymmetries and blends that the model cannot fit. Left at its photon
