@@ -1,5 +1,6 @@
 """Writing maps.fits tile by tile, in a way that can be watched and resumed."""
 
+import errno
 import json
 import os
 import shutil
@@ -7,14 +8,14 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 from warnings import catch_warnings
 
 import numpy as np
 from astropy.io import fits
 
 from stokestui.errors import InputError
-from stokestui.files import PathLike, replacing, write_text, writing_to
+from stokestui.files import PathLike, creating, replacing, write_text, writing_to
 from stokestui.fitsfile import Cards, Writer
 from stokestui.quantities import FLAG_NAMES, meaning_of, unit_of
 
@@ -26,33 +27,46 @@ Box = tuple[slice, slice]  # rows, columns
 Tile = tuple[Box, Mapping[str, np.ndarray]]
 
 
-class Checkpoint:
-    """A folder with unfinished maps, and a note of the corner up to which they are filled in."""
+class _Note(NamedTuple):
+    """The corner up to which a checkpoint's maps are filled in."""
 
-    def __init__(self, folder: PathLike) -> None:
+    rows: int = 0
+    columns: int = 0
+    size: int = 0  # bytes of the file
+    checksum: int = 0  # of the values up to the corner
+    label: str = ""
+
+
+class Checkpoint:
+    """A folder with unfinished maps. The `label` stands for all that they are made from."""
+
+    def __init__(self, folder: PathLike, label: str = "") -> None:
         self.maps, self._note = Path(folder) / "maps.fits", Path(folder) / "filled.json"
+        self._label = label
 
     def filled(self) -> tuple[int, int]:
         """Rows and columns."""
         return self._noted()[:2]
 
-    def _noted(self) -> tuple[int, int, int]:
-        """The corner, and the checksum of the values up to it."""
+    def _noted(self) -> _Note:
         with suppress(OSError, ValueError, TypeError, OverflowError):
-            rows, columns, size, checksum = map(int, json.loads(self._note.read_bytes()))
+            *numbers, label = json.loads(self._note.read_bytes())
+            rows, columns, size, checksum = map(int, numbers)
             if self.maps.stat().st_size == size:
-                return rows, columns, checksum
-        return 0, 0, 0
+                return _Note(rows, columns, size, checksum, label)
+        return _Note()
 
     def _is_sound(self) -> bool:
-        rows, columns, checksum = self._noted()
+        rows, columns, _, checksum, label = self._noted()
+        if label != self._label:
+            return False
         # astropy raises and warns of all sorts on a damaged header.
         with suppress(Exception), catch_warnings(action="ignore"), fits.open(self.maps) as images:
             return checksum == sum(_checksum(image.data[:rows, :columns]) for image in images[1:])
         return False
 
     def lacking(self, boxes: Iterable[Box]) -> list[Box]:
-        """All of them, if the saved values have been damaged."""
+        """All of them, if the saved values have been damaged or were made from something else."""
         if any(self.filled()) and not self._is_sound():
             self._note.unlink()
         rows, columns = self.filled()
@@ -67,17 +81,30 @@ class Checkpoint:
             self._note.unlink(missing_ok=True)
             self.maps.unlink(missing_ok=True)  # a copy of the workspace may share it by a link
         with writing_to(self.maps), self.maps.open("r+b" if resumed else "wb") as file:
-            saved, checksum = time.monotonic(), self._noted()[2]
+            saved, checksum = time.monotonic(), self._noted().checksum
             for (rows, columns), stored in _written(file, tiles, shape, cards):
                 checksum += sum(map(_checksum, stored.values()))
                 if time.monotonic() - saved >= SAVE_SECONDS:
                     os.fsync(file.fileno())  # the note must never be ahead of the disk
                     size = os.fstat(file.fileno()).st_size
-                    write_text(self._note, json.dumps([rows.stop, columns.stop, size, checksum]))
+                    note = _Note(rows.stop, columns.stop, size, checksum, self._label)
+                    write_text(self._note, json.dumps(note))
                     saved = time.monotonic()
         self._note.unlink(missing_ok=True)
-        with replacing(final) as partial:
-            shutil.move(self.maps, partial)
+        _move(self.maps, Path(final))
+
+
+def _move(source: Path, target: Path) -> None:
+    """`shutil.move` would leave half a copy on another disk if it were killed."""
+    try:
+        with replacing(target) as partial:
+            source.rename(partial)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        with creating(target) as copy, source.open("rb") as file:
+            shutil.copyfileobj(file, copy)
+        source.unlink()
 
 
 def write_tiles(
@@ -85,7 +112,7 @@ def write_tiles(
 ) -> None:
     if Path(path).suffix == ".gz":
         raise InputError(f"{path}: maps are written uncompressed; leave out .gz")
-    with replacing(path) as partial, partial.open("wb") as file:
+    with creating(path) as file:
         for _ in _written(file, tiles, shape, cards):
             pass
 
