@@ -21,14 +21,21 @@ BLOCK = 128  # threads
 MOST_RING = 2**26  # floats of scratch space for one stream; fewer threads then take more pixels
 
 
-def probe() -> str:
-    """The GPU's name. Raises if there is none, or if nothing can be compiled for it."""
+def probe() -> str | None:
+    """The GPU's name, or None if there is none. Raises if nothing can be compiled for it."""
     if not cuda.is_available():
-        raise OSError(0, "no NVIDIA driver or GPU was found")
+        return None
+    _allow_small_launches()
     _touch[1, 1](cuda.to_device(np.zeros(1, np.float32)))
     cuda.synchronize()
     name = getattr(cuda.current_context().device, "name", "the CUDA simulator")
     return name.decode() if isinstance(name, bytes) else str(name)
+
+
+def _allow_small_launches() -> None:
+    """Those are the probe, and the second tries of a few pixels."""
+    # numba may put a terminal's colour code before the text.
+    warnings.filterwarnings("ignore", ".*Grid size .* will likely result in GPU under-utilization")
 
 
 @cuda.jit
@@ -120,10 +127,7 @@ class Solver:
 
     def __init__(self) -> None:
         self._own = _Stream()
-        # Small launches are the second tries of a few pixels.
-        warnings.filterwarnings(
-            "ignore", "Grid size .* will likely result in GPU under-utilization"
-        )
+        _allow_small_launches()
 
     def __call__(
         self, problem: Problem, optics: Optics | None, stokes: np.ndarray, start: np.ndarray
