@@ -1,4 +1,4 @@
-"""The error that stands for a user's mistake."""
+"""The error that stands for a user's mistake, and the warning of a stale output."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -10,6 +10,10 @@ class InputError(ValueError):
 
 class ScansFailed(InputError):
     """Some scans of a series failed. The others were made, and later steps can use them."""
+
+
+class StaleWarning(UserWarning):
+    """An output was handed over that a run would now make differently. The message says why."""
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

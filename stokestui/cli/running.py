@@ -181,4 +181,4 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
 
             record = workspace.status(name)[name].record
             title = name + " (simulated data)" * bool(record and record.simulated)
-            show("", title, output_summary(workspace, name, brief=True), "")
+            show("", title, output_summary(workspace.quiet(), name, brief=True), "")

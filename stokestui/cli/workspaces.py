@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import stokestui
 from stokestui.cli import options
-from stokestui.cli.output import show, show_entries, show_json
+from stokestui.cli.output import show, show_entries, show_json, tell
 from stokestui.cli.progress import watching
 from stokestui.display.states import entry_facts
 from stokestui.errors import InputError, suggestion
@@ -40,6 +40,7 @@ def show_item(words: FolderAndName, as_json: options.Json = False) -> None:
     workspace, name = _item(words)
     if as_json:
         show_json(output_json(workspace, name))
+        _tell_if_stale(workspace, name)
         return
     current = workspace.status(name)[name]
     show(entry_facts(entries(workspace, {name: current}, Board(workspace).jobs())[name]))
@@ -52,7 +53,7 @@ def models(folder: options.Folder = options.HERE) -> None:
     """Rank the models by their held-out error, with the settings in which they differ."""
     from stokestui.views.leaderboard import leaderboard
 
-    workspace = Workspace(folder)
+    workspace = Workspace(folder).quiet()  # the table has each model's state
     show(leaderboard(workspace, workspace.status()))
 
 
@@ -69,6 +70,8 @@ def report(
     with watching("Drawing", "items") as progress:
         path = stokestui.report(workspace, *names or [], output=output, progress=progress)
     show(str(path))
+    for name in names or workspace.config.items:
+        _tell_if_stale(workspace, name)
 
 
 @app.command("export")
@@ -102,15 +105,18 @@ def export_item(
         pages[f"pixel {pixel}"] = [
             row for page in view.pixel(place[0], place[1], choice) for row in page
         ]
+    folder, caveat = folder or workspace.root / "exports", _tell_if_stale(workspace, name)
     for title, page in pages.items():
-        show(
-            *map(
-                str, export(page, folder or workspace.root / "exports", f"{name} {choice} {title}")
-            )
-        )
+        show(*map(str, export(page, folder, f"{name} {choice} {title}", caveat)))
+
+
+def _tell_if_stale(workspace: Workspace, name: str) -> str:
+    if why := workspace.staleness(name):
+        tell(f"Warning: {why}", "yellow")
+    return why
 
 
 def _item(words: list[str]) -> tuple[Workspace, str]:
     if len(words) > 2:
         raise InputError("give one name, after the folder")
-    return Workspace(*words[:-1]), words[-1]
+    return Workspace(*words[:-1]).quiet(), words[-1]

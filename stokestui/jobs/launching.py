@@ -20,7 +20,7 @@ from stokestui.jobs.reports import Job, JobFolder, Step
 from stokestui.workspace import Workspace
 from stokestui.workspace.resources import Resources
 from stokestui.workspace.staging import make_folder
-from stokestui.workspace.watching import SETTLE, prerequisites, watched
+from stokestui.workspace.watching import SETTLE, checked_settle, prerequisites, watched
 
 SPARE_BYTES = 2**16
 
@@ -33,23 +33,25 @@ def start(
     **resources: Any,
 ) -> Job | None:
     """Make what `Workspace.run` would, in a process of its own. None if all is up to date."""
+    checked = Resources.parse(resources, "force", "keep_going")
     if not (plan := workspace.plan(*names, force=force)):
         return None
     forced = set(names or workspace.config.items) if force else set()
     steps = {status.name: status.name in forced for status in plan}
-    return _launch(workspace, steps, resources, keep_going=keep_going)
+    return _launch(workspace, steps, checked, keep_going=keep_going)
 
 
 def watch(workspace: Workspace, *names: str, settle: float = SETTLE, **resources: Any) -> Job:
     """Do what `Workspace.watch` would, in a process of its own, until it is cancelled."""
+    checked, settle = Resources.parse(resources, "settle"), checked_settle(settle)
     needed = prerequisites(workspace, names)
     first = [status.name for status in workspace.plan(*needed)] if needed else []
     steps = dict.fromkeys([*first, *watched(workspace, names)], False)
-    return _launch(workspace, steps, resources, keep_going=False, settle=settle)
+    return _launch(workspace, steps, checked, keep_going=False, settle=settle)
 
 
 def _launch(
-    workspace: Workspace, forced: dict[str, bool], resources: dict[str, Any], **options: Any
+    workspace: Workspace, forced: dict[str, bool], resources: Resources, **options: Any
 ) -> Job:
     def unit(name: str) -> str:
         return "scans" if name in workspace.config.series else workspace.item(name).unit
@@ -58,7 +60,7 @@ def _launch(
         id=f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}",
         host=socket.gethostname(),
         heartbeat=time.time(),
-        resources=Resources(**resources).checked(),
+        resources=resources,
         steps={name: Step(force=force, unit=unit(name)) for name, force in forced.items()},
         **options,
     )

@@ -1,15 +1,18 @@
 """Pages saved as files: tables as CSV and LaTeX, and plots as PNG."""
 
 import csv
+import io
 import re
+import textwrap
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
 from stokestui.display.text import Sheet
-from stokestui.files import replacing, write_text
+from stokestui.files import write_text
 from stokestui.views.page import Page, is_plot
 
+CAVEAT_WIDTH = 60  # characters, which fit above a single plot
 _GREEK = (
     "alpha", "beta", "gamma", "delta", "eta", "theta", "kappa", "lambda", "mu", "nu", "pi", "rho",
     "sigma", "phi", "chi", "psi",
@@ -33,24 +36,26 @@ _LATEX = str.maketrans(
 )
 
 
-def export(page: Page, folder: Path, title: str) -> list[Path]:
-    """Returns the new files. Earlier ones are never replaced."""
+def export(page: Page, folder: Path, title: str, caveat: str = "") -> list[Path]:
+    """Returns the new files. Earlier ones are never replaced.
+
+    A `caveat` heads the figure and, as a comment, the LaTeX. CSV has no place for one.
+    """
+    notes = textwrap.wrap(caveat, CAVEAT_WIDTH, max_lines=4)
     folder.mkdir(parents=True, exist_ok=True)
     stem, written = re.sub(r"[^\w.+-]+", "_", title).strip("_.")[:100], []
     for sheet in (part for row in page for part in row if isinstance(part, Sheet)):
         written.append(_unused(folder, stem, ".csv"))
-        with (
-            replacing(written[-1]) as partial,
-            partial.open("w", encoding="utf-8", newline="") as file,
-        ):
-            csv.writer(file).writerows([_inert(cell) for cell in row] for row in sheet.values)
+        text = io.StringIO()
+        csv.writer(text).writerows([_inert(cell) for cell in row] for row in sheet.values)
+        write_text(written[-1], text.getvalue())
         written.append(_unused(folder, stem, ".tex"))
-        write_text(written[-1], _latex(sheet))
+        write_text(written[-1], "".join(f"% {note}\n" for note in notes) + _latex(sheet))
     if plots := [kept for row in page if (kept := list(filter(is_plot, row)))]:
         from stokestui.plots.figures import figure_of, save
 
         written.append(_unused(folder, stem, ".png"))
-        save(figure_of(plots, [title]), written[-1])
+        save(figure_of(plots, ["\n".join([title, *notes])]), written[-1])
     return written
 
 

@@ -22,7 +22,7 @@ from stokestui.parallel import Progress, silent
 from stokestui.plots.figures import figure_of
 from stokestui.views.opening import report_of
 from stokestui.views.page import Page, is_plot
-from stokestui.workspace import Workspace
+from stokestui.workspace import State, Workspace
 
 MAX_INPUTS = 10  # listed for one item; record.toml has them all
 _STYLE = """
@@ -43,6 +43,7 @@ def report(
     if path.suffix not in (".html", ".htm"):
         raise InputError(f"{path}: a report's name must end in .html")
     path.parent.mkdir(exist_ok=True)
+    workspace = workspace.quiet()  # the page says of each item whether it is stale, and why
     statuses = workspace.status(*names)
     current, title = entries(workspace, statuses, []), escape(workspace.root.resolve().name)
     links = (f'<a href="#i{index}">{escape(name)}</a>' for index, name in enumerate(statuses))
@@ -51,6 +52,10 @@ def report(
         f"<style>{_STYLE}</style><h1>{title}</h1><p>Made by stokestui {__version__}.",
         f"<p>{' · '.join(links)}",
     ]
+    if stale := [name for name, status in statuses.items() if status.state == State.STALE]:
+        parts.append(
+            f"<p><strong>Stale, and shown as last made: {escape(', '.join(stale))}.</strong>"
+        )
     for index, (name, status) in enumerate(statuses.items()):
         page: list[Any] = [[entry_facts(current[name])]]
         if (record := status.record) and record.recipe.section == status.section:

@@ -1,4 +1,4 @@
-"""Hashes of files, remembered by size and modification time so that data are read only once."""
+"""Hashes of files, remembered by their stamps so that data are read only once."""
 
 import hashlib
 import json
@@ -8,11 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from stokestui.errors import InputError
-from stokestui.files import write_text
+from stokestui.files import stamp_of, write_text
 
 # A file system's clock ticks coarsely. A small file hashed within a tick of being written could
 # change again unnoticed, so its hash is not remembered yet.
 FRESH_SECONDS, SMALL_BYTES = 2, 2**20
+TICK = 0.01  # seconds, of the slowest Linux kernel's clock
 
 
 class Fingerprints:
@@ -33,16 +34,21 @@ class Fingerprints:
         try:
             stat = path.stat()
             match self._known.get(self.key(path)):
-                case [stat.st_size, stat.st_mtime_ns, str(digest)]:
+                case [*stamp, str(digest)] if tuple(stamp) == stamp_of(stat):
                     return digest
             if not path.is_file():
                 raise InputError(f"{path}: is not a plain file")
+            remembered = (
+                stat.st_size > SMALL_BYTES or abs(time.time() - stat.st_mtime) > FRESH_SECONDS
+            )
+            if remembered and abs(time.time() - stat.st_ctime) < 2 * TICK:
+                time.sleep(TICK)  # so that any change after the reading has another stamp
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
-        if stat.st_size > SMALL_BYTES or abs(time.time() - stat.st_mtime) > FRESH_SECONDS:
-            self._known[self.key(path)] = [stat.st_size, stat.st_mtime_ns, digest]
+        if remembered:
+            self._known[self.key(path)] = [*stamp_of(stat), digest]
             self._changed = True
         return digest
 

@@ -1,19 +1,19 @@
 """One step from claim to publication."""
 
+import os
 import socket
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stokestui import __version__
 from stokestui.errors import InputError
-from stokestui.files import write_toml, writing_to
+from stokestui.files import Stamp, stamp_of, stamps_of, write_toml, writing_to
 from stokestui.parallel import Progress
 from stokestui.workspace.leftovers import check_replaceable, clear_for_scans
 from stokestui.workspace.plan import State, Survey, with_needs
-from stokestui.workspace.records import RECORD, Recipe, Record
+from stokestui.workspace.records import RECORD, Recipe, Record, digest_of
 from stokestui.workspace.resources import Resources
 from stokestui.workspace.staging import Stage
 from stokestui.workspace.steps import make
@@ -21,8 +21,6 @@ from stokestui.workspace.tasks import Task
 
 if TYPE_CHECKING:
     from stokestui.workspace.workspace import Workspace
-
-Stamps = dict[Path, tuple[int, int]]
 
 
 def make_item(
@@ -38,16 +36,20 @@ def make_item(
         if survey.status(name).state == State.DONE and not force:
             return False
         recipe, started = _recipe(survey, name), datetime.now(UTC)
-        sources = _sources(workspace, survey, name)
-        check_replaceable(workspace, name, sources)
-        stage.prepare(f"{__version__} {recipe.digest}")
-        task = Task(workspace, name, stage.new, stage.checkpoint, recipe, resources, progress, {})
-        stamps = _stamps(sources)
+        inputs, made = _sources(workspace, survey, name)
+        check_replaceable(workspace, name, inputs)
+        read = [*inputs, *made]
+        stamps = _stamps(workspace.root, read)
+        # A killed step never checked its inputs, so the next one does that by this label.
+        stage.prepare(f"{__version__} {recipe.digest} {digest_of({'stamps': stamps})}")
+        task = Task(
+            workspace.quiet(), name, stage.new, stage.checkpoint, recipe, resources, progress, {}
+        )
         try:
             simulated = make(item, task)
         finally:  # a changed input is also the likeliest cause of a failure, and spoils the rest
-            _check_unchanged(task, stage, stamps)
-        files = sorted(stage.new.iterdir())
+            _check_unchanged(task, stage, read, stamps)
+        files = stage.files()
         record = Record(
             program=f"stokestui {__version__}",
             host=socket.gethostname(),
@@ -68,28 +70,29 @@ def make_item(
     return True
 
 
-def _sources(workspace: "Workspace", survey: Survey, name: str) -> list[Path]:
-    """The inputs of the step, and of all that it needs."""
+def _sources(workspace: "Workspace", survey: Survey, name: str) -> tuple[list[Path], list[Path]]:
+    """The inputs of the step and of all that it needs, and the outputs of what it needs."""
     needed = with_needs(workspace.config, workspace.steps, [name])
     steps = [step for need in needed if need != name for step in workspace.steps.each(need)]
-    recipes = [record.recipe for step in steps if (record := survey.status(step).record)]
-    return [
-        workspace.root / file for each in (survey.recipe(name), *recipes) for file in each.inputs
-    ]
+    records = {step: record for step in steps if (record := survey.status(step).record)}
+    recipes = survey.recipe(name), *(record.recipe for record in records.values())
+    return (
+        [workspace.root / file for recipe in recipes for file in recipe.inputs],
+        [workspace.outputs / step / file for step in records for file in records[step].outputs],
+    )
 
 
-def _stamps(files: Iterable[Path]) -> Stamps:
-    """These also tell of a file that was changed and changed back, as its hash does not."""
-    stamps: Stamps = {}
-    for file in files:
-        with suppress(OSError):
-            stamps[file] = (stat := file.stat()).st_ino, stat.st_mtime_ns
-    return stamps
+def _stamps(root: Path, files: Sequence[Path]) -> list[Stamp]:
+    """These also tell of a file or a link that was changed and changed back, as no hash does."""
+    ways = {part for file in files for part in (file, *file.parents)} - {root, *root.parents}
+    links = sorted(stamp_of(part.lstat()) for part in ways if os.path.islink(part))
+    return stamps_of(files) + links
 
 
-def _check_unchanged(task: Task, stage: Stage, before: Stamps) -> None:
+def _check_unchanged(task: Task, stage: Stage, read: Sequence[Path], before: list[Stamp]) -> None:
     try:
-        if _recipe(task.workspace.survey(), task.name) != task.recipe or _stamps(before) != before:
+        recipe = _recipe(task.workspace.survey(), task.name)
+        if recipe != task.recipe or _stamps(task.workspace.root, read) != before:
             raise InputError(f"an input of {task.name} changed while it was being made")
     except InputError:
         stage.discard_checkpoint()

@@ -23,7 +23,7 @@ class Order(NamedTuple):
     device: str
 
     def open(self) -> "Workspace":
-        workspace = stokestui.Workspace(self.root)
+        workspace = stokestui.Workspace(self.root).quiet()
         if workspace.survey().recipe(self.name).digest != self.recipe:
             raise InputError(f"a worker sees other settings or inputs for {self.name}")
         return workspace

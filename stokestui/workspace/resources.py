@@ -1,8 +1,10 @@
 """What a run may use. None of it changes what the run makes."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from stokestui import devices
+from stokestui.errors import InputError, suggestion
 
 
 class Resources(NamedTuple):
@@ -10,5 +12,13 @@ class Resources(NamedTuple):
     device: str = "auto"
     scheduler: str | None = None  # the address of a Dask scheduler
 
-    def checked(self) -> "Resources":
-        return self._replace(device=devices.checked(self.device))
+    @classmethod
+    def parse(cls, given: Mapping[str, Any], *others: str) -> "Resources":
+        """From the keywords of a call. A misspelt one may also have meant one of its `others`."""
+        for key in given:
+            if key not in cls._fields:
+                raise InputError(f"unknown key {key!r}; {suggestion(key, [*cls._fields, *others])}")
+        threads, device, scheduler = cls(**given)
+        if not isinstance(scheduler, str | None):
+            raise InputError(f"scheduler: should be a Dask scheduler's address (got {scheduler!r})")
+        return cls(devices.checked_threads(threads), devices.checked(device), scheduler)

@@ -1,6 +1,7 @@
 """Work in progress lives under outputs/.staging, and a rename publishes it."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -84,8 +85,12 @@ class Stage:
             _remove(self.checkpoint / "recipe")  # first, so that half a checkpoint is never resumed
         _remove(self.checkpoint)
 
+    def files(self) -> list[Path]:
+        """What the step has written. A hidden file is the file system's, as NFS's .nfsXXXX."""
+        return sorted(file for file in self.new.iterdir() if not file.name.startswith("."))
+
     def publish(self) -> None:
-        for file in self.new.iterdir():
+        for file in self.files():
             with file.open("rb") as stream:
                 os.fsync(stream.fileno())
         self.published.parent.mkdir(exist_ok=True)  # that of a series
@@ -100,10 +105,14 @@ class Stage:
             self._old.rename(self.published)
         _remove(self.new)
         _remove(self._old)
+        for trash in self._folder.glob("trash-*"):
+            shutil.rmtree(trash, ignore_errors=True)
 
 
 def _remove(path: Path) -> None:
+    """NFS cannot empty a folder while a file of it is open, but it can rename the folder."""
     if path.is_symlink() or path.is_file():
         path.unlink()
     elif path.exists():
-        shutil.rmtree(path)
+        trash = path.rename(path.with_name(f"trash-{secrets.token_hex(4)}"))
+        shutil.rmtree(trash, ignore_errors=True)  # a later run of the item clears the rest

@@ -1,11 +1,14 @@
 """Making the scans of series as they finish arriving."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stokestui.errors import InputError
+from stokestui.files import stamp_of
 from stokestui.parallel import Progress, silent
 from stokestui.workspace.items import ObservationItem
 from stokestui.workspace.plan import State, with_needs
@@ -36,7 +39,7 @@ class Arrivals:
         """Once for each state of a scan's files, when that has lasted."""
         try:
             files = workspace.item(name).inputs(workspace.root)
-            state = [(file, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
+            state = [(file, stamp_of(file.stat())) for file in files]
         except (InputError, OSError):  # an empty folder, or a file that was just renamed
             return False
         if self._seen.get(name, (None,))[0] != state:
@@ -49,6 +52,12 @@ class Arrivals:
             return False
         self._taken[name] = state
         return True
+
+
+def checked_settle(seconds: Any) -> float:
+    if not isinstance(seconds, Real) or not 0 <= float(seconds) < math.inf:
+        raise InputError(f"settle: should be a number of seconds, 0 or more (got {seconds!r})")
+    return float(seconds)
 
 
 def watched(workspace: "Workspace", names: Sequence[str]) -> list[str]:

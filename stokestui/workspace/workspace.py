@@ -1,13 +1,15 @@
 """A workspace as a Python object."""
 
+import copy
 import json
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import stokestui
-from stokestui.errors import InputError, ScansFailed, suggestion
+from stokestui.errors import InputError, ScansFailed, StaleWarning, suggestion
 from stokestui.files import PathLike, read_toml
 from stokestui.finding import WORKSPACE_FILE, find_files, find_tables
 from stokestui.parallel import Progress, silent
@@ -26,9 +28,14 @@ if TYPE_CHECKING:
     from stokestui.synchrotron import Table
     from stokestui.workspace.watching import Event
 
+Output = TypeVar("Output")
+
 
 class Workspace:
-    """A folder with a workspace.toml."""
+    """A folder with a workspace.toml.
+
+    A method that hands over a stale output says why with a `StaleWarning`.
+    """
 
     def __init__(self, folder: PathLike = ".") -> None:
         self.root = self.folder_of(folder)
@@ -37,7 +44,7 @@ class Workspace:
             raise InputError(f"{self.root}: has no {WORKSPACE_FILE}; `stokestui init` makes one")
         self.config = read_toml(self.file, Config)
         self.refresh()
-        self.fingerprints = Fingerprints(self.root)
+        self.fingerprints, self._warns = Fingerprints(self.root), True
 
     @staticmethod
     def folder_of(path: PathLike) -> Path:
@@ -52,6 +59,12 @@ class Workspace:
 
         editing.create(Path(folder).expanduser() / WORKSPACE_FILE, example)
         return cls(folder)
+
+    def quiet(self) -> Self:
+        """A twin that gives no `StaleWarning`, for a caller that tells the state in its own way."""
+        twin = copy.copy(self)
+        twin._warns = False
+        return twin
 
     def add(self, section: str, name: str, /, **settings: Any) -> None:
         """Append an item to workspace.toml, as in `add("results", "me", observation="spot")`."""
@@ -103,6 +116,16 @@ class Workspace:
         self.fingerprints.save()
         return statuses
 
+    def staleness(self, name: str) -> str:
+        """Why the item is stale, down to the causes in what it needs. Empty unless it is stale."""
+        self.item(name)
+        survey = self.survey()
+        stale = survey.status(name).state == State.STALE
+        chain = with_needs(self.config, self.steps, [name])[::-1] if stale else []
+        statuses = [status for status in map(survey.status, chain) if status.state == State.STALE]
+        self.fingerprints.save()
+        return " ".join(f"{s.name} is stale: {'; '.join(s.reasons)}." for s in statuses)
+
     def plan(self, *names: str, force: bool = False) -> list[Status]:
         """What `run` would make, in order."""
         self.refresh()
@@ -116,10 +139,11 @@ class Workspace:
         `force` remakes those items even if they are done, but not what they need. The resources
         are `threads`, `device` and `scheduler`. Scans that fail are raised only at the end.
         """
+        checked = Resources.parse(resources, "force")
         forced, made, failures = set(self._chosen(names) if force else ()), [], list[InputError]()
         for name, *_ in self.plan(*names, force=force):
             try:
-                made += [name] * self.make(name, name in forced, Resources(**resources).checked())
+                made += [name] * self.make(name, name in forced, checked)
             except InputError as error:
                 if not (failures or isinstance(error, ScansFailed)):
                     raise
@@ -149,24 +173,22 @@ class Workspace:
 
         Yields the name of each step on a scan, and its error or None.
         """
-        from stokestui.workspace.watching import prerequisites, watch
+        from stokestui.workspace.watching import checked_settle, prerequisites, watch
 
+        checked, settle = Resources.parse(resources, "settle"), checked_settle(settle)
         if needed := prerequisites(self, names):
             self.run(*needed, **resources)
-        return watch(self, names, settle, Resources(**resources).checked())
+        return watch(self, names, settle, checked)
 
     def output(self, name: str) -> Path:
         """The folder of an item that has been made."""
-        self._one(name)
-        if not self._is_made(name):
-            raise InputError(f"{name} has not been made yet; `stokestui run` makes it")
-        return self.outputs / name
+        return self._handed(name, self._folder(name))
 
     def observation(self, name: str, folder: Path | None = None) -> "Observation":
         """An observation, or the one that a result is of. `folder` holds simulated spectra."""
         item = self._one(name)
         if isinstance(item, ResultItem) and item.observation:
-            return self.observation(item.observation)
+            return self._handed(name, self.quiet().observation(item.observation))
         if not isinstance(item, ObservationItem):
             raise InputError(f"{name} has no observation")
         settings = item.anchored(self.root).part(ReadSettings)
@@ -174,33 +196,38 @@ class Workspace:
             settings["instrument"] = self.config.instrument_of(item, self.root)
             files = find_files(item.path, self.root)
         else:  # in the truth's own units, so that S0 and S1 can be compared
-            files = [(folder or self.output(name)) / "spectra.fits"]
+            files = [(folder or self._folder(name)) / "spectra.fits"]
             settings["continuum"] = item.continuum or 1
-        return stokestui.read(files, self.config.lines_of(item), **settings)
+        observation = stokestui.read(files, self.config.lines_of(item), **settings)
+        return observation if item.path else self._handed(name, observation)
 
     def maps(self, name: str) -> "Maps":
         """The maps of a result, or the true atmosphere of a simulated observation."""
-        return stokestui.read_maps(self.output(name))
+        return self._handed(name, stokestui.read_maps(self._folder(name)))
 
     def table(self, name: str) -> "Table":
         """The rows of a table of synchrotron coefficients."""
         if not isinstance(item := self.item(name), TableItem):
             raise InputError(f"{name} is not in tables")
-        files = find_tables(item.path, self.root) if item.path else self.output(name)
-        return stokestui.synchrotron.read_table(files, item.rho_q)
+        files = find_tables(item.path, self.root) if item.path else self._folder(name)
+        table = stokestui.synchrotron.read_table(files, item.rho_q)
+        return table if item.path else self._handed(name, table)
 
     def metrics(self, name: str) -> dict[str, Any]:
         """The metrics of a comparison."""
-        return self.read_json(name, "metrics.json")
+        return self._handed(name, self._json(name, "metrics.json"))
 
     def fits(self, name: str) -> dict[str, Any]:
         """The fits of a residuals step or of a surrogate's errors, by series."""
         if self.item(name).section not in ("residuals", "surrogates"):
             raise InputError(f"{name} is not in residuals")
-        return self.read_json(name, "fit.json")
+        return self._handed(name, self._json(name, "fit.json"))
 
     def read_json(self, name: str, file: str) -> dict[str, Any]:
-        path = self.output(name) / file
+        return self._handed(name, self._json(name, file))
+
+    def _json(self, name: str, file: str) -> dict[str, Any]:
+        path = self._folder(name) / file
         with suppress(OSError, ValueError, TypeError):
             record = read_record(path.parent)  # damage can leave valid JSON
             if not record or record.outputs.get(file) == self.fingerprints.of(path):
@@ -218,6 +245,18 @@ class Workspace:
             for sets in (item.train, item.test)
         )
         return train, test
+
+    def _handed(self, name: str, output: Output) -> Output:
+        """The output as it is, with a warning to the caller of a public method if it is stale."""
+        if self._warns and (why := self.staleness(name)):
+            warnings.warn(f"{why} Run it to bring it up to date.", StaleWarning, stacklevel=3)
+        return output
+
+    def _folder(self, name: str) -> Path:
+        self._one(name)
+        if not self._is_made(name):
+            raise InputError(f"{name} has not been made yet; `stokestui run` makes it")
+        return self.outputs / name
 
     def _is_made(self, name: str) -> bool:
         """Perhaps stale, but not what another kind of item left under the same name."""

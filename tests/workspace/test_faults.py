@@ -192,7 +192,7 @@ def test_damage_to_one_scan_leaves_the_others(copy, command, recovers, file, con
     if content is not None:
         path.write_bytes(content)
     assert json.loads(command("show", "copy", "day_me", "--json").out)["scan_2"]
-    flux_table(fluxes_of(copy, "day_me"))
+    flux_table(fluxes_of(copy.quiet(), "day_me"))
     assert copy.status("day_me/scan_2")["day_me/scan_2"].state == "done"
     recovers(Workspace(copy.root), "day_me")
 

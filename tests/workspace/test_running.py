@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import stokestui
-from stokestui import InputError, Workspace
+from stokestui import InputError, Workspace, jobs
 from stokestui.workspace.items import ResultItem
 from tests import samples
 
@@ -32,6 +32,33 @@ def test_names_and_force(workspace):
     workspace.run()
     assert workspace.run("fake_me", force=True, threads=1) == ["fake_me"]
     assert reasons(workspace) == {}  # it came out the same
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"thread": 2}, "did you mean 'threads'"),
+        ({"threads": 0}, "threads: should be"),
+        ({"threads": 1.5}, "threads: should be"),
+        ({"threads": "2"}, "threads: should be"),
+        ({"device": None}, "unknown device"),
+        ({"scheduler": 8786}, "scheduler: should be"),
+    ],
+)
+def test_bad_resources_are_refused_even_with_nothing_to_do(tmp_path, given, message):
+    empty = Workspace.create(tmp_path)
+    for call in Workspace.run, Workspace.watch, jobs.start, jobs.watch:
+        with pytest.raises(InputError, match=message):
+            call(empty, **given)
+
+
+def test_the_other_keywords_of_a_run_are_checked(workspace):
+    with pytest.raises(InputError, match="did you mean 'force'"):
+        workspace.run(forse=True)
+    for watch in Workspace.watch, jobs.watch:
+        with pytest.raises(InputError, match="settle: should be"):
+            watch(workspace, settle=-1)
+    assert workspace.run("spot", threads=np.int64(1)) == ["spot"]
 
 
 def test_a_changed_setting_reruns_only_what_depends_on_it(workspace, edit):
@@ -92,7 +119,7 @@ def test_a_failure_keeps_earlier_outputs(workspace, cube):
     cube.write_bytes(cube.read_bytes()[:9000])
     with pytest.raises(InputError, match=r"cube.fits: is truncated"):
         workspace.run()
-    assert (workspace.output("spot_me") / "maps.fits").read_bytes() == before
+    assert (workspace.outputs / "spot_me" / "maps.fits").read_bytes() == before
 
 
 def test_an_input_replaced_during_a_step_is_noticed(workspace, cube, spectra):

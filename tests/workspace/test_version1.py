@@ -16,6 +16,9 @@ import stokestui
 from stokestui import Workspace
 from stokestui.display.summaries import observation_facts
 
+# Its outputs go stale as the algorithms improve, and must be handed over all the same.
+pytestmark = pytest.mark.filterwarnings("ignore::stokestui.errors.StaleWarning")
+
 
 @pytest.fixture
 def old(tmp_path):
