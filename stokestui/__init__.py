@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from stokestui import residuals as residuals
     from stokestui import synchrotron as synchrotron
     from stokestui.errors import InputError as InputError
+    from stokestui.errors import StaleWarning as StaleWarning
     from stokestui.evaluation import compare as compare
     from stokestui.instruments import from_array as from_array
     from stokestui.instruments import read as read
@@ -35,6 +36,7 @@ _HOMES = {
     "Line": "lines",
     "Maps": "maps",
     "Observation": "observation",
+    "StaleWarning": "errors",
     "Workspace": "workspace",
     "compare": "evaluation",
     "disambiguate": "inversion",

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stokestui import devices
 from stokestui.corrections import check_frame
 from stokestui.errors import InputError
-from stokestui.files import PathLike, Paths
+from stokestui.files import PathLike, Paths, stamps_of
 from stokestui.instruments import read_maps
 from stokestui.mapfile import Checkpoint, Tile, write_tiles
 from stokestui.maps import Maps, collect_tiles
 from stokestui.observation import Observation
 from stokestui.parallel import Progress, Spread, in_order, silent
+from stokestui.resuming import label_of, observation_label
 from stokestui.settings import InvertSettings
 from stokestui.tiles import CREATOR, Inverter
 
@@ -43,12 +45,16 @@ def invert(
     `output`, the maps stream to that FITS file and memory does not grow with the observation.
     With a `checkpoint` folder as well, the same call resumes an interrupted one.
     """
-    checked = InvertSettings.parse(settings)
+    checked, threads = InvertSettings.parse(settings), devices.checked_threads(threads)
+    stamps = stamps_of(observation.cube.files)
     if output is not None:
         _protect(Path(output))
     # Where workers do the tiles, this machine needs no GPU.
     inverter = Inverter(observation, model, checked, "cpu" if spread else device)
-    saved = Checkpoint(checkpoint) if checkpoint and output else None
+    saved = None
+    if checkpoint and output:
+        label = label_of(observation_label(observation), checked, _model_label(model))
+        saved = Checkpoint(checkpoint, label)
     boxes = list(observation.cube.boxes(GPU_TILES if inverter.on_gpu else 1))
     boxes, cards = saved.lacking(boxes) if saved else boxes, inverter.cards()
 
@@ -59,6 +65,8 @@ def invert(
         for tile in spread(boxes) if spread else in_order(inverter.tile, boxes, threads):
             yield tile
             progress(tile[0][0].stop * tile[0][1].stop, int(np.prod(observation.shape)))
+        if stamps_of(observation.cube.files) != stamps:
+            raise InputError(f"{observation.cube.name}: changed while it was being inverted")
 
     if output is None:
         maps = collect_tiles(tiles(), observation.shape, cards)
@@ -92,6 +100,15 @@ def disambiguate(
     if output is not None:
         resolved.write(output)
     return resolved
+
+
+def _model_label(model: "Model | PathLike | None") -> str:
+    if model is None:
+        return ""
+    from stokestui.networks.model import Model, load_model
+
+    loaded = model if isinstance(model, Model) else load_model(model)
+    return label_of(loaded.description, loaded.network.state_dict())
 
 
 def _protect(output: Path) -> None:

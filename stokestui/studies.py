@@ -18,6 +18,7 @@ import stokestui
 from stokestui.errors import InputError
 from stokestui.files import PathLike, replacing
 from stokestui.parallel import Progress, Spread, silent
+from stokestui.resuming import label_of, maps_label, observation_label
 from stokestui.settings import CompareSettings, Kind, StudySettings
 
 if TYPE_CHECKING:
@@ -80,7 +81,8 @@ def study(
     planned = list(experiments(checked, list(train), sizes))
     if not planned:
         raise InputError("there is nothing to study: no test set lies outside a training set")
-    finished = finished_runs(folder) if folder else []
+    label = _label(checked, train, test or {}) if folder else ""
+    finished = finished_runs(folder, label) if folder else []
 
     def here(remaining: Sequence[Experiment]) -> Iterator[list[Run]]:
         for experiment in remaining:
@@ -106,13 +108,24 @@ def study(
         finished.append(runs)
         if folder and used:
             with replacing(folder / FINISHED) as partial:
-                partial.write_bytes(gzip.compress(json.dumps(finished).encode()))
+                partial.write_bytes(gzip.compress(json.dumps([label, finished]).encode()))
             shutil.rmtree(used, ignore_errors=True)
         advance(0, 1)
     simulated = any(
         pair[0].simulated for pairs in (*train.values(), *(test or {}).values()) for pair in pairs
     )
     return {"kind": checked.kind, "simulated": simulated, **summarised(finished)}
+
+
+def _label(settings: StudySettings, *sides: "Sets") -> str:
+    labels = [
+        {
+            name: [label_of(observation_label(o), maps_label(m)) for o, m in sets[name]]
+            for name in sets
+        }
+        for sets in sides
+    ]
+    return label_of(settings, labels)
 
 
 def _tested(train: "Sets", test: "Sets | None") -> "Sets":
@@ -146,10 +159,12 @@ def run_experiment(
     return runs
 
 
-def finished_runs(checkpoint: Path) -> list[list[Run]]:
-    """The runs of each model that has been trained and scored so far."""
+def finished_runs(checkpoint: Path, label: str | None = None) -> list[list[Run]]:
+    """The runs of each model that has been trained and scored so far, under any or one label."""
     with suppress(OSError, ValueError, EOFError, zlib.error):
-        return list(json.loads(gzip.decompress((checkpoint / FINISHED).read_bytes())))
+        saved, runs = json.loads(gzip.decompress((checkpoint / FINISHED).read_bytes()))
+        if isinstance(saved, str) and label in (None, saved):
+            return list(runs)
     return []
 
 

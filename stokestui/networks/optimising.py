@@ -17,6 +17,7 @@ from stokestui.networks.description import History
 from stokestui.networks.muon import Muon
 from stokestui.networks.soap import Soap
 from stokestui.parallel import Progress
+from stokestui.resuming import label_of
 
 WARM_UP = 0.03  # of all steps
 _RANDOM_STATE = threading.RLock()  # there is one for all threads
@@ -101,7 +102,11 @@ def optimise(
     """Train in place. Progress counts the pixels shown."""
     optimiser = (SoapOptimiser if network.schedule.soap else Optimiser)(network)
     count = len(training.targets)
-    history = restore_state(checkpoint, optimiser.tensors()) if checkpoint else []
+    history: History = []
+    if checkpoint:
+        given = *training, *validation, *network.state_dict().values()
+        label = label_of(epochs, seed, [label_of(tensor.cpu()) for tensor in given])
+        history = restore_state(checkpoint, optimiser.tensors(), label)
     batches = math.ceil(count / network.schedule.batch)
     for epoch in range(len(history), epochs):
         # Seeded by epoch, so that a resumed run draws the same order and dropout.
@@ -117,7 +122,7 @@ def optimise(
             {"epoch": epoch + 1, "loss": total / batches, **_validate(network.eval(), validation)}
         )
         if checkpoint:
-            save_state(checkpoint, optimiser.tensors(), history)
+            save_state(checkpoint, optimiser.tensors(), history, label)
     return history
 
 

@@ -52,7 +52,7 @@ def train(
     interrupted one from its last epoch.
     """
     checked = TrainSettings.parse(settings)
-    device = devices.for_networks(device).kind
+    device, threads = devices.for_networks(device).kind, devices.checked_threads(threads)
     pairs: Any = [sources] if sources and isinstance(sources[0], Observation) else sources
     own, random = checked.kind == "cnn", np.random.default_rng(checked.seed)
     choices = choose_pixels(pairs, checked, random, without_fold)

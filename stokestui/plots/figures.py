@@ -12,7 +12,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from stokestui.errors import InputError
-from stokestui.files import PathLike, replacing
+from stokestui.files import PathLike, creating
 from stokestui.plots.chart import Chart
 from stokestui.plots.colours import colours
 from stokestui.plots.image import Density, Image
@@ -93,7 +93,7 @@ def draw(axes: Axes, chart: Chart) -> None:
 
 
 def save(figure: Figure, path: PathLike) -> None:
-    if Path(path).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+    if (kind := Path(path).suffix[1:].lower()) not in FigureCanvasBase.get_supported_filetypes():
         raise InputError(f"{path}: a figure's name must end in .png, .pdf or .svg")
-    with replacing(path) as partial, rc_context({"savefig.dpi": 110}):
-        figure.savefig(partial)
+    with creating(path) as file, rc_context({"savefig.dpi": 110}):
+        figure.savefig(file, format=kind)

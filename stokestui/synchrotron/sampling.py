@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from stokestui.errors import InputError
-from stokestui.files import PathLike, replacing, write_text, write_toml
+from stokestui.files import PathLike, creating, write_text, write_toml
 from stokestui.parallel import Progress, Spread, in_order, silent
+from stokestui.resuming import label_of
 from stokestui.settings.synchrotron import PARAMETERS, TableSettings
 from stokestui.synchrotron.calculation import unit_coefficients
 from stokestui.synchrotron.tables import ORIGIN, Origin, Table, read_table
@@ -41,17 +42,18 @@ def make_table(
             )
         for needed in parts, folder:
             needed.mkdir(parents=True, exist_ok=True)
+        label = label_of(checked).encode()
         paths = {start: parts / f"{start}.part" for start in range(0, checked.rows, PART)}
-        lacking = [start for start, path in paths.items() if not _saved_part(path)]
+        lacking = [start for start, path in paths.items() if not _saved_part(path, label)]
         texts = (
             spread(lacking) if spread else in_order(partial(table_part, checked), lacking, threads)
         )
         for start, text in zip(lacking, texts, strict=True):
-            write_text(paths[start], f"{zlib.crc32(text.encode())}\n{text}")
+            write_text(paths[start], f"{zlib.crc32(label + text.encode())}\n{text}")
             progress(min(start + PART, checked.rows), checked.rows)
-        with replacing(folder / "table.txt") as whole, whole.open("wb") as joined:
+        with creating(folder / "table.txt") as joined:
             for path in paths.values():
-                if not (part := _saved_part(path)):
+                if not (part := _saved_part(path, label)):
                     raise InputError(f"{path}: was damaged during the run; run again to resume")
                 joined.write(part)
             joined.flush()
@@ -62,10 +64,10 @@ def make_table(
         return read_table(folder / "table.txt")
 
 
-def _saved_part(path: Path) -> bytes:
-    """Nothing, unless it has the checksum on its first line."""
+def _saved_part(path: Path, label: bytes) -> bytes:
+    """Nothing, unless it has on its first line the checksum of the label and the rest."""
     checksum, _, part = (path.read_bytes() if path.exists() else b"").partition(b"\n")
-    return part if checksum == b"%d" % zlib.crc32(part) else b""
+    return part if checksum == b"%d" % zlib.crc32(label + part) else b""
 
 
 def table_part(settings: TableSettings, start: int) -> str:

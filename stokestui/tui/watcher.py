@@ -63,7 +63,7 @@ class Watcher:
             return
         self._file_seen, self._next_survey = seen, 0
         try:
-            workspace = Workspace(self._root)
+            workspace = Workspace(self._root).quiet()  # the screens show each item's state
         except InputError as error:
             self.snapshot = replace(self.snapshot, error=str(error)) if seen else Snapshot()
         else:

@@ -56,6 +56,6 @@ def test_a_gpu_that_cannot_be_used_is_named(cube):
     refused = invert(cube, "--device", "cuda", **hidden)
     assert refused.returncode == 2
     assert "the GPU cannot be used: no NVIDIA driver or GPU was found" in refused.stderr
-    assert "on the CPU" in invert(cube, **hidden).stderr
+    assert invert(cube, **hidden).stderr.endswith(", on the CPU.\n")
     with pytest.raises(stokestui.InputError, match="did you mean 'cuda'"):
         devices.for_fits("cude")

@@ -242,3 +242,15 @@ async def test_news_that_comes_while_quitting_is_dropped(workspace):
 
         app._close_all = interrupted
     assert not app.screen_stack
+
+
+@piloted
+async def test_a_stale_item_opens_and_its_export_says_so(workspace, edit):
+    workspace.run("score")
+    edit("seed = 1", "seed = 2")
+    async with opened(workspace.root) as user:
+        await user.waits_for("score", "stale")
+        user.app.frame.go_to("score")
+        await user.press("enter", "[Metrics]")
+        await user.press("s", "Saved")
+    assert next(workspace.root.glob("exports/*.tex")).read_text().startswith("% score is stale")

@@ -46,6 +46,10 @@ class Frame(Screen[None]):
         """What `s` saves, its title, and the words of the command that does the same."""
         raise NotImplementedError
 
+    def caveat(self) -> str:
+        """What a reader of the saved files must know."""
+        return ""
+
     def compose(self) -> ComposeResult:
         yield Static(id="host")
         yield from self.body()
@@ -122,7 +126,7 @@ class Frame(Screen[None]):
         def save() -> Text:
             from stokestui.views.export import export
 
-            paths = export(page, self.app.root / "exports", title)
+            paths = export(page, self.app.root / "exports", title, self.caveat())
             saved = f"Saved {', '.join(f'exports/{path.name}' for path in paths)}\n"
             return (
                 plain(saved) + self.app.command(*words) if paths else plain("Nothing to save here.")

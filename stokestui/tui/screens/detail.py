@@ -158,6 +158,10 @@ class DetailScreen(Frame):
             words,
         )
 
+    def caveat(self) -> str:
+        workspace, stale = self.app.snapshot.workspace, self.entry and self.entry.state == "stale"
+        return workspace.staleness(self.shown) if workspace and stale else ""
+
     def action_turn(self, by: int) -> None:
         self._page += by
         self.draw()
