@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stokestui import devices
 from stokestui.corrections import check_frame
 from stokestui.diagnosis import checked_tiles
 from stokestui.errors import InputError
-from stokestui.files import PathLike, Paths
+from stokestui.files import PathLike, Paths, stamps_of
 from stokestui.instruments import read_maps
 from stokestui.mapfile import Checkpoint, Tile, write_tiles
 from stokestui.maps import Maps, collect_tiles
@@ -18,6 +19,7 @@ from stokestui.milne.forward import fitted_spectra
 from stokestui.observation import Observation, require_observation
 from stokestui.parallel import Progress, Spread, in_order, silent
 from stokestui.quantities import FITTED
+from stokestui.resuming import label_of, observation_label
 from stokestui.settings import InvertSettings
 from stokestui.tiles import CREATOR, Inverter
 
@@ -46,13 +48,17 @@ def invert(
     `output`, the maps stream to that FITS file and memory does not grow with the observation.
     With a `checkpoint` folder as well, the same call resumes an interrupted one.
     """
-    checked = InvertSettings.parse(settings)
     require_observation(observation)
+    checked, threads = InvertSettings.parse(settings), devices.checked_threads(threads)
+    stamps = stamps_of(observation.cube.files)
     if output is not None:
         _protect(Path(output))
     # Where workers do the tiles, this machine needs no GPU.
     inverter = Inverter(observation, model, checked, "cpu" if spread else device)
-    saved = Checkpoint(checkpoint) if checkpoint and output else None
+    saved = None
+    if checkpoint and output:
+        label = label_of(observation_label(observation), checked, _model_label(model))
+        saved = Checkpoint(checkpoint, label)
     boxes = list(observation.cube.boxes(GPU_TILES if inverter.on_gpu else 1))
     boxes, cards = saved.lacking(boxes) if saved else boxes, inverter.cards()
 
@@ -65,6 +71,8 @@ def invert(
             for tile in made if checked.quick else checked_tiles(made, observation):
                 yield tile
                 progress(tile[0][0].stop * tile[0][1].stop, int(np.prod(observation.shape)))
+        if stamps_of(observation.cube.files) != stamps:
+            raise InputError(f"{observation.cube.name}: changed while it was being inverted")
 
     if output is None:
         maps = collect_tiles(tiles(), observation.shape, cards)
@@ -113,6 +121,15 @@ def disambiguate(
     if output is not None:
         resolved.write(output)
     return resolved
+
+
+def _model_label(model: "Model | PathLike | None") -> str:
+    if model is None:
+        return ""
+    from stokestui.networks.model import Model, load_model
+
+    loaded = model if isinstance(model, Model) else load_model(model)
+    return label_of(loaded.description, loaded.network.state_dict())
 
 
 def _protect(output: Path) -> None:

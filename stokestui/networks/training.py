@@ -52,7 +52,7 @@ def train(
     interrupted one from its last epoch.
     """
     checked = TrainSettings.parse(settings)
-    device = devices.for_networks(device).kind
+    device, threads = devices.for_networks(device).kind, devices.checked_threads(threads)
     several = isinstance(sources, Sequence) and not any(isinstance(s, Observation) for s in sources)
     pairs: Any = sources if several else [sources]
     if not all(isinstance(pair, Sequence) and len(pair) == 2 for pair in pairs):
