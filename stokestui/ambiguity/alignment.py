@@ -1,25 +1,46 @@
-"""Whether the azimuth counts from the image's x axis, judged by the potential field."""
+"""The angle from the potential field to the transverse field, from large scales to small.
 
+Transverse fields are complex images, BX + i·BY, with NaN where there are no data.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.errors import InputError
-
-MOST_TURN = 55  # degrees; strongly twisted bipoles come close to it
 LEAST_COHERENCE = 0.15
-FINE = 1 / 64  # of the frame's side
+FINE = 1 / 128  # of the frame's side
 MOST_LAG = 16  # pixels
+SAMPLED_SIDE = 200  # a larger frame is sampled at about this many rows and columns
 
 
 class Alignment(NamedTuple):
     angle: float  # degrees counter-clockwise from the potential field, within ±90
     coherence: float  # 1 if that angle is the same everywhere, and 0 if it is random
     chance: float  # the coherence that random angles would have
+    power: float  # G²: the mean product of the two strengths, times the coherence
 
     @property
     def telling(self) -> bool:
-        return self.coherence > max(LEAST_COHERENCE, 4 * self.chance)
+        return self.coherence > max(LEAST_COHERENCE, 5 * self.chance)
+
+
+class Scales(NamedTuple):
+    """The alignment of the field itself, and of its first and second differences."""
+
+    whole: Alignment
+    slope: Alignment
+    curvature: Alignment
+
+    @property
+    def finest(self) -> Alignment:
+        """A wrong +Q turns all scales alike, while twist turns the fine structure least."""
+        return next((scale for scale in reversed(self) if scale.telling), self.whole)
+
+    @property
+    def breadth(self) -> float:
+        """1 for a single wave, 3 for a smooth spot, and more where small structures join in."""
+        return self.whole.power * self.curvature.power / max(self.slope.power**2, 1e-12)
 
 
 def alignment(field: np.ndarray, potential: np.ndarray) -> Alignment:
@@ -29,27 +50,27 @@ def alignment(field: np.ndarray, potential: np.ndarray) -> Alignment:
     weight = abs(product) + np.float32(1e-6)
     total = max(weight.sum(), 1e-6)
     mean = np.sum(product * (product / weight)) / total
-    chance = np.sqrt(np.square(weight / total).sum())
-    return Alignment(float(np.degrees(np.angle(mean)) / 2), float(abs(mean)), float(chance))
+    return Alignment(
+        angle=float(np.degrees(np.angle(mean)) / 2),
+        coherence=float(abs(mean)),
+        chance=float(np.sqrt(np.square(weight / total).sum())),
+        power=float(abs(mean) * total / max(product.size, 1)),
+    )
 
 
-def check_plus_q(field: np.ndarray, potential: np.ndarray, whole: Alignment) -> None:
-    """A wrong +Q turns all scales alike, while twist turns the fine structure least."""
-    fine = _fine_alignment(field, potential)
-    judge = fine if fine.telling else whole
-    if judge.telling and abs(judge.angle) > MOST_TURN:
-        raise InputError(
-            f"the transverse field lies {judge.angle:+.0f}° from the potential field on average, so"
-            " +Q does not seem to be along the image's x axis; give its direction as"
-            " `calibrate.plus_q` (0 if the field really is so sheared) and invert again"
-        )
+def by_scale(field: np.ndarray, potential: np.ndarray) -> tuple[Scales, Scales]:
+    """The alignments of the field as it is given, and with its azimuth mirrored."""
+    seen, expected = _triples(field), _triples(potential)
+    seen = np.where((seen * seen[1].conj()).real < 0, -seen, seen)
+    pairs = [(np.diff(seen, n, axis=0), np.diff(expected, n, axis=0)) for n in (1, 2)]
+    pairs = [(seen[1], expected[1]), *((ours[0], theirs[0]) for ours, theirs in pairs)]
+    given = Scales(*(alignment(ours, theirs) for ours, theirs in pairs))
+    return given, Scales(*(alignment(ours.conj(), theirs) for ours, theirs in pairs))
 
 
-def _fine_alignment(field: np.ndarray, potential: np.ndarray) -> Alignment:
-    lag = min(max(2, round(FINE * field.size**0.5)), MOST_LAG)
-    changes, expected = [], []
-    for here, there in (np.s_[lag:], np.s_[:-lag]), (np.s_[:, lag:], np.s_[:, :-lag]):
-        opposed = (field[here] * field[there].conj()).real < 0
-        changes.append((field[here] - np.where(opposed, -field[there], field[there])).ravel())
-        expected.append((potential[here] - potential[there]).ravel())
-    return alignment(np.concatenate(changes), np.concatenate(expected))
+def _triples(image: np.ndarray) -> np.ndarray:
+    """(3, sample): pixels between two neighbours, some along columns and some along rows."""
+    side = math.sqrt(image.size)
+    lag, step = min(max(2, round(FINE * side)), MOST_LAG), math.ceil(side / SAMPLED_SIDE)
+    spans = np.s_[: -2 * lag : step], np.s_[lag:-lag:step], np.s_[2 * lag :: step]
+    return np.hstack([[each[span, ::step].ravel() for span in spans] for each in (image, image.T)])

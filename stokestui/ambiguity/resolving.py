@@ -5,10 +5,11 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from stokestui.ambiguity.alignment import alignment, check_plus_q
+from stokestui.ambiguity.alignment import alignment
 from stokestui.ambiguity.confidence import confidence
 from stokestui.ambiguity.energy import energy_graph, local_scatter
-from stokestui.ambiguity.geometry import Geometry, Pointing
+from stokestui.ambiguity.frames import check_azimuth
+from stokestui.ambiguity.geometry import Geometry
 from stokestui.ambiguity.potential import potential_field
 from stokestui.ambiguity.spikes import despiked
 from stokestui.ambiguity.spins import minimise
@@ -16,7 +17,8 @@ from stokestui.corrections import check_frame
 from stokestui.errors import InputError, suggestion
 from stokestui.maps import Maps
 from stokestui.parallel import Progress, in_order, silent
-from stokestui.quantities import COMPONENTS, HELIOGRAPHIC
+from stokestui.pointing import Pointing
+from stokestui.quantities import COMPONENTS, HELIOGRAPHIC, stem_of, unit_of
 
 Method = Literal["potential", "energy"]
 
@@ -29,6 +31,7 @@ def resolve(
     maps: Maps,
     method: Method = "energy",
     *,
+    trust_frame: bool = False,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Maps:
@@ -36,6 +39,7 @@ def resolve(
 
     "potential" takes the direction nearer to the potential field. "energy" goes on to minimise the
     divergence and the vertical current. Where the pointing is known, BR, BTHETA and BPHI are added.
+    An azimuth that seems mirrored or turned is refused, unless `trust_frame` is set.
     """
     if method not in get_args(Method):
         raise InputError(f"there is no method {method!r}; {suggestion(method, get_args(Method))}")
@@ -47,8 +51,8 @@ def resolve(
 
     potential = potential_field(los, geometry, threads)
     aligned = alignment(field, potential)
-    if "+Q" in str(maps.cards.get("AZIMREF")):
-        check_plus_q(field, potential, aligned)
+    if not trust_frame:
+        check_azimuth(field, potential, maps.cards)
     progress(2, _STAGES)
 
     scatter, margin = local_scatter(field), None
@@ -70,6 +74,9 @@ def resolve(
     if geometry.pointing:
         vector = added["BX_RESOLVED"], added["BY_RESOLVED"], maps["BZ"]
         added |= _heliographic(vector, geometry.pointing, threads)
+    if "FILLING_FACTOR" in maps:
+        strengths = [name for name in added if unit_of(name) == "G"]
+        added |= {f"FLUX_{name}": maps["FILLING_FACTOR"] * added[name] for name in strengths}
     progress(_STAGES, _STAGES)
     cards = {
         "AMBIG": method,
@@ -77,7 +84,7 @@ def resolve(
         "AMBANGLE": round(aligned.angle, 1),
         "AMBALIGN": round(aligned.coherence, 2),
     }
-    kept = {name: maps[name] for name in maps if name not in HELIOGRAPHIC}
+    kept = {name: maps[name] for name in maps if stem_of(name) not in HELIOGRAPHIC}
     return Maps(kept | added, maps.cards | cards)
 
 

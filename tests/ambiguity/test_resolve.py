@@ -93,6 +93,17 @@ def test_a_filling_factor_is_applied_and_left_out_of_the_result(bipole):
     np.testing.assert_allclose(resolved[ADDED[-1]], plain[ADDED[-1]], atol=0.01)
 
 
+def test_with_a_filling_factor_the_flux_densities_are_resolved_too():
+    vector, cards = fields.seen(fields.bipole, 48, 40, 20)
+    share = np.random.default_rng(0).uniform(0.05, 1, vector.shape[1:])
+    resolved = resolve(Maps({**fields.as_maps(vector / share), "FILLING_FACTOR": share}, cards))
+    plain = resolve(fields.as_maps(vector, cards))
+    for name in "BX_RESOLVED", "BY_RESOLVED", "BR", "BTHETA", "BPHI":
+        np.testing.assert_allclose(resolved[f"FLUX_{name}"], plain[name], atol=0.1)
+    assert "FLUX_BR" not in plain
+    assert "FLUX_BR" not in resolve(Maps(dict(resolved)))  # the pointing is gone
+
+
 @pytest.mark.parametrize("method", ["energy", "potential"])
 def test_confidence_tells_right_from_wrong(method):
     vector, cards = fields.seen(fields.bipole, 128)
@@ -117,7 +128,7 @@ def test_a_wrong_plus_q_is_refused(degrees):
     vector = turned(fields.seen(lambda *at: fields.bipole(*at, (0, 0)), 64)[0], degrees)
     with pytest.raises(InputError, match=r"calibrate\.plus_q"):
         resolve(fields.as_maps(vector, PLUS_Q, noise=70))
-    angle = resolve(fields.as_maps(vector)).cards["AMBANGLE"]
+    angle = resolve(fields.as_maps(vector), trust_frame=True).cards["AMBANGLE"]
     assert abs((angle - degrees + 90) % 180 - 90) < 3
 
 
