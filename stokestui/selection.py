@@ -7,6 +7,7 @@ import numpy as np
 from stokestui.coordinates import cropped_cards
 from stokestui.errors import InputError
 from stokestui.fitsfile import Cards
+from stokestui.grids import CROP_CARDS
 from stokestui.maps import Maps, components, folded
 from stokestui.quantities import FIELD
 from stokestui.settings import Crop
@@ -14,7 +15,8 @@ from stokestui.settings import Crop
 
 class Selection(NamedTuple):
     starts: tuple[range, range]  # the first row and the first column of each bin
-    binning: int = 1
+    binning: int
+    frame: tuple[int, ...]  # its rows and columns
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -55,7 +57,13 @@ class Selection(NamedTuple):
             for key in ("CRPIX1", "CRPIX2")
             if isinstance(cards.get(key), int | float)
         }
-        return cropped_cards({**cards, **centred}, *self.starts)
+        cropped = cropped_cards({**cards, **centred}, *self.starts)
+        if self.shape == self.frame:
+            return cropped
+        # These tell two crops apart where there is no pointing.
+        y, x = (starts.start + (self.binning - 1) / 2 for starts in self.starts)
+        cut = x, y, self.starts[0].step, *self.frame
+        return cropped | dict(zip(CROP_CARDS, cut, strict=True))
 
     def of_maps(self, maps: Maps) -> Maps:
         if self.binning == 1:
@@ -88,4 +96,4 @@ def select(shape: tuple[int, ...], crop: Crop, binning: int, stride: int, name: 
                 f"{name}: binning = {binning} is more than its {stop - start} in {axis}"
             )
         kept.append(range(start, stop - binning + 1, binning * stride))
-    return Selection((kept[0], kept[1]), binning)
+    return Selection((kept[0], kept[1]), binning, shape)

@@ -8,8 +8,10 @@ import numpy as np
 
 from stokestui.errors import InputError
 from stokestui.files import PathLike
+from stokestui.grids import Grid
 from stokestui.instruments import read_maps
-from stokestui.maps import components, folded
+from stokestui.maps import Maps, components, folded
+from stokestui.matching import matched
 from stokestui.quantities import FIELD, unit_of
 from stokestui.settings import CompareSettings
 
@@ -54,13 +56,12 @@ def compare(result: MapsOrPath, reference: MapsOrPath, **settings: Any) -> Metri
 
 
 def paired(result: MapsOrPath, reference: MapsOrPath, circular: bool = True) -> dict[str, Pair]:
-    """The six quantities. With `circular`, errors use the nearer branch of the azimuth."""
-    ours, theirs = _field(result, "the result"), _field(reference, "the reference")
-    if ours.shape != theirs.shape:
-        raise InputError(
-            f"the result has shape {ours.shape[1:]} and the reference {theirs.shape[1:]};"
-            " maps must match pixel for pixel"
-        )
+    """The six quantities, on the result's pixels.
+
+    With `circular`, errors use the nearer branch of the azimuth.
+    """
+    first, second = _field_maps(result, "the result"), _field_maps(reference, "the reference")
+    ours, theirs = _field(first), _field(on_result(first, second))
     missing = ~np.isfinite(ours + theirs).all(axis=0)
     if missing.all():
         raise InputError("no pixel has a value in both the result and the reference")
@@ -74,6 +75,12 @@ def paired(result: MapsOrPath, reference: MapsOrPath, circular: bool = True) -> 
     return {name: Pair(a[name], b[name], b[name] - c[name]) for name in a}
 
 
+def on_result(result: Maps, reference: Maps) -> Maps:
+    """The reference on the result's pixels, with NaN where it does not reach."""
+    grid = Grid("the result", result.shape, result.cards)
+    return matched(reference, "the reference", grid, result)
+
+
 def outliers(image: np.ndarray, threshold: float, periodic: bool = False) -> np.ndarray:
     """Which pixels differ by the threshold or more from over four of their eight neighbours."""
     padded, (rows, columns) = np.pad(image, 1, constant_values=np.nan), image.shape
@@ -84,11 +91,18 @@ def outliers(image: np.ndarray, threshold: float, periodic: bool = False) -> np.
     return differing > 4
 
 
-def _field(source: MapsOrPath, role: str) -> np.ndarray:
+def _field_maps(source: MapsOrPath, role: str) -> Maps:
     maps = source if isinstance(source, Mapping) else read_maps(source)
     if missing := [name for name in FIELD if name not in maps]:
         raise InputError(f"{role} has no map of {', '.join(missing)}")
-    field = np.array([np.atleast_2d(maps[name]) for name in FIELD])
+    images = {
+        name: np.atleast_2d(maps[name]) for name in (*FIELD, "FILLING_FACTOR") if name in maps
+    }
+    return Maps(images, maps.cards if isinstance(maps, Maps) else None)
+
+
+def _field(maps: Maps) -> np.ndarray:
+    field = np.array([maps[name] for name in FIELD])
     field = field.astype(np.result_type(field, np.float32), copy=False)
     # Codes that differ in their filling factor agree only on the flux density.
     field[0] *= maps.get("FILLING_FACTOR", 1)
