@@ -69,7 +69,9 @@ def invert(
             write_tiles(output, tiles(), observation.shape, cards)
         maps = read_maps(output)
     if checked.disambiguate:
-        return disambiguate(maps, checked.method, output=output, threads=threads)
+        return disambiguate(
+            maps, checked.method, trust_frame=checked.trust_frame, output=output, threads=threads
+        )
     return maps
 
 
@@ -77,17 +79,21 @@ def disambiguate(
     maps: Maps | Paths,
     method: "Method" = "energy",
     *,
+    trust_frame: bool = False,
     output: PathLike | None = None,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Maps:
-    """The maps, with the resolved azimuth, its confidence, and BR, BTHETA and BPHI if possible."""
+    """The maps, with the resolved azimuth, its confidence, and BR, BTHETA and BPHI if possible.
+
+    An azimuth that seems mirrored or turned is refused, unless `trust_frame` is set.
+    """
     from stokestui.ambiguity import resolve  # scipy's FFT is slow to import
 
     if output is not None:
         _protect(Path(output))
     given = maps if isinstance(maps, Maps) else read_maps(maps)
-    resolved = resolve(given, method, threads=threads, progress=progress)
+    resolved = resolve(given, method, trust_frame=trust_frame, threads=threads, progress=progress)
     resolved.cards["CREATOR"] = CREATOR
     if output is not None:
         resolved.write(output)

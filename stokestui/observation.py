@@ -7,10 +7,12 @@ import numpy as np
 
 from stokestui.corrections import Corrections, Frame
 from stokestui.cube import Cube
-from stokestui.errors import InputError
+from stokestui.fitsfile import Cards
+from stokestui.grids import Grid
 from stokestui.lines import Line
 from stokestui.mapfile import Box
 from stokestui.maps import Maps
+from stokestui.matching import matched
 from stokestui.response import Response
 from stokestui.selection import Selection
 from stokestui.settings.instruments import Described
@@ -55,6 +57,7 @@ class Observation:
     corrections: Corrections
     instrument: Described
     whole: tuple[int, int]  # the shape of the frame
+    whole_cards: Cards
     selection: Selection  # of its pixels
 
     @property
@@ -87,14 +90,14 @@ class Observation:
         return Spectra(stokes, continuum, valid, cube.shape[2:], self.corrections.frame(box))
 
     def aligned(self, maps: Maps, name: str) -> Maps:
-        """Maps of the whole frame, cut as the observation is."""
-        if maps.shape == self.shape:
-            return maps
-        if maps.shape != self.whole:
-            raise InputError(
-                f"{name}: has shape {maps.shape}, but its observation has {self.whole}"
+        """Maps of the same place, or of the whole frame, on the observation's pixels."""
+        frame = self.corrections.cards()
+        if sorted(maps.shape) == sorted(self.shape):
+            return matched(
+                maps, name, Grid("the observation", self.shape, {**self.cube.cards, **frame})
             )
-        return self.selection.of_maps(maps)
+        whole = Grid("the observation", self.whole, {**self.whole_cards, **frame})
+        return self.selection.of_maps(matched(maps, name, whole))
 
     def calibration(self) -> dict[str, Any]:
         """What was measured and corrected, for records."""

@@ -18,6 +18,10 @@ from stokestui.workspace.typed import parse_typed
 
 app = Typer()
 
+TrustFrame = Annotated[
+    bool, Option("--trust-frame", help="Resolve even an azimuth that seems mirrored or turned.")
+]
+
 
 @app.command()
 @reads_spectra
@@ -60,6 +64,7 @@ def invert(
     disambiguate: Annotated[
         bool, Option("--disambiguate", help="Also resolve the 180° ambiguity.")
     ] = False,
+    trust_frame: TrustFrame = False,
     threads: options.Threads = None,
     device: options.Device = "auto",
 ) -> None:
@@ -85,6 +90,7 @@ def invert(
             fixed=parse_typed(options.assignments(fixed, "--fixed")),
             quick=quick,
             disambiguate=disambiguate,
+            trust_frame=trust_frame,
             **parse_typed(options.given(stray_light=stray_light, filling_factor=filling_factor)),
         )
     show(maps_summary(maps))
@@ -99,6 +105,7 @@ def resolve_azimuth(
     potential: Annotated[
         bool, Option("--potential", help="Only take the side of a potential field.")
     ] = False,
+    trust_frame: TrustFrame = False,
     threads: options.Threads = None,
 ) -> None:
     """Resolve the 180° ambiguity of the azimuth."""
@@ -108,6 +115,7 @@ def resolve_azimuth(
         resolved = stokestui.disambiguate(
             maps,
             "potential" if potential else "energy",
+            trust_frame=trust_frame,
             output=output,
             threads=threads,
             progress=progress,

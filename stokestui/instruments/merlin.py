@@ -31,5 +31,6 @@ def read_merlin(images: Mapping[str, Image], primary: Cards) -> Maps:
         cards = image_cards(cards | grid_through(x, y, *(planes[name].read() for name in _PLACES)))
     b, inclination, azimuth = (planes[name].read() for name in _FIELD)
     plus_q, mirrored = direction_in(cards, 0)  # the azimuth is from +Q, which is solar east-west
+    cards |= {"PLUSQ": plus_q, "MIRRORED": mirrored}
     others = {ours: planes[name] for ours, name in _OTHERS.items() if name in planes}
     return vector_maps(b, inclination, plus_q + (-azimuth if mirrored else azimuth), cards, others)

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from stokestui.azimuths import FRAME_CARDS
 from stokestui.coordinates import image_cards
 from stokestui.errors import InputError
 from stokestui.files import Paths
 from stokestui.finding import find_files, hmi_product
 from stokestui.fitsfile import Image, LazyCards, opened, real
+from stokestui.grids import CROP_CARDS
 from stokestui.instruments.hmi import read_hmi_product
 from stokestui.instruments.merlin import is_merlin, read_merlin
 from stokestui.instruments.niris import read_niris_product
@@ -65,6 +67,7 @@ def _read_file(path: Path) -> Maps:
         raise InputError(f"{path}: is truncated: {len(images)} of {primary['NEXTEND']} maps")
 
     cards = image_cards({**primary, **images["B"].cards})
+    cards |= {key: primary[key] for key in (*CROP_CARDS, *FRAME_CARDS) if key in primary}
     if str(primary.get("CREATOR")).startswith("stokestui"):
         cards |= {key: value for key, value in primary.items() if key not in _LAYOUT_CARDS}
     kept = {name: _in_our_unit(name, im) for name, im in images.items() if im.shape == shape}

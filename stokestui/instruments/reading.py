@@ -127,5 +127,6 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         corrections=corrections,
         instrument=described,
         whole=cube.shape,
+        whole_cards=cube.cards,
         selection=selection,
     )

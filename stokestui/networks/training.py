@@ -54,6 +54,7 @@ def train(
     checked = TrainSettings.parse(settings)
     device = devices.for_networks(device).kind
     pairs: Any = [sources] if sources and isinstance(sources[0], Observation) else sources
+    pairs = [(o, o.aligned(m, "the maps") if m.shape == o.shape else m) for o, m in pairs]
     own, random = checked.kind == "cnn", np.random.default_rng(checked.seed)
     choices = choose_pixels(pairs, checked, random, without_fold)
     grid, lights = grid_of(pairs[0][0]), {light_of(maps) for _, maps in pairs}

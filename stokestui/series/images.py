@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from stokestui.errors import InputError
-from stokestui.evaluation import paired
+from stokestui.evaluation import on_result, paired
 from stokestui.fitsfile import Image, opened
 from stokestui.maps import Maps
 from stokestui.observation import Observation
-from stokestui.quantities import PARAMETERS, shown_unit
+from stokestui.quantities import PARAMETERS, shown_unit, unit_of
 from stokestui.series.table import Table, from_arrays
 from stokestui.storage import Pin
 
@@ -47,9 +47,10 @@ def comparison_table(result: Maps, reference: Maps, normalise: bool = False) -> 
 
     The maps themselves are columns too, as `result.B` or `reference.FLAGS`, to select and group by.
     """
+    reference = on_result(result, reference)
     errors = {name: -pair.error for name, pair in paired(result, reference).items()}
     for name in errors if normalise else ():
-        spreads = [maps[f"{name}_ERR"] for maps in (result, reference) if f"{name}_ERR" in maps]
+        spreads = [s for maps in (result, reference) if (s := _spread(maps, name)) is not None]
         if not spreads:
             raise InputError(f"`normalise` needs {name}_ERR, and neither set of maps has it")
         with np.errstate(all="ignore"):
@@ -66,6 +67,15 @@ def comparison_table(result: Maps, reference: Maps, normalise: bool = False) -> 
     return Table(
         "the comparison", [*errors, *places], read, list(errors), units=units, simulated=simulated
     )
+
+
+def _spread(maps: Maps, name: str) -> np.ndarray | None:
+    """The error of what is compared, which is the flux density if there is a filling factor."""
+    if f"FLUX_{name}_ERR" in maps:
+        return maps[f"FLUX_{name}_ERR"]
+    if f"{name}_ERR" not in maps:
+        return None
+    return maps[f"{name}_ERR"] * (maps.get("FILLING_FACTOR", 1) if unit_of(name) == "G" else 1)
 
 
 def spectra_table(observation: Observation, maps: Maps, normalise: bool = False) -> Table:

@@ -133,6 +133,7 @@ class FitSettings(Light):
 class InvertSettings(FitSettings):
     quick: bool = False
     disambiguate: Literal[False, True, "potential"] = False
+    trust_frame: bool = False
     refine: Literal[False, True, "flagged"] = False
 
     @property

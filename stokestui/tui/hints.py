@@ -25,6 +25,7 @@ HINTS = {
     "fixed": "Such as: damping = 0.5",
     "quick": "true takes the first guess alone",
     "disambiguate": "true resolves the 180° ambiguity; potential only asks a potential field",
+    "trust_frame": "true resolves even an azimuth that seems mirrored or turned",
     "crop": "Such as: x = [100, 300], y = [0, 200]",
     "stride": "Take every n-th pixel",
     "exclude": "Wavelength ranges in Å, such as: [[6302.7, 6302.8]]",

@@ -97,7 +97,7 @@ class ResultItem(InvertSettings, Item):
         if self.path is None and self.observation is None:
             raise ValueError("give an `observation` to invert, or the `path` of existing maps")
         if self.path is not None and (
-            unused := self.model_fields_set - {"path", "observation", "disambiguate"}
+            unused := self.model_fields_set - {"path", "observation", "disambiguate", "trust_frame"}
         ):
             defaults = InvertSettings().part(InvertSettings)
             if any(getattr(self, key) != defaults.get(key) for key in unused):

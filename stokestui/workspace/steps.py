@@ -86,7 +86,9 @@ def _invert(item: ResultItem, task: Task) -> bool:
     if item.observation:
         maps = workspace.observation(item.observation).aligned(maps, item.path)
     if item.disambiguate:
-        maps = stokestui.disambiguate(maps, item.method, threads=task.threads)
+        maps = stokestui.disambiguate(
+            maps, item.method, trust_frame=item.trust_frame, threads=task.threads
+        )
     maps.write(output)
     return maps.simulated
 
@@ -102,6 +104,7 @@ def _resolved(item: ResultItem, task: Task, invert: Callable[..., Maps]) -> Maps
     return stokestui.disambiguate(
         fitted,
         item.method,
+        trust_frame=item.trust_frame,
         output=task.folder / "maps.fits",
         threads=task.threads,
         progress=lambda *_: task.progress(0, 0),
