@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 DARKEST = 0.03  # of the pixel's own light; no photospheric line is so deep
-BRIGHTEST = 10  # times the pixel's own light
+BRIGHTEST = np.float32([10, 1.5, 1.5, 1.5])[:, None, None]  # times that light, for I, Q, U and V
 LEAST_SHARE = 0.6  # of I and of V, for a pixel to be fitted
 
 
@@ -24,8 +24,10 @@ def mend(stokes: np.ndarray, unlit: float = 0, noiseless: bool = False) -> Gaps:
     no polarisation at all is taken to have no field.
     """
     with np.errstate(invalid="ignore", over="ignore"):
-        low, high, sums = stokes[0].min(axis=0), stokes[0].max(axis=0), stokes[1:].sum(axis=1)
-        possible = (sums != 0) & (abs(sums) < stokes.shape[1] * high)
+        low, high = stokes[0].min(axis=0), stokes[0].max(axis=0)
+        power = np.einsum("swp,swp->sp", stokes[1:], stokes[1:])
+        # Even in an umbra, the squares of Q, U or V add up to less than this.
+        possible = (power > 0) & (power < max(stokes.shape[1] / 30, 2) * high * high)
         valid = (low > DARKEST * high) & (low < high) & possible.all(axis=0)
     if valid.all():
         return Gaps(valid, None)

@@ -31,6 +31,7 @@ def read_merlin(images: Mapping[str, Image], primary: Cards) -> Maps:
     cards = image_cards(image_cards(primary, 0, 0) | raster.cards)
     b, inclination, azimuth = map(raster.spread, read_field([planes[name] for name in _FIELD]))
     plus_q, mirrored = raster.west or (0, False)  # the azimuth is from +Q, which is east-west
+    cards |= {"PLUSQ": plus_q, "MIRRORED": mirrored}
     others = {
         ours: raster.spread(
             (planes[name].in_unit("km/s", ours) if ours == "VLOS" else planes[name]).read()

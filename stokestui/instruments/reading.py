@@ -155,5 +155,6 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         ),
         instrument=described,
         whole=cube.shape,
+        whole_cards=cube.cards,
         selection=selection,
     )

@@ -59,6 +59,7 @@ def train(
         raise InputError("training takes pairs of an observation and its maps")
     for observation, _ in pairs:
         require_observation(observation)
+    pairs = [(o, o.aligned(m, "the maps") if m.shape == o.shape else m) for o, m in pairs]
     own, random = checked.kind == "cnn", np.random.default_rng(checked.seed)
     choices = choose_pixels(pairs, checked, random, without_fold)
     grid, lights = grid_of(pairs[0][0]), {light_of(maps) for _, maps in pairs}

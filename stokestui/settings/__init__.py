@@ -137,6 +137,7 @@ class FitSettings(Light, units={"fixed": _PARAMETER_UNITS}):
 class InvertSettings(FitSettings):
     quick: bool = False
     disambiguate: Literal[False, True, "potential"] = False
+    trust_frame: bool = False
     refine: Literal[False, True, "flagged"] = False
 
     @property
