@@ -84,11 +84,19 @@ class Corrections(NamedTuple):
 
     def cards(self) -> dict[str, Any]:
         made = self.summary()
-        made |= dict(zip(("XTALKQ", "XTALKU", "XTALKV"), made.pop("crosstalk", ()), strict=False))
+        made |= dict(zip(_CROSSTALK_CARDS, made.pop("crosstalk", ()), strict=False))
         axis = "+Q" if self.plus_q is None else "the image's +x axis"
         return {_CARDS.get(key, key): value for key, value in made.items()} | {
             "AZIMREF": f"counter-clockwise from {axis}, modulo 180 deg"
         }
+
+
+def summary_of(cards: Mapping[str, Any]) -> dict[str, Any]:
+    """`Corrections.summary`, from the header of maps."""
+    made = {key: cards[card] for key, card in _CARDS.items() if card in cards}
+    if all(card in cards for card in _CROSSTALK_CARDS):
+        made["crosstalk"] = [cards[card] for card in _CROSSTALK_CARDS]
+    return made
 
 
 def check_frame(cards: Mapping[str, Any]) -> None:
@@ -105,6 +113,7 @@ def check_frame(cards: Mapping[str, Any]) -> None:
         )
 
 
+_CROSSTALK_CARDS = "XTALKQ", "XTALKU", "XTALKV"
 _CARDS = {
     "slope": "SLOPE",
     "wavelength": "WAVEZERO",

@@ -106,6 +106,8 @@ def maps_summary(maps: "Maps") -> Group:
 
 
 def _calibration_notes(cards: Mapping[str, Any]) -> Iterator[str]:
+    from stokestui.corrections import summary_of  # astropy is slow to import
+
     if "VELZERO" not in cards:
         return
     yield f"Corrected: {', '.join(_corrections(summary_of(cards))) or 'nothing'}"

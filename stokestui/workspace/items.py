@@ -60,6 +60,7 @@ class Item(Model):
 
 class ObservationItem(ReadSettings, Item):
     section = "observations"
+    algorithm = 2
 
     path: Names | None = None
     series: Annotated[str, Field(min_length=1)] | None = None
@@ -94,6 +95,7 @@ class ObservationItem(ReadSettings, Item):
 
 class ResultItem(InvertSettings, Item):
     section = "results"
+    algorithm = 2
 
     observation: str | None = None
     model: str | None = None
@@ -121,6 +123,7 @@ class ResultItem(InvertSettings, Item):
 
 class ModelItem(TrainSettings, Item):
     section = "models"
+    algorithm = 2
     by_scan = False
 
     train: Names | None = None
@@ -150,6 +153,7 @@ class ModelItem(TrainSettings, Item):
 
 class ComparisonItem(CompareSettings, Item):
     section = "comparisons"
+    algorithm = 2
 
     result: str
     reference: str
@@ -161,6 +165,7 @@ class ComparisonItem(CompareSettings, Item):
 
 class StudyItem(StudySettings, Item):
     section = "studies"
+    algorithm = 2
     by_scan = False
     unit = ""
 
@@ -183,6 +188,7 @@ class StudyItem(StudySettings, Item):
 
 class ResidualItem(ResidualSettings, Item):
     section = "residuals"
+    algorithm = 2
     unit = "series"
 
     path: Names | None = None
