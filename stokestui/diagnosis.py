@@ -1,64 +1,80 @@
 """Why most of a frame's strong pixels are fitted poorly, if the files are to blame."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import permutations
 
 import numpy as np
 
 from stokestui.errors import InputError
 from stokestui.gaps import bridged
+from stokestui.lanes import WIDTH
 from stokestui.mapfile import Tile
 from stokestui.milne import solver
 from stokestui.milne.fitting import Fitter
+from stokestui.milne.synthesis import to_rows
 from stokestui.observation import Observation, Spectra, continuum_of
-from stokestui.quantities import Flag
+from stokestui.quantities import FITTED, Flag
 from stokestui.settings import FitSettings
 
 STRONG = 0.03  # polarisation, above that of the noise
 LEAST_STRONG = 10  # pixels; fewer are only flagged
-MANY_STRONG = 300  # pixels, beside whose fit a check costs little
+MANY_STRONG = 300  # pixels, after which a misread frame is not fitted to its end
 ABOVE_NOISE = 1.5  # χ²
 MIRROR_GAIN = 0.75  # of χ²
+MIRROR_STEPS = 3
 TRIED, TILES = 64, 4  # pixels, and the tiles that they are taken from
 HOPELESS = 3  # times the most misfit that is usual; no patch of a real penumbra is at it
 BETTER = 3  # times less misfit, for another reading of the files to be the right one
 
 
 def checked_tiles(tiles: Iterable[Tile], observation: Observation) -> Iterator[Tile]:
-    """The same tiles, unless they show that the files were misread."""
-    strong = poor = above_noise = 0
-    checks_left = [_check_misfit, _check_mirror]
-
-    def check(function: Callable[[Observation, Spectra], None], count: int, least: int) -> None:
-        if function in checks_left and strong >= least and 2 * count > strong:
-            checks_left.remove(function)
-            if len((spectra := _strong_pixels(observation)).valid) >= LEAST_STRONG:
-                function(observation, spectra)
-
+    """The same tiles, unless most of their strong pixels are poor, and the files are to blame."""
+    strong = poor = 0
+    checked = False
     for box, maps in tiles:
-        chosen = _is_strong(observation, maps["POLARISATION"], maps["CONTINUUM"])
-        strong += np.count_nonzero(chosen)
-        poor += np.count_nonzero(maps["FLAGS"][chosen] & Flag.POOR_FIT.value)
-        above_noise += np.count_nonzero(maps["CHI2"][chosen] > ABOVE_NOISE)
-        check(_check_misfit, poor, MANY_STRONG)
-        check(_check_mirror, above_noise, MANY_STRONG)
+        flags = maps["FLAGS"][_is_strong(observation, maps)]
+        strong += flags.size
+        poor += int(np.count_nonzero(flags & Flag.POOR_FIT.value))
+        if not checked and strong >= MANY_STRONG and 2 * poor > strong:
+            _check_misfit(observation)
+            checked = True
         yield box, maps
-    check(_check_misfit, poor, LEAST_STRONG)
+    if not checked and strong >= LEAST_STRONG and 2 * poor > strong:
+        _check_misfit(observation)
 
 
-def _check_mirror(observation: Observation, spectra: Spectra) -> None:
-    """A mirror image of the spectra leaves no more misfit than a real penumbra does, but it has
-    the wrong azimuth or polarity. Only the magneto-optical effects tell it from the truth."""
-    fitter = Fitter(observation, FitSettings(filling_factor=False, stray_light=False))
+def check_mirror(
+    observation: Observation, fitter: Fitter, spectra: Spectra, maps: dict[str, np.ndarray]
+) -> None:
+    """Raise if a few of a tile's pixels, and then the frame's, fit better in their mirror image.
+
+    That leaves no more misfit than a real penumbra has, but the wrong azimuth or polarity. Only
+    the magneto-optical effects tell it from the truth.
+    """
+    pixels = np.flatnonzero(_is_strong(observation, maps) & (maps["CHI2"] > ABOVE_NOISE))
+    if pixels.size < LEAST_STRONG:
+        return
+    pixels = pixels[:: -(-pixels.size // WIDTH)]
+    some = _reordered(spectra.take(pixels), (1, 2, 3), -1)
+    own = {name: maps[name][pixels] for name in FITTED if name in maps}
+    start = to_rows(some.frame.to_spectra(own | {"INCLINATION": 180 - own["INCLINATION"]}))
+    chi2 = fitter.evaluate(some, start, MIRROR_STEPS)[solver.CHI2]
+    if np.mean(chi2 < MIRROR_GAIN * maps["CHI2"][pixels]) <= 0.5:
+        return
+    spectra = _strong_pixels(observation)
     mirrored = _reordered(spectra, (1, 2, 3), -1)
-    own, other = (fitter.fit(each, fitter.guess(each)) for each in (spectra, mirrored))
-    better = other[solver.CHI2] < MIRROR_GAIN * own[solver.CHI2]
+    given, other = (fitter.fit(each, fitter.guess(each)) for each in (spectra, mirrored))
+    better = other[solver.CHI2] < MIRROR_GAIN * given[solver.CHI2]
     if np.mean(better & (fitter.judge.badness(mirrored, other).max(axis=0) < 1)) > 0.5:
         raise InputError(f"{_opening(observation)} {_mix_up((1, 2, 3))}")
 
 
-def _check_misfit(observation: Observation, spectra: Spectra) -> None:
-    """Raise, unless the user's bounds or an unresolved field can account for the misfit."""
+def _check_misfit(observation: Observation) -> None:
+    """Raise, unless bounds, cross-talk or an unresolved field can account for the misfit."""
+    spectra = _strong_pixels(observation)
+    points = spectra.stokes[:, observation.continuum_points].mean(axis=1)
+    leak = np.median(points / points[0], axis=1) * np.array([0, 1, 1, 1], np.float32)
+    spectra = spectra._replace(stokes=spectra.stokes - leak[:, None, None] * spectra.stokes[0])
     # One that may fit a filling factor, within the widest bounds.
     fitter = Fitter(observation, FitSettings(filling_factor=True, stray_light=False))
 
@@ -82,6 +98,7 @@ def _check_misfit(observation: Observation, spectra: Spectra) -> None:
             "the dispersion (see `wavelength`)",
             f"the line ({' and '.join(observation.lines)}; see `lines`)",
             "the Stokes order, which must be I, Q, U, V",
+            "blends (see `exclude`)",
         ]
         seen = "The lines of I are not as the model has them" if intensity > 1 else "I fits"
         raise InputError(
@@ -115,10 +132,8 @@ def _mix_up(order: tuple[int, ...]) -> str:
     )
 
 
-def _is_strong(
-    observation: Observation, polarisation: np.ndarray, continuum: np.ndarray
-) -> np.ndarray:
-    return polarisation > STRONG + 5 * observation.noise[1:].max() / continuum
+def _is_strong(observation: Observation, maps: Mapping[str, np.ndarray]) -> np.ndarray:
+    return maps["POLARISATION"] > STRONG + 5 * observation.noise[1:].max() / maps["CONTINUUM"]
 
 
 def _strong_pixels(observation: Observation) -> Spectra:
@@ -126,8 +141,7 @@ def _strong_pixels(observation: Observation) -> Spectra:
     boxes, parts = list(observation.cube.boxes()), []
     for index in np.random.default_rng(0).permutation(len(boxes)):
         spectra = observation.spectra(boxes[index])
-        looks = spectra.brightness_maps()
-        pixels = np.flatnonzero(_is_strong(observation, looks["POLARISATION"], looks["CONTINUUM"]))
+        pixels = np.flatnonzero(_is_strong(observation, spectra.brightness_maps()))
         if pixels.size:
             parts.append(spectra.take(pixels).measured())
         if len(parts) >= TILES and sum(part.shape[2] for part in parts) >= TRIED:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 DARKEST = 0.03  # of the pixel's own light; no photospheric line is so deep
-BRIGHTEST = np.float32([10, 1.5, 1.5, 1.5])[:, None, None]  # times that light, for I, Q, U and V
+BRIGHTEST = np.reshape([10, 1.5, 1.5, 1.5], (4, 1, 1))  # times that light, for I, Q, U and V
 LEAST_SHARE = 0.6  # of I and of V, for a pixel to be fitted
 
 
@@ -39,7 +39,7 @@ def mend(stokes: np.ndarray, unlit: float = 0, noiseless: bool = False) -> Gaps:
     valid[doubtful] = usable = _can_be_fitted(some, lost)
     stokes[..., doubtful] = some = bridged(some, lost)
     # Zeros are how data without Q and U are handed over. Noise never leaves them.
-    zeros = ~some.any(axis=1, keepdims=True)
+    zeros = np.count_nonzero(some, axis=1, keepdims=True) == 0
     lost |= zeros & ~(noiseless & zeros[1:].all(axis=0))
     if not (lost := lost & usable).any():
         return Gaps(valid, None)

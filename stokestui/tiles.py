@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from stokestui import __version__, devices
+from stokestui.diagnosis import check_mirror
 from stokestui.errors import InputError
 from stokestui.files import PathLike
 from stokestui.lines import as_card
@@ -59,6 +60,7 @@ class Inverter:
             maps = fitter.maps(spectra, fitter.evaluate(spectra, fitter.guess(spectra)))
         else:
             maps = fitter.fitted_maps(spectra, fitter.guess(spectra))
+            check_mirror(self._observation, fitter, spectra, maps)
         return box, {name: values.reshape(spectra.shape) for name, values in maps.items()}
 
     def cards(self) -> dict[str, Any]:

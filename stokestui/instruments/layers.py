@@ -13,7 +13,7 @@ from stokestui.settings.instruments import (
 from stokestui.settings.merging import merged
 
 # All that a header may say. With more, it could choose which other files are read.
-OPTICS = ("psf", "quiet_sun", "window", "exclude", "weights")
+OPTICS = ("psf", "quiet_sun", "intensity_noise", "window", "exclude", "weights")
 
 
 def layered(cube: Cube, own: ReadSettings) -> tuple[Described, ReadSettings, Calibration]:

@@ -6,18 +6,20 @@ from stokestui.instruments.sampling import COARSE
 
 NOISE_FLOOR = 1e-5  # float32 synthesis is no better, so noiseless spectra are given this
 MANY = 100  # pixels or values, from which a scatter is known to about a tenth
+PIXELS_A_POINT = 5  # for each wavelength, to learn how the profiles vary
 SPARSE = 10  # wavelengths; with fewer, the profiles of I vary in as many ways as they have points
-BALANCE = 3  # times the noise of Q, U and V; what I has beyond it is then taken for signal
+BALANCE = 1.25  # times the noise of Q, U and V; what I has beyond it is then taken for signal
 
 
 def noise_of(stokes: np.ndarray, profile: np.ndarray) -> np.ndarray:
     """Of I, Q, U and V. `profile` is the mean I, which shows where the lines are."""
     coarse, floor = len(profile) < COARSE, NOISE_FLOOR * float(profile.max())
+    enough = PIXELS_A_POINT * len(profile)
     parts = [_calmest(stokes, index) if coarse else stokes[index] for index in range(4)]
     # A parameter that is all zeros in a pixel was not measured there.
     parts = [values[:, values.any(axis=0)] for values in parts]
     scatters = [
-        _across_pixels(part, floor) if coarse and part.shape[1] >= MANY else _along(part, profile)
+        _across_pixels(part, floor) if coarse and part.shape[1] >= enough else _along(part, profile)
         for part in parts
     ]
     # Modulators are nearly balanced, so one parameter can speak for another.
@@ -26,7 +28,7 @@ def noise_of(stokes: np.ndarray, profile: np.ndarray) -> np.ndarray:
     noise = np.array([_clipped_rms(values) if values.size else shared for values in scatters])
     few = np.array([values.size < MANY for values in scatters])
     noise[few] = np.maximum(noise[few], shared)
-    if coarse and stokes.shape[2] < MANY:  # the differences of I are then the line itself
+    if coarse and stokes.shape[2] < enough:  # the differences of I are then the line itself
         noise[0] = shared
     elif len(profile) < SPARSE and polarised.size:
         noise[0] = min(noise[0], BALANCE * shared)

@@ -73,10 +73,10 @@ def from_array(
 
 def _unmasked(stokes: ArrayLike) -> np.ndarray:
     """NaN for what a NumPy mask hides, also in a list of masked arrays."""
-    given = np.ma.asarray(stokes)
+    given: np.ma.MaskedArray = np.ma.asarray(stokes)
     if not np.ma.is_masked(given) or given.dtype.kind not in "fiu":
         return np.asarray(given)
-    return given.astype(np.float32).filled(np.nan)
+    return np.ma.filled(given.astype(np.float32), np.nan)
 
 
 def cube_in(files: Sequence[Path], settings: ReadSettings) -> Cube:

@@ -72,9 +72,9 @@ class Fitter:
         guess = guess_atmosphere(spectra.stokes, spectra.continuum, self._window)
         return guess if self._fillings[1] == 1 else concentrated(guess, self._fillings[1])
 
-    def evaluate(self, spectra: Spectra, atmosphere: np.ndarray) -> np.ndarray:
-        """The solution that takes the atmosphere as it is, only within the bounds."""
-        solution = self._solve(spectra, spectra.valid, atmosphere, 1)
+    def evaluate(self, spectra: Spectra, atmosphere: np.ndarray, times: int = 1) -> np.ndarray:
+        """The solution that takes the atmosphere as it is, or after `times` − 1 steps."""
+        solution = self._solve(spectra, spectra.valid, atmosphere, times)
         solution[solver.CONVERGED] = 1
         return solution
 

@@ -40,9 +40,12 @@ class Judge:
         counted = self._squares.sum(axis=1, keepdims=True) - _lost(spectra, self._squares)
         room = NOISE_ROOM * np.array([counted[0], counted[1:].sum(axis=0)]) + 1
         if (pixels := np.flatnonzero((misfit > room).any(axis=0))).size:
-            some = spectra.take(pixels)
-            depth = np.square(some.continuum - some.stokes[0]).sum(axis=0)
-            signal = np.einsum("swp,swp->p", some.stokes[1:], some.stokes[1:])
+            # Copying a few pixels is quicker than summing them all, and copying many is not.
+            few = 8 * pixels.size < len(total)
+            some, own = (spectra.take(pixels), slice(None)) if few else (spectra, pixels)
+            below = some.continuum - some.stokes[0]
+            depth = np.einsum("wp,wp->p", below, below)[own]
+            signal = np.einsum("swp,swp->p", some.stokes[1:], some.stokes[1:])[own]
             room[0, pixels] += self._gains[0] * self._intensity_room * depth
             room[1, pixels] += self._gains[1] * POLARISED_ROOM * np.sqrt(depth * signal)
         return misfit / room

@@ -57,9 +57,8 @@ def simulate(
         atmosphere = active_region(
             checked.size, checked.seed, checked.scan, quiet, wavelength.mean()
         )
-    # Real I fits the model less well than Q, U and V do, and a network must learn to allow for it.
     levels = checked.noise * np.ones((4, 1, 1), np.float32)
-    levels[0] *= max(preset.intensity_noise, 1) if checked.scene == "random" else 1
+    levels[0] *= max(optics.intensity_noise, 1)
     rows, columns = checked.size
     pixel = SIDE / pixels_per_side(checked.size)
     cards = image_cards(
@@ -96,4 +95,7 @@ def _optics(instrument: Instrument, settings: SimulateSettings) -> Instrument:
     """
     usual = {"psf": instrument.psf, "quiet_sun": instrument.quiet_sun}
     own = {key: value for key, value in instrument.own_layer().items() if key in OPTICS}
-    return Instrument.parse(merged({"psf": False}, usual, own, {"psf": settings.psf}))
+    # Real I fits the model less well than Q, U and V do, and a network must learn to allow for it.
+    noisier = instrument.intensity_noise if settings.scene == "random" else 0
+    chosen = {"psf": settings.psf, "intensity_noise": noisier}
+    return Instrument.parse(merged({"psf": False}, usual, own, chosen))

@@ -94,6 +94,7 @@ class Predictor:
             fitted = self.fitter.fitted_maps(spectra, self.fitter.guess(spectra))
             offsets = distances({name: maps[name] for name in steps}, fitted)
             noise = {name: fitted[f"{name}_ERR"] for name in steps}
+            doubted = ~(maps["CHI2"] <= self._description.trusted_chi2)
             for name in "B", "BZ":
                 allowed = np.maximum(ASTRAY_SIGMAS * noise[name], ASTRAY_SHARE * fitted["B"])
                 doubted |= offsets[name] > allowed

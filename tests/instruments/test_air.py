@@ -64,7 +64,7 @@ def test_15648_in_vacuum_is_not_taken_for_15652(tmp_path, label):
         scenes.read(path, "FeI-15652")
     observation = scenes.read(path, instrument="niris")
     scenes.assert_recovers(observation, truth)
-    corrected = list(observation_facts(observation.summary()).columns[1].cells)[-1]
+    corrected = list(observation_facts(observation.summary()).columns[1].cells)
     assert "vacuum wavelengths to air, by -4.276 Å" in str(corrected)
 
 

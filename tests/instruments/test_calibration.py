@@ -91,10 +91,10 @@ def test_azimuth_and_velocity_are_brought_to_the_image_and_the_sun(scene, mirror
 
 def test_weights_mask_a_telluric_line(truth, spectra):
     stokes = spectra.copy()
-    stokes[:, :, 0] *= 1 - 0.3 * np.exp(-np.square((GRID - 15649.2) / 0.08))
+    stokes[:, :, 0] *= 1 - 0.1 * np.exp(-np.square((GRID - 15649.2) / 0.2))
     plain, masked = (
         stokestui.invert(observed(stokes, noise=1e-3, continuum=1, weights=weights))
-        for weights in ([], [[15648.95, 15649.45, 0, 1, 1, 1]])
+        for weights in ([], [[15648.7, 15649.7, 0, 1, 1, 1]])
     )
     assert (
         np.median(abs(masked["B"] - truth["B"])) < 4 < 10 < np.median(abs(plain["B"] - truth["B"]))

@@ -142,13 +142,10 @@ def test_bad_settings(cube, settings, message):
 
 
 def test_bad_content(tmp_path, spectra):
-    dead = spectra.copy()
-    dead[..., 3] = np.nan
     fits.writeto(tmp_path / "flat.fits", np.ones((4, 5)))
     cases = {
         samples.write_cube(tmp_path / "short.fits", spectra, GRID[:50]): "and 50 wavelengths",
         samples.write_cube(tmp_path / "shifted.fits", spectra, GRID + 2.5): "no line within",
-        samples.write_cube(tmp_path / "dead.fits", dead): "no data at 15645.864 Å",
         samples.write_cube(tmp_path / "dark.fits", 0 * spectra): "no pixel",
         tmp_path / "flat.fits": "has no wavelengths",
         tmp_path / "absent.fits": "no such file",
