@@ -1,4 +1,4 @@
-from stokestui.startup import hasten
+from stokestui.base.startup import hasten
 
 
 def main() -> None:

@@ -61,7 +61,7 @@ def maps(spectra):
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    monkeypatch.setattr("stokestui.cube.TILE_VALUES", 10_000)
+    monkeypatch.setattr("stokestui.data.cube.TILE_VALUES", 10_000)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import numpy as np
 from astropy.io import fits
 
 from stokestui import Line
-from stokestui.lines import CATALOGUE
+from stokestui.settings.lines import CATALOGUE
 from tests import reference
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"

@@ -7,14 +7,15 @@ from unittest.mock import MagicMock
 import pytest
 from numba.core.errors import NumbaPerformanceWarning
 
-from stokestui import InputError, devices
+from stokestui import InputError
+from stokestui.kernels import devices
 
 choose = devices.for_fits.__wrapped__  # past its cache
 
 
 @pytest.fixture
 def gpu(monkeypatch):
-    from stokestui.milne import gpu
+    from stokestui.kernels import probe as gpu
 
     for name in "cuda", "_touch":
         monkeypatch.setattr(gpu, name, MagicMock())

@@ -17,11 +17,11 @@ from astropy.io import fits
 
 import stokestui
 from stokestui import InputError, Workspace, synchrotron
-from stokestui.display.text import table
-from stokestui.fitsfile import Writer
+from stokestui.data.fits.images import Writer
 from stokestui.networks.model import load_model
 from stokestui.views.export import export
 from stokestui.views.report import report
+from stokestui.views.summaries.text import table
 from tests import samples
 from tests.instruments import scenes, writers
 

@@ -5,8 +5,8 @@ from astropy.wcs import WCS
 
 import stokestui
 from stokestui import InputError
-from stokestui.coordinates import rotated_grid
-from stokestui.instruments.generic import write_generic
+from stokestui.data.coordinates import rotated_grid
+from stokestui.instruments.formats.generic import write_generic
 from tests import samples
 from tests.instruments import scenes
 

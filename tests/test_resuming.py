@@ -10,14 +10,14 @@ import pytest
 
 import stokestui
 from stokestui import InputError, synchrotron
-from stokestui.resuming import observation_label
+from stokestui.data.labels import observation_label
 from tests import samples
 
 
 @pytest.fixture
 def after(tmp_path, small_tiles, monkeypatch):
     """Stop one call late, and finish another in its checkpoint. Also says whether that resumed."""
-    monkeypatch.setattr("stokestui.mapfile.SAVE_SECONDS", 0)
+    monkeypatch.setattr("stokestui.data.fits.mapfile.SAVE_SECONDS", 0)
     monkeypatch.setattr("stokestui.synchrotron.sampling.PART", 20)
 
     def stop(done, total):
@@ -70,7 +70,7 @@ def test_an_inversion_of_a_rewritten_file(after, cube, spectra, tmp_path):
 
 def test_a_label_is_the_same_in_another_process(cube):
     program = (
-        "import sys, stokestui.resuming as r, stokestui as s;"
+        "import sys, stokestui.data.labels as r, stokestui as s;"
         "print(r.observation_label(s.read(sys.argv[1], 'FeI-15648')))"
     )
     line = [sys.executable, "-c", program, cube]

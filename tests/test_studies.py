@@ -7,9 +7,9 @@ import pytest
 
 import stokestui
 from stokestui import InputError
+from stokestui.evaluation.studies import experiments
 from stokestui.networks.examples import choose_pixels
 from stokestui.settings import StudySettings, TrainSettings
-from stokestui.studies import experiments
 from stokestui.views.export import export
 from stokestui.views.opening import view_of
 

@@ -9,9 +9,9 @@ from astropy.io import fits
 
 import stokestui
 from stokestui import InputError
+from stokestui.base.units import factor
 from stokestui.instruments.headings import unit_in
 from stokestui.instruments.wavelengths import read_wavelengths
-from stokestui.units import factor
 from tests.instruments import scenes
 
 GRID = 6173.3356 + 0.03 * np.arange(-10, 11)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import stokestui
-from stokestui.files import creating, write_text
+from stokestui.base.files import creating, write_text
 
 KILLED = """
 import os, sys, stokestui

@@ -5,8 +5,8 @@ The forms and constants are empirical. tests/benchmarks/ambiguity.py measures ho
 
 import numpy as np
 
-from stokestui.maps import Maps
-from stokestui.quantities import Flag
+from stokestui.data.maps import Maps
+from stokestui.data.quantities import Flag
 
 HALF_SURE = 4.5  # field over noise; pure noise in Q and U gives a transverse field of about 2.5
 MOST_IF_WEAK = 0.2

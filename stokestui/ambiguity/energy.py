@@ -14,7 +14,7 @@ import numpy as np
 from scipy import ndimage
 
 from stokestui.ambiguity.spins import Graph
-from stokestui.compiling import inline, kernel
+from stokestui.kernels.compiling import inline, kernel
 
 WIDEST_GAP = 12  # pixels without data across which neighbours are still linked
 WINDOW = 5  # pixels

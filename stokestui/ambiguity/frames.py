@@ -6,9 +6,9 @@ The thresholds are empirical. tests/ambiguity/test_frames.py holds what must pas
 import numpy as np
 
 from stokestui.ambiguity.alignment import Alignment, Scales, by_scale
-from stokestui.azimuths import counts_from_plus_q
-from stokestui.errors import InputError
-from stokestui.fitsfile import Cards
+from stokestui.base.errors import InputError
+from stokestui.data.azimuths import counts_from_plus_q
+from stokestui.data.fits.images import Cards
 
 CLEARLY = 2.2  # times the coherence of the other handedness
 SOMEWHAT = 1.5  # the same, for the whole field where its differences are clear

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.fitsfile import Cards
-from stokestui.pointing import Pointing, image_axes, matrix_of, pixel_size, pointing_of
+from stokestui.data.fits.images import Cards
+from stokestui.data.pointing import Pointing, image_axes, matrix_of, pixel_size, pointing_of
 
 LEAST_MU = 0.15  # nearer the limb, a plane says little about the surface
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import fft, ndimage
 
 from stokestui.ambiguity.geometry import Geometry
-from stokestui.mapfile import Box
-from stokestui.parallel import in_order
+from stokestui.base.parallel import in_order
+from stokestui.data.fits.mapfile import Box
 
 PATCH_SPACING = 0.15  # solar radii
 LEAST_SPACING = 16  # pixels

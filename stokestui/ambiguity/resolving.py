@@ -13,12 +13,12 @@ from stokestui.ambiguity.geometry import Geometry
 from stokestui.ambiguity.potential import potential_field
 from stokestui.ambiguity.spikes import despiked
 from stokestui.ambiguity.spins import minimise
-from stokestui.corrections import check_frame
-from stokestui.errors import InputError, suggestion
-from stokestui.maps import Maps
-from stokestui.parallel import Progress, in_order, silent
-from stokestui.pointing import Pointing
-from stokestui.quantities import COMPONENTS, HELIOGRAPHIC, stem_of, unit_of
+from stokestui.base.errors import InputError, suggestion
+from stokestui.base.parallel import Progress, in_order, silent
+from stokestui.data.corrections import check_frame
+from stokestui.data.maps import Maps
+from stokestui.data.pointing import Pointing
+from stokestui.data.quantities import COMPONENTS, HELIOGRAPHIC, stem_of, unit_of
 
 Method = Literal["potential", "energy"]
 

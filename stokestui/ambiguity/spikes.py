@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stokestui.compiling import kernel
+from stokestui.kernels.compiling import kernel
 
 
 def despiked(field: np.ndarray, los: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.compiling import inline, kernel
-from stokestui.parallel import in_order
+from stokestui.base.parallel import in_order
+from stokestui.kernels.compiling import inline, kernel
 
 CYCLES = 3
 MOST_SWEEPS = 20

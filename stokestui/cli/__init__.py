@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import stokestui
+from stokestui.base.errors import InputError, describe
 from stokestui.cli import editing, files, options, residuals, running, synchrotron, workspaces
 from stokestui.cli.output import Exit, set_up_streams, tell
-from stokestui.errors import InputError, describe
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(editing.app)

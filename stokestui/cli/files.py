@@ -7,13 +7,13 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import stokestui
-from stokestui import devices
+from stokestui.base.errors import InputError
 from stokestui.cli import options
 from stokestui.cli.output import show, show_json, tell
 from stokestui.cli.progress import watching
 from stokestui.cli.reading import reads_spectra
-from stokestui.display.text import duration
-from stokestui.errors import InputError
+from stokestui.kernels import devices
+from stokestui.views.summaries.text import duration
 from stokestui.workspace.typed import parse_typed
 
 app = Typer()
@@ -27,8 +27,8 @@ TrustFrame = Annotated[
 @reads_spectra
 def inspect(reading: dict[str, Any], files: options.Files, as_json: options.Json = False) -> None:
     """Show what files hold: the instrument, grid, noise and mean profile."""
-    from stokestui.display.summaries import maps_summary, observation_summary
     from stokestui.instruments.inspection import look_at
+    from stokestui.views.summaries.items import maps_summary, observation_summary
 
     found = look_at(files, **reading)
     if as_json:
@@ -69,7 +69,7 @@ def invert(
     device: options.Device = "auto",
 ) -> None:
     """Turn one observation into maps."""
-    from stokestui.display.summaries import maps_summary
+    from stokestui.views.summaries.items import maps_summary
 
     started = time.monotonic()
     if output is None and (output := Path("maps.fits")).exists():
@@ -109,7 +109,7 @@ def resolve_azimuth(
     threads: options.Threads = None,
 ) -> None:
     """Resolve the 180° ambiguity of the azimuth."""
-    from stokestui.display.summaries import maps_summary
+    from stokestui.views.summaries.items import maps_summary
 
     with watching("Resolving") as progress:
         resolved = stokestui.disambiguate(
@@ -137,8 +137,8 @@ def compare(
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Score one set of maps against another."""
-    from stokestui.display.summaries import metrics_table
     from stokestui.evaluation.tables import metrics_csv
+    from stokestui.views.summaries.items import metrics_table
 
     settings = options.given(
         azimuth=azimuth,

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from stokestui.errors import InputError
-from stokestui.finding import WORKSPACE_FILE
+from stokestui.base.errors import InputError
+from stokestui.base.finding import WORKSPACE_FILE
 from stokestui.workspace import Workspace
 
 HERE = Path()

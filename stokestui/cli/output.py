@@ -11,9 +11,9 @@ from typing import Any
 
 from rich.console import Console, RenderableType
 
-from stokestui.display.states import entry_table, reasons
-from stokestui.display.text import as_ascii, locale_is_utf8, plain
 from stokestui.jobs import Entry
+from stokestui.views.summaries.states import entry_table, reasons
+from stokestui.views.summaries.text import as_ascii, locale_is_utf8, plain
 
 results = Console(markup=False, highlight=False, emoji=False)
 messages = Console(markup=False, highlight=False, emoji=False, stderr=True)

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from stokestui.base.parallel import Progress
 from stokestui.cli.output import messages, tell
-from stokestui.display.states import progress_line
 from stokestui.jobs import Step
-from stokestui.parallel import Progress
+from stokestui.views.summaries.states import progress_line
 
 LOG_SECONDS = 10
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from stokestui.base.errors import InputError
 from stokestui.cli.options import given, numbers, words
-from stokestui.errors import InputError
 from stokestui.settings.files import FORMATS
 from stokestui.workspace.typed import parse_typed
 

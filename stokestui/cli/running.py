@@ -12,10 +12,10 @@ from typer import Option, Typer
 from stokestui.cli import options
 from stokestui.cli.output import Exit, show, show_entries, show_json, tell
 from stokestui.cli.progress import showing_steps
-from stokestui.display.states import job_table
-from stokestui.display.text import duration
 from stokestui.jobs import Board, Job, Step, entries, follow, start, watch
 from stokestui.jobs.reports import ACTIVE
+from stokestui.views.summaries.states import job_table
+from stokestui.views.summaries.text import duration
 from stokestui.workspace import Workspace
 from stokestui.workspace.watching import SETTLE
 
@@ -177,7 +177,7 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
     else:
         tell(f"{name}: made in {duration(step.seconds)} {step.note}".rstrip())
         if workspace.item(name).section in SUMMARISED and not quietly:
-            from stokestui.display.outputs import output_summary
+            from stokestui.views.summaries.outputs import output_summary
 
             record = workspace.status(name)[name].record
             title = name + " (simulated data)" * bool(record and record.simulated)

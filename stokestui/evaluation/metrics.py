@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stokestui.errors import InputError
-from stokestui.files import PathLike
-from stokestui.grids import Grid
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike
+from stokestui.base.units import in_unit
+from stokestui.data.grids import Grid
+from stokestui.data.maps import Maps, components, folded
+from stokestui.data.matching import matched
+from stokestui.data.quantities import FIELD, unit_of
 from stokestui.instruments import read_maps
-from stokestui.maps import Maps, components, folded
-from stokestui.matching import matched
-from stokestui.quantities import FIELD, unit_of
 from stokestui.settings import CompareSettings
-from stokestui.units import in_unit
 
 MapsOrPath = Mapping[str, np.ndarray] | PathLike
 Metrics = dict[str, dict[str, float | None]]  # by quantity, then by metric

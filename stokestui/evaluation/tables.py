@@ -5,9 +5,9 @@ import io
 import json
 from pathlib import Path
 
+from stokestui.base.files import write_text
+from stokestui.data.quantities import unit_of
 from stokestui.evaluation.metrics import Metrics
-from stokestui.files import write_text
-from stokestui.quantities import unit_of
 
 
 def metrics_csv(metrics: Metrics) -> str:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.cube import Cube, describe_range
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
+from stokestui.data.cube import Cube, describe_range
 from stokestui.instruments.choosing import LINE_REACH, covered_lines
-from stokestui.lines import LIGHT_SPEED, Line
+from stokestui.settings.lines import LIGHT_SPEED, Line
 
 CUTS, CUT_PIXELS = 7, 50  # how many cuts through the frame are read, and their least size
 EDGE = 2  # km/s; a line nearer than this to the end of a scan cannot be seen as one

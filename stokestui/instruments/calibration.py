@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.corrections import Corrections
+from stokestui.data.corrections import Corrections
 from stokestui.instruments.levels import STRONGEST, Levels
-from stokestui.lines import LIGHT_SPEED, Line
 from stokestui.settings.instruments import Calibration
+from stokestui.settings.lines import LIGHT_SPEED, Line
 
 FARTHEST_ZERO = 25  # km/s from where the file puts the lines
 CORE = 3  # km/s: the half width of the template that finds them

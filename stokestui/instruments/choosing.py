@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stokestui.cube import Cube, describe_range
-from stokestui.errors import InputError
-from stokestui.lines import CATALOGUE, LIGHT_SPEED, Line, LineChoice, find_lines
+from stokestui.base.errors import InputError
+from stokestui.data.cube import Cube, describe_range
 from stokestui.settings.instruments import Described, SpectralSettings
+from stokestui.settings.lines import CATALOGUE, LIGHT_SPEED, Line, LineChoice, find_lines
 
 MIN_WAVELENGTHS, MAX_WAVELENGTHS = 4, 20_000
 MAX_RATIO = 10  # of the longest wavelength to the shortest

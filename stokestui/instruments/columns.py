@@ -7,10 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.errors import InputError
-from stokestui.files import named_errors
+from stokestui.base.errors import InputError
+from stokestui.base.files import named_errors
+from stokestui.base.parsing import (
+    CellError,
+    cells_of,
+    errors_as_gaps,
+    is_gap,
+    is_number,
+    to_numbers,
+)
 from stokestui.instruments.headings import unit_in
-from stokestui.parsing import CellError, cells_of, errors_as_gaps, is_gap, is_number, to_numbers
 
 MAX_BYTES = 2**24  # far more than the longest profile
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from stokestui.units import ratio
+from stokestui.base.units import ratio
 
 LONGEST = 1000  # characters of a heading that are searched
 NEAREST = 50  # headings above the numbers

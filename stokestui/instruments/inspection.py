@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from stokestui.errors import InputError
-from stokestui.files import Paths
-from stokestui.finding import find_files
+from stokestui.base.errors import InputError
+from stokestui.base.files import Paths
+from stokestui.base.finding import find_files
+from stokestui.data.fits.mapfile import Box, Tile
+from stokestui.data.maps import Maps, collect_tiles
+from stokestui.data.observation import Observation
 from stokestui.instruments.air import in_air
 from stokestui.instruments.choosing import check_grid, covered_lines
 from stokestui.instruments.products import read_maps
 from stokestui.instruments.reading import cube_in, observe
-from stokestui.lines import CATALOGUE, LineChoice
-from stokestui.mapfile import Box, Tile
-from stokestui.maps import Maps, collect_tiles
-from stokestui.observation import Observation
 from stokestui.settings import ReadSettings
+from stokestui.settings.lines import CATALOGUE, LineChoice
 
 
 def look_at(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Observation | Maps:

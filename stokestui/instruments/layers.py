@@ -1,7 +1,6 @@
 """An observation's settings: the preset's, then the file's header's, then the user's."""
 
-from stokestui.cube import Cube
-from stokestui.lines import CATALOGUE
+from stokestui.data.cube import Cube
 from stokestui.settings import ReadSettings
 from stokestui.settings.instruments import (
     Calibration,
@@ -10,6 +9,7 @@ from stokestui.settings.instruments import (
     SpectralSettings,
     find_instrument,
 )
+from stokestui.settings.lines import CATALOGUE
 from stokestui.settings.merging import merged
 
 # All that a header may say. With more, it could choose which other files are read.

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.coordinates import image_cards
-from stokestui.cube import Cube
-from stokestui.errors import InputError
-from stokestui.fitsfile import Cards
-from stokestui.lines import names_on
+from stokestui.base.errors import InputError
+from stokestui.data.coordinates import image_cards
+from stokestui.data.cube import Cube
+from stokestui.data.fits.images import Cards
+from stokestui.data.storage import Stored
 from stokestui.settings.files import AXES
-from stokestui.storage import Stored
+from stokestui.settings.lines import names_on
 
 Axes = Sequence[str]  # in NumPy order; "" is an axis that has no name, or none yet
 _MEDIA = {"WAVE": "vacuum", "AWAV": "air"}

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stokestui.data.observation import continuum_of, is_trusted
 from stokestui.instruments.noise import noise_of
-from stokestui.lines import LIGHT_SPEED, Line
-from stokestui.observation import continuum_of, is_trusted
+from stokestui.settings.lines import LIGHT_SPEED, Line
 
 QUIET_FIELD = 100  # G along the line of sight; a quiet pixel is less polarised than this makes it
 LINE_WIDTH = 3  # km/s, over which the intensity of a usual line changes by its depth

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from stokestui.coordinates import first_place, has_pointing, pixel_steps
-from stokestui.corrections import Corrections, Tilt
-from stokestui.cube import Cube
-from stokestui.errors import InputError
-from stokestui.fitsfile import Cards, Image, opened, real
-from stokestui.lines import LIGHT_SPEED, Line
-from stokestui.selection import Selection
+from stokestui.base.errors import InputError
+from stokestui.data.coordinates import first_place, has_pointing, pixel_steps
+from stokestui.data.corrections import Corrections, Tilt
+from stokestui.data.cube import Cube
+from stokestui.data.fits.images import Cards, Image, opened, real
+from stokestui.data.selection import Selection
 from stokestui.settings.instruments import Calibration
+from stokestui.settings.lines import LIGHT_SPEED, Line
 
 FAST = 5  # km/s; SDO stays below it
 FASTEST = 1000  # km/s; beyond it, a card stands in for an unknown speed

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from stokestui.cube import Cube
-from stokestui.errors import InputError
-from stokestui.files import named_errors
-from stokestui.finding import ASDF, HDF5, LA_PALMA, NUMPY, has_ending, is_fits
-from stokestui.fitsfile import Image, first_image
-from stokestui.instruments.arrays import open_numpy, open_profile
-from stokestui.instruments.crisp import is_crisp, open_la_palma, open_solarnet
-from stokestui.instruments.generic import open_generic
-from stokestui.instruments.hazel2 import open_hazel2
-from stokestui.instruments.hinode import is_hinode, open_hinode
-from stokestui.instruments.hmi import open_hmi, stokes_segments
+from stokestui.base.errors import InputError
+from stokestui.base.files import named_errors
+from stokestui.base.finding import ASDF, HDF5, LA_PALMA, NUMPY, has_ending, is_fits
+from stokestui.data.cube import Cube
+from stokestui.data.fits.images import Image, first_image
+from stokestui.instruments.formats.arrays import open_numpy, open_profile
+from stokestui.instruments.formats.crisp import is_crisp, open_la_palma, open_solarnet
+from stokestui.instruments.formats.generic import open_generic
+from stokestui.instruments.formats.hazel2 import open_hazel2
+from stokestui.instruments.formats.hinode import is_hinode, open_hinode
+from stokestui.instruments.formats.hmi import open_hmi, stokes_segments
+from stokestui.instruments.formats.niris import is_niris, open_niris
+from stokestui.instruments.formats.phi import is_phi, open_phi
+from stokestui.instruments.formats.visp import open_visp
 from stokestui.instruments.layout import Hints, choose_scan, matching
-from stokestui.instruments.niris import is_niris, open_niris
-from stokestui.instruments.phi import is_phi, open_phi
-from stokestui.instruments.visp import open_visp
 from stokestui.instruments.wavelengths import extension, given_wavelengths
 from stokestui.settings.files import FileSettings
 

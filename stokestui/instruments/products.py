@@ -5,20 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from stokestui.azimuths import FRAME_CARDS
-from stokestui.coordinates import image_cards
-from stokestui.errors import InputError
-from stokestui.files import Paths
-from stokestui.finding import find_files, hmi_product
-from stokestui.fitsfile import Image, LazyCards, opened, real
-from stokestui.grids import CROP_CARDS
-from stokestui.instruments.hmi import read_hmi_product
-from stokestui.instruments.merlin import is_merlin, read_merlin
-from stokestui.instruments.niris import read_niris_product
+from stokestui.base.errors import InputError
+from stokestui.base.files import Paths
+from stokestui.base.finding import find_files, hmi_product
+from stokestui.data.azimuths import FRAME_CARDS
+from stokestui.data.coordinates import image_cards
+from stokestui.data.fits.images import Image, LazyCards, opened, real
+from stokestui.data.grids import CROP_CARDS
+from stokestui.data.maps import Maps
+from stokestui.data.quantities import COMPONENTS, FIELD, stem_of, unit_of
+from stokestui.data.storage import Pin
+from stokestui.instruments.formats.hmi import read_hmi_product
+from stokestui.instruments.formats.merlin import is_merlin, read_merlin
+from stokestui.instruments.formats.niris import read_niris_product
 from stokestui.instruments.vectors import vector_maps
-from stokestui.maps import Maps
-from stokestui.quantities import COMPONENTS, FIELD, stem_of, unit_of
-from stokestui.storage import Pin
 
 _LAYOUT_CARDS = (
     "SIMPLE",

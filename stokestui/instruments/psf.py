@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.errors import InputError
-from stokestui.finding import is_fits
-from stokestui.fitsfile import Image, opened
+from stokestui.base.errors import InputError
+from stokestui.base.finding import is_fits
+from stokestui.base.units import factor, ratio
+from stokestui.base.validation import LARGEST
+from stokestui.data.fits.images import Image, opened
+from stokestui.data.response import Response
 from stokestui.instruments.columns import read_columns
-from stokestui.lines import LIGHT_SPEED, Line
-from stokestui.response import Response
 from stokestui.settings.files import expanded
 from stokestui.settings.instruments import Filters, Psf
-from stokestui.units import factor, ratio
-from stokestui.validation import LARGEST
+from stokestui.settings.lines import LIGHT_SPEED, Line
 
 SIGMAS_PER_FWHM = np.sqrt(8 * np.log(2))
 WIDEST = 60  # km/s of FWHM

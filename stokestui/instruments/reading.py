@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stokestui.cube import Cube
-from stokestui.errors import InputError
-from stokestui.files import Paths
-from stokestui.finding import find_files
+from stokestui.base.errors import InputError
+from stokestui.base.files import Paths
+from stokestui.base.finding import find_files
+from stokestui.base.units import in_unit
+from stokestui.data.cube import Cube
+from stokestui.data.observation import Basis, Observation
+from stokestui.data.selection import select
 from stokestui.instruments.air import in_air
 from stokestui.instruments.calibration import find_corrections
 from stokestui.instruments.choosing import (
@@ -29,15 +32,12 @@ from stokestui.instruments.motion import at_rest, known_corrections, on_scale_of
 from stokestui.instruments.opening import open_cube
 from stokestui.instruments.psf import response_of
 from stokestui.instruments.sampling import sample_of
-from stokestui.lines import CATALOGUE, LineChoice, find_lines
-from stokestui.observation import Basis, Observation
-from stokestui.selection import select
 from stokestui.settings import Crop, ReadSettings
 from stokestui.settings.instruments import (
     Calibration,
     find_instrument,
 )
-from stokestui.units import in_unit
+from stokestui.settings.lines import CATALOGUE, LineChoice, find_lines
 
 NOISELESS = 1e-4  # of the continuum, in I; no instrument is so good
 

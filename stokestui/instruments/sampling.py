@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.cube import Cube
-from stokestui.errors import InputError
-from stokestui.gaps import mend
+from stokestui.base.errors import InputError
+from stokestui.data.cube import Cube
+from stokestui.data.gaps import mend
 
 SAMPLE_LINES = 24
 SAMPLE_PIXELS = 6000

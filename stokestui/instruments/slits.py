@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from stokestui.coordinates import mjd_of
-from stokestui.errors import InputError
-from stokestui.fitsfile import Image, number, real
+from stokestui.base.errors import InputError
+from stokestui.data.coordinates import mjd_of
+from stokestui.data.fits.images import Image, number, real
 from stokestui.instruments.layout import choose_scan
 
 LONGEST_PAUSE = 1800  # s within one scan

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stokestui.fitsfile import Cards, Image
-from stokestui.maps import Maps, components, folded
-from stokestui.quantities import FIELD, unit_of
+from stokestui.data.fits.images import Cards, Image
+from stokestui.data.maps import Maps, components, folded
+from stokestui.data.quantities import FIELD, unit_of
 
 
 def read_field(images: Sequence[Image]) -> list[np.ndarray]:

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stokestui.errors import InputError
-from stokestui.files import named_errors
-from stokestui.finding import NUMPY, has_ending, is_fits
-from stokestui.fitsfile import Image, first_image, opened
+from stokestui.base.errors import InputError
+from stokestui.base.files import named_errors
+from stokestui.base.finding import NUMPY, has_ending, is_fits
+from stokestui.base.units import factor
+from stokestui.base.validation import LARGEST
+from stokestui.data.fits.images import Image, first_image, opened
+from stokestui.data.storage import require_memory
 from stokestui.instruments.columns import read_columns
 from stokestui.instruments.headings import unit_in
 from stokestui.settings.files import FileSettings, Grid, expanded
-from stokestui.storage import require_memory
-from stokestui.units import factor
-from stokestui.validation import LARGEST
 
 _NAMES = re.compile(r"wav|lam|wl", re.I)
 # Without a unit: no line that is fitted lies below 2500 Å, or above 2500 nm.

@@ -1,7 +1,7 @@
 import os
 import sys
 
-from stokestui.startup import hasten
+from stokestui.base.startup import hasten
 
 
 def main() -> None:

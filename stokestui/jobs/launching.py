@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from stokestui.files import writing_to
+from stokestui.base.files import writing_to
 from stokestui.jobs.board import Board
 from stokestui.jobs.reports import Job, JobFolder, Step
 from stokestui.workspace import Workspace

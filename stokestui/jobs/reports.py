@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from stokestui.files import write_text
+from stokestui.base.files import write_text
 from stokestui.workspace.resources import Resources
 
 HEARTBEAT = 2  # seconds between reports when nothing has changed

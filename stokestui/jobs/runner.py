@@ -8,10 +8,10 @@ import traceback
 from contextlib import suppress
 from datetime import datetime
 
-from stokestui import devices
-from stokestui.errors import InputError, ScansFailed, describe
+from stokestui.base.errors import InputError, ScansFailed, describe
 from stokestui.jobs.board import Board
 from stokestui.jobs.reports import ACTIVE, HEARTBEAT, JobFolder, Step, StepState
+from stokestui.kernels import devices
 from stokestui.workspace import Workspace
 from stokestui.workspace.staging import locked
 from stokestui.workspace.watching import watch

@@ -1,14 +1,13 @@
 """The default network: a light convolutional stem on a residual dense body."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
+from stokestui.learning.learner import Learner, Schedule
 from stokestui.networks.description import Architecture
 from stokestui.networks.features import TARGETS
 
@@ -16,27 +15,6 @@ FIELD_SCALE = 60  # G; the field's outputs are linear below it and logarithmic a
 # The error that counts as 1 in the loss: in B (G), γ (rad), and cos and sin 2φ. For the other
 # targets it is this many of their own spreads.
 FIELD_UNITS, OTHER_UNITS = (100, 0.2, 1, 1), 20
-
-
-class Schedule(NamedTuple):
-    batch: int
-    rate: float  # of Adam
-    decays: bool  # or stays constant
-    muon_rate: float = 0  # for the hidden matrices; 0 leaves them to Adam
-    soap: bool = False  # in place of both
-
-
-class Learner(nn.Module, ABC):
-    """What the training loop needs."""
-
-    schedule: ClassVar[Schedule]
-
-    @abstractmethod
-    def loss(self, features: Tensor, targets: Tensor) -> Tensor: ...
-
-    def scores(self, batches: Sequence[tuple[Tensor, ...]]) -> dict[str, float]:
-        """What to record of the held-out examples, beside their loss."""
-        return {}
 
 
 class Network(Learner):

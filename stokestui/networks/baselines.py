@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from stokestui.networks.architecture import Network, Schedule
+from stokestui.learning.learner import Schedule
+from stokestui.networks.architecture import Network
 
 SCALES = (5000, math.pi, math.pi)  # of B, the inclination and the azimuth
 HIDDEN = 1024

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr
 
-from stokestui.milne.fitting import Fitter
+from stokestui.data.observation import Observation, Spectra, continuum_of
+from stokestui.data.quantities import COMPONENTS, PARAMETERS
+from stokestui.fitting.fitter import Fitter
 from stokestui.networks.examples import Examples
 from stokestui.networks.inference import Predictor, distances, half_width
 from stokestui.networks.model import Model
-from stokestui.observation import Observation, Spectra, continuum_of
-from stokestui.quantities import COMPONENTS, PARAMETERS
 from stokestui.settings import FitSettings
 from stokestui.settings.light import Light
 

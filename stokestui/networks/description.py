@@ -1,22 +1,18 @@
 """What model.toml says about a trained network. Reading it needs no torch."""
 
-import csv
-import io
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from stokestui.files import read_toml, write_text
-from stokestui.lines import Line
+from stokestui.base.files import read_toml
+from stokestui.base.validation import Count, Model, Positive, Real, within
 from stokestui.settings import Kind
 from stokestui.settings.kinds import Index, Range
 from stokestui.settings.light import Light
-from stokestui.validation import Count, Model, Positive, Real, within
+from stokestui.settings.lines import Line
 
 LEAST_NOISE = 2e-4  # of a grid; a lower one would stretch the features without need
-History = list[dict[str, float]]  # the losses of each epoch
 Size = Annotated[int, Field(ge=1, le=4096)]
 
 
@@ -69,18 +65,3 @@ class Description(Model):
 
 def read_description(folder: Path) -> Description:
     return read_toml(folder / "model.toml", Description)
-
-
-def write_history(folder: Path, history: History) -> None:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, history[0], lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(history)
-    write_text(folder / "history.csv", text.getvalue())
-
-
-def read_history(folder: Path) -> History:
-    """Empty if there is none, or none that can be read."""
-    with suppress(OSError, ValueError, TypeError), (folder / "history.csv").open() as file:
-        return [{key: float(text) for key, text in row.items()} for row in csv.DictReader(file)]
-    return []

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.errors import InputError
-from stokestui.maps import Maps
-from stokestui.milne.fitting import Fitter
-from stokestui.milne.forward import observed_spectra
-from stokestui.milne.physics import Atmosphere
-from stokestui.milne.synthesis import to_rows
+from stokestui.atmospheres.milne.physics import Atmosphere
+from stokestui.base.errors import InputError
+from stokestui.data.maps import Maps
+from stokestui.data.observation import Observation, Spectra
+from stokestui.data.quantities import FITTED, PARAMETERS, Flag
+from stokestui.fitting.fitter import Fitter
+from stokestui.fitting.forward import observed_spectra
+from stokestui.fitting.synthesis import to_rows
 from stokestui.networks.description import LEAST_NOISE, Grid
-from stokestui.observation import Observation, Spectra
-from stokestui.quantities import FITTED, PARAMETERS, Flag
 from stokestui.settings import FitSettings, TrainSettings
 from stokestui.settings.light import Light
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.cube import describe_range
-from stokestui.errors import InputError
-from stokestui.milne.guess import guess_atmosphere, window_of
-from stokestui.milne.physics import Atmosphere
+from stokestui.atmospheres.milne.guess import guess_atmosphere, window_of
+from stokestui.atmospheres.milne.physics import Atmosphere
+from stokestui.base.errors import InputError
+from stokestui.data.cube import describe_range
+from stokestui.data.observation import Observation, continuum_of
 from stokestui.networks.description import Grid
-from stokestui.observation import Observation, continuum_of
 from stokestui.settings import Kind
 
 TARGETS = 10

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from stokestui.milne import solver
-from stokestui.milne.errors import errors
-from stokestui.milne.fitting import Fitter
+from stokestui.data.observation import Observation, Spectra
+from stokestui.data.quantities import Flag
+from stokestui.fitting.errors import errors
+from stokestui.fitting.fitter import Fitter
 from stokestui.networks.description import LEAST_NOISE, Grid
 from stokestui.networks.features import TARGETS, Encoder, from_targets
 from stokestui.networks.model import Model
-from stokestui.observation import Observation, Spectra
-from stokestui.quantities import Flag
+from stokestui.solver import iteration as solver
 
 Images = dict[str, np.ndarray]
 BATCH = 1024  # its activations stay in the cache

@@ -8,19 +8,12 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from stokestui.errors import InputError
-from stokestui.files import PathLike, replacing, write_toml
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike, replacing, write_toml
+from stokestui.learning.history import History, read_history, write_history
 from stokestui.networks.architecture import Cnn, Network
 from stokestui.networks.baselines import Mlp, PaperCnn, Svr
-from stokestui.networks.description import (
-    Architecture,
-    Description,
-    Grid,
-    History,
-    read_description,
-    read_history,
-    write_history,
-)
+from stokestui.networks.description import Architecture, Description, Grid, read_description
 from stokestui.settings import Kind
 
 

@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from stokestui import devices
-from stokestui.errors import InputError
-from stokestui.files import PathLike
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike
+from stokestui.base.parallel import Progress, silent, usable_cores
+from stokestui.data.observation import Observation, require_observation
+from stokestui.data.quantities import FIELD, PARAMETERS
+from stokestui.kernels import devices
+from stokestui.learning.optimising import Table, optimise, seeded
 from stokestui.networks.calibration import calibrated
 from stokestui.networks.description import Architecture, Description, Grid, Training
 from stokestui.networks.examples import (
@@ -24,10 +28,6 @@ from stokestui.networks.examples import (
 )
 from stokestui.networks.features import TARGETS, Encoder, to_targets
 from stokestui.networks.model import Model, new_network
-from stokestui.networks.optimising import Table, optimise, seeded
-from stokestui.observation import Observation, require_observation
-from stokestui.parallel import Progress, silent, usable_cores
-from stokestui.quantities import FIELD, PARAMETERS
 from stokestui.settings import Kind, TrainSettings
 
 DEFAULT_PASSES = 5_000_000  # pixels shown in all, where no number of epochs is given

@@ -11,8 +11,8 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from stokestui.errors import InputError
-from stokestui.files import PathLike, creating
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike, creating
 from stokestui.plots.chart import Chart
 from stokestui.plots.colours import colours
 from stokestui.plots.image import Density, Image

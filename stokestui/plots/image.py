@@ -10,8 +10,8 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
+from stokestui.data.quantities import HELIOGRAPHIC
 from stokestui.plots.colours import LEVELS, PALETTES, colours
-from stokestui.quantities import HELIOGRAPHIC
 
 NO_DATA = -1
 _CURSOR = Segment("X", Style(bold=True, reverse=True))

@@ -1,16 +1,5 @@
 """Residuals as mixtures of Gaussians, with Kolmogorov-Smirnov tests that allow for correlation."""
 
-from stokestui.residuals.distributions import FiniteMixture, Gaussian, Laplace, LognormalMixture
-from stokestui.residuals.report import fit
-from stokestui.residuals.sources import fit_comparison, fit_file, fit_spectra
+import lazy_loader
 
-__all__ = [
-    "FiniteMixture",
-    "Gaussian",
-    "Laplace",
-    "LognormalMixture",
-    "fit",
-    "fit_comparison",
-    "fit_file",
-    "fit_spectra",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 from scipy.special import lambertw, ndtr, ndtri
 
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 MAX_S = 4

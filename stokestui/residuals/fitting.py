@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
 from stokestui.residuals.cells import Cells, cells_of, median_of, rounding_step
 from stokestui.residuals.distributions import Gaussian, Laplace, Law, LognormalMixture
 from stokestui.residuals.estimators import by_em, by_likelihood

@@ -15,7 +15,7 @@ from scipy.special import kolmogorov
 
 from stokestui.residuals.cells import MAX_EDGES, Cells, spread_ranks
 from stokestui.residuals.distributions import FiniteMixture, Law
-from stokestui.verdict import LEVEL
+from stokestui.residuals.verdict import LEVEL
 
 DRAWS = 1999
 BLOCKS = (160, 40)  # independent blocks, at the fine scale and at the coarse one

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
+from stokestui.base.units import in_unit
 from stokestui.residuals.distributions import Law, LognormalMixture
 from stokestui.residuals.estimators import by_moments
 from stokestui.residuals.fitting import Fitted, fit_and_test
+from stokestui.residuals.verdict import verdict
 from stokestui.residuals.windows import by_windows
 from stokestui.settings import MixtureSettings
-from stokestui.units import in_unit
-from stokestui.verdict import verdict
 
 Fit = dict[str, Any]
 BINS = 60

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import digamma, polygamma
 
-from stokestui.parsing import DAY
+from stokestui.base.parsing import DAY
 
 PAPER_DAYS = (1, 0.75, 0.5, 0.25)
 MIN_WINDOWS, MIN_POINTS = 3, 5

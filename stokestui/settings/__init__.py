@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from stokestui.errors import InputError, suggestion
-from stokestui.quantities import PARAMETERS, unit_of
+from stokestui.base.errors import InputError, suggestion
+from stokestui.base.validation import Count, Model, Positive, within
+from stokestui.data.quantities import PARAMETERS, unit_of
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import InstrumentChoice, Psf, SpectralSettings
 from stokestui.settings.kinds import Epochs, Listed, Names, Range, Seed, Span
 from stokestui.settings.light import MIN_FILLING, Light
-from stokestui.validation import Count, Model, Positive, within
 
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
 MAX_SIMULATED = 4_000_000_000  # pixels times wavelengths, which is a file of 64 GB

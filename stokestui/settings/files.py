@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
+from stokestui.base.validation import Model, Positive, either
 from stokestui.settings.kinds import Index
-from stokestui.validation import Model, Positive, either
 
 AXES = ("stokes", "wavelength", "y", "x")
 FORMATS = ("hinode-sp", "niris", "hmi", "crisp", "phi", "visp", "hazel2", "generic")

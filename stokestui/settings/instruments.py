@@ -8,14 +8,14 @@ from typing import Annotated, Any, Self
 import tomli
 from pydantic import AfterValidator, Field, InstanceOf, StrictBool, model_validator
 
-from stokestui.errors import InputError, suggestion
-from stokestui.files import read_toml
-from stokestui.lines import CATALOGUE, Line, find_lines
+from stokestui.base.errors import InputError, suggestion
+from stokestui.base.files import read_toml
+from stokestui.base.validation import Model, Positive, either, within
 from stokestui.settings.files import FORMATS, FileSettings, Grid, expanded
 from stokestui.settings.kinds import Names, Noise, Range
 from stokestui.settings.light import Light
+from stokestui.settings.lines import CATALOGUE, Line, find_lines
 from stokestui.settings.merging import Layer, merged
-from stokestui.validation import Model, Positive, either, within
 
 Reflectivity = Annotated[float, Field(gt=0, le=0.999)]
 Number = Annotated[float, Field(strict=True), within(-1e4, 1e4)]  # Å or degrees

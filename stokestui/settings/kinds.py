@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from stokestui.validation import MAX_COUNT, Positive, Real, within
+from stokestui.base.validation import MAX_COUNT, Positive, Real, within
 
 
 def _ascending(pair: tuple[float, float]) -> tuple[float, float]:

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictBool, model_validator
 
+from stokestui.base.validation import Model, either
 from stokestui.settings.merging import merged
-from stokestui.validation import Model, either
 
 MIN_FILLING = 0.01
 _CARDS = {"stray_light": "STRAYLGT", "filling_factor": "FILLFACT"}

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from stokestui.errors import InputError, suggestion
+from stokestui.base.errors import InputError, suggestion
+from stokestui.base.validation import Model
 from stokestui.settings.kinds import Epochs, Range, Seed
-from stokestui.validation import Model
 
 COEFFICIENTS = ("j_I", "alpha_I", "j_Q", "alpha_Q", "j_V", "alpha_V", "rho_Q", "rho_V")
 LEAST_FARADAY_S = 2  # nearer the first harmonic, the integral for ρ does not converge

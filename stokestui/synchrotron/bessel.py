@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from stokestui.compiling import inline
+from stokestui.kernels.compiling import inline
 
 SMALL = 16  # the order up to which the series keep ten digits
 FAR = 11  # the decay beyond which J·Y is given by its asymptotic series

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stokestui.compiling import kernel
-from stokestui.errors import InputError
-from stokestui.parallel import in_order
+from stokestui.base.errors import InputError
+from stokestui.base.parallel import in_order
+from stokestui.kernels.compiling import kernel
 from stokestui.settings.synchrotron import LEAST_FARADAY_S, PARAMETERS, check_names, parameters_of
 from stokestui.synchrotron.electrons import normalise, shapes_of
 from stokestui.synchrotron.faraday import add_faraday

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from stokestui.files import read_toml
+from stokestui.base.files import read_toml
+from stokestui.base.validation import Model
 from stokestui.settings.synchrotron import COEFFICIENTS, check_names
 from stokestui.synchrotron.mappings import Input, Output
-from stokestui.validation import Model
 
 DESCRIPTION, WEIGHTS = "surrogate.toml", "model.safetensors"
 

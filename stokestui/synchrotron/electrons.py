@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.compiling import inline
+from stokestui.kernels.compiling import inline
 
 LOG_NORM, A, B, COLDNESS, KAPPA, PER_WIDTH, PITCH = range(7)  # the columns of a row of shapes
 CUTOFF = 1e10  # in γ

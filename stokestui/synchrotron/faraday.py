@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from stokestui.compiling import inline, routine
+from stokestui.kernels.compiling import inline, routine
 from stokestui.synchrotron.bessel import product
 from stokestui.synchrotron.electrons import PITCH, STEP, gradient, log_density, momentum, slowest
 from stokestui.synchrotron.harmonics import Sight

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from stokestui.compiling import inline, kernel
-from stokestui.lanes import WIDTH, as_lanes, load, room_for, store
+from stokestui.kernels.compiling import inline, kernel
+from stokestui.kernels.lanes import WIDTH, as_lanes, load, room_for, store
 
 Layers = list[tuple[np.ndarray, np.ndarray]]  # weights (out, in) and biases, with 8k outputs
 

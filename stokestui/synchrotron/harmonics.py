@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.compiling import inline, routine
+from stokestui.kernels.compiling import inline, routine
 from stokestui.synchrotron.bessel import decay, first_kind
 from stokestui.synchrotron.electrons import Momentum, gradient, log_density, momentum
 

@@ -10,10 +10,10 @@ from typing import Self
 
 import numpy as np
 
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
+from stokestui.base.validation import Model
 from stokestui.settings.kinds import Range
 from stokestui.settings.synchrotron import COEFFICIENTS, Mapping
-from stokestui.validation import Model
 
 ROUNDING = 1e-3  # by which a table's polarisation may exceed 1
 MOST_STRETCH = 1e5

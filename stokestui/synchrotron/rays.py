@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from stokestui.errors import InputError
-from stokestui.files import PathLike
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike
+from stokestui.base.units import in_unit
 from stokestui.settings.synchrotron import COEFFICIENTS
 from stokestui.synchrotron.calculation import exact
 from stokestui.synchrotron.scaling import GYROFREQUENCY, Points
 from stokestui.synchrotron.surrogate import Surrogate
 from stokestui.synchrotron.tables import read_table
 from stokestui.synchrotron.transfer import integrate
-from stokestui.units import in_unit
 
 SAMPLES = 200
 DEPTH = 3  # optical or Faraday, whichever is greater, of a drawn ray

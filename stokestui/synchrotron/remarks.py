@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterable
 
-from stokestui.parsing import is_gap, is_number
+from stokestui.base.parsing import is_gap, is_number
 from stokestui.settings.synchrotron import COEFFICIENTS, PARAMETERS
 
 _NUMERIC = {name.lower() for name in (*PARAMETERS, *COEFFICIENTS, "time_ms", "d", "psi", "n_e")}

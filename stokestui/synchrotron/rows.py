@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.errors import InputError, suggestion
-from stokestui.parsing import CellError, cells_of, errors_as_gaps, is_number, to_numbers
-from stokestui.series.unpacking import open_text
+from stokestui.base.errors import InputError, suggestion
+from stokestui.base.parsing import CellError, cells_of, errors_as_gaps, is_number, to_numbers
+from stokestui.residuals.sources.unpacking import open_text
 from stokestui.settings.synchrotron import COEFFICIENTS, PARAMETERS
 from stokestui.synchrotron.remarks import without_remarks
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from stokestui.errors import InputError
-from stokestui.files import PathLike, creating, write_text, write_toml
-from stokestui.parallel import Progress, Spread, in_order, silent
-from stokestui.resuming import label_of
+from stokestui.base.checkpoint import label_of
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike, creating, write_text, write_toml
+from stokestui.base.parallel import Progress, Spread, in_order, silent
 from stokestui.settings.synchrotron import PARAMETERS, TableSettings
 from stokestui.synchrotron.calculation import unit_coefficients
 from stokestui.synchrotron.tables import ORIGIN, Origin, Table, read_table

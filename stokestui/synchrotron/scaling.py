@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stokestui.errors import InputError
-from stokestui.units import in_unit
+from stokestui.base.errors import InputError
+from stokestui.base.units import in_unit
 
 CHARGE, MASS, LIGHT_SPEED = 4.803204712570263e-10, 9.1093837139e-28, 2.99792458e10  # cgs
 GYROFREQUENCY = CHARGE / (2 * math.pi * MASS * LIGHT_SPEED)  # Hz per G

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from safetensors.numpy import load_file, save
 
-from stokestui.errors import InputError
-from stokestui.files import PathLike, named_errors, replacing, write_toml
-from stokestui.networks.description import History, write_history
-from stokestui.parallel import in_order
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike, named_errors, replacing, write_toml
+from stokestui.base.parallel import in_order
+from stokestui.learning.history import History, write_history
 from stokestui.settings.synchrotron import COEFFICIENTS, check_names
 from stokestui.synchrotron.description import DESCRIPTION, WEIGHTS, Description, read_description
 from stokestui.synchrotron.forward import Layers, forward, packed

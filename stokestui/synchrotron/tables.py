@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from stokestui.errors import InputError
-from stokestui.files import PathLike, Paths, read_toml, replacing, write_toml
-from stokestui.finding import find_tables
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike, Paths, read_toml, replacing, write_toml
+from stokestui.base.finding import find_tables
+from stokestui.base.validation import Model
 from stokestui.settings.kinds import Range
 from stokestui.settings.synchrotron import COEFFICIENTS, Convention
 from stokestui.synchrotron.rows import read_rows
-from stokestui.validation import Model
 
 ORIGIN = "table.toml"
 RHO_Q = COEFFICIENTS.index("rho_Q")

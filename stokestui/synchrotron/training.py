@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stokestui.errors import InputError
-from stokestui.files import PathLike, Paths
-from stokestui.networks import optimising
-from stokestui.networks.architecture import Learner, Schedule
-from stokestui.parallel import Progress, silent
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike, Paths
+from stokestui.base.parallel import Progress, silent
+from stokestui.learning import optimising
+from stokestui.learning.learner import Learner, Schedule
 from stokestui.settings.synchrotron import COEFFICIENTS, SurrogateSettings, check_names
 from stokestui.synchrotron.description import Description, Score
 from stokestui.synchrotron.forward import Layers, activation

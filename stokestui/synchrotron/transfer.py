@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
+from stokestui.base.units import in_unit
 from stokestui.synchrotron.scaling import rotate
-from stokestui.units import in_unit
 
 TERMS = 12  # of the exponential's series, at a depth of at most a quarter
 

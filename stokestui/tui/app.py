@@ -14,10 +14,8 @@ from textual.filter import LineFilter
 from textual.message import Message
 from textual.screen import Screen
 
-from stokestui.display.states import entry_facts, entry_table
-from stokestui.display.text import plain
-from stokestui.errors import InputError, describe
-from stokestui.finding import WORKSPACE_FILE
+from stokestui.base.errors import InputError, describe
+from stokestui.base.finding import WORKSPACE_FILE
 from stokestui.jobs import Board, Entry, entries, start, watch
 from stokestui.tui.palette import Actions
 from stokestui.tui.screens.base import Frame
@@ -25,6 +23,8 @@ from stokestui.tui.screens.dialogs import Confirm, Reader, help_page
 from stokestui.tui.screens.workspace import WorkspaceScreen
 from stokestui.tui.terminal import AsciiFilter, exit_if_hung_up, has_few_colours
 from stokestui.tui.watcher import Snapshot, Watcher
+from stokestui.views.summaries.states import entry_facts, entry_table
+from stokestui.views.summaries.text import plain
 from stokestui.workspace import Status, Workspace
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from stokestui.errors import InputError, describe
-from stokestui.finding import WORKSPACE_FILE
+from stokestui.base.errors import InputError, describe
+from stokestui.base.finding import WORKSPACE_FILE
 from stokestui.jobs import Board, Entry, Job, entries
 from stokestui.workspace import Status, Workspace
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
-from stokestui.display.text import Sheet
-from stokestui.files import write_text
+from stokestui.base.files import write_text
 from stokestui.views.page import Page, is_plot
+from stokestui.views.summaries.text import Sheet
 
 CAVEAT_WIDTH = 60  # characters, which fit above a single plot
 _GREEK = (

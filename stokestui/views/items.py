@@ -7,18 +7,20 @@ from typing import Protocol
 
 import numpy as np
 
-from stokestui.display import residuals, summaries
-from stokestui.display.settings import settings_facts
-from stokestui.display.studies import study_table
-from stokestui.display.text import figure, plain, table
-from stokestui.errors import InputError
-from stokestui.networks.description import read_description, read_history
+from stokestui.base.errors import InputError
+from stokestui.data.quantities import COMPONENTS, FIELD, shown_unit
+from stokestui.evaluation.studies import finished_runs, summarised
+from stokestui.learning.history import read_history
+from stokestui.networks.description import read_description
 from stokestui.plots import residuals as plots
 from stokestui.plots.chart import Chart, Series
 from stokestui.plots.image import Density, map_image
-from stokestui.quantities import COMPONENTS, FIELD, shown_unit
-from stokestui.studies import finished_runs, summarised
 from stokestui.views.page import Page
+from stokestui.views.summaries import items as summaries
+from stokestui.views.summaries import residuals
+from stokestui.views.summaries.settings import settings_facts
+from stokestui.views.summaries.studies import study_table
+from stokestui.views.summaries.text import figure, plain, table
 from stokestui.workspace import Workspace
 from stokestui.workspace.items import ComparisonItem
 from stokestui.workspace.staging import Stage

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stokestui.display.text import Sheet, figure, table
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
 from stokestui.networks.description import read_description
+from stokestui.views.summaries.text import Sheet, figure, table
 from stokestui.workspace import Status, Workspace
 from stokestui.workspace.typed import as_typed
 

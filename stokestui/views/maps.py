@@ -7,19 +7,19 @@ from itertools import zip_longest
 
 import numpy as np
 
-from stokestui.display.series import flux_chart, flux_table, fluxes_of
-from stokestui.display.summaries import maps_summary, observation_facts, profile_chart
-from stokestui.display.text import Sheet, plain, with_error
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
+from stokestui.data.fits.mapfile import Checkpoint
+from stokestui.data.maps import Maps
+from stokestui.data.observation import Observation
+from stokestui.data.quantities import PARAMETERS, Flag, flag_name, shown_unit
 from stokestui.instruments import read_maps
 from stokestui.instruments.inspection import quick_look
-from stokestui.mapfile import Checkpoint
-from stokestui.maps import Maps
-from stokestui.observation import Observation
 from stokestui.plots.chart import Chart, Series
 from stokestui.plots.image import Image, map_image
-from stokestui.quantities import PARAMETERS, Flag, flag_name, shown_unit
 from stokestui.views.page import Page
+from stokestui.views.summaries.items import maps_summary, observation_facts, profile_chart
+from stokestui.views.summaries.series import flux_chart, flux_table, fluxes_of
+from stokestui.views.summaries.text import Sheet, plain, with_error
 from stokestui.workspace import Workspace
 from stokestui.workspace.staging import Stage
 
@@ -123,7 +123,7 @@ class MapView:
             raise InputError("this pixel has no data")
         model = None
         if all(np.isfinite(values.get(name, np.nan)) for name in PARAMETERS):
-            from stokestui.milne.forward import fitted_spectra
+            from stokestui.fitting.forward import fitted_spectra
 
             model = fitted_spectra(observation, self.maps.cards, values, (y, x))[..., 0]
         charts = []

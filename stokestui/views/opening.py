@@ -1,12 +1,13 @@
 """The view of any item."""
 
-from stokestui.display import residuals, summaries
-from stokestui.display.series import fluxes_of, series_summary
-from stokestui.display.text import plain
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
 from stokestui.views.items import ComparisonView, ModelView, ResidualView, StudyView, View
 from stokestui.views.maps import MapView
 from stokestui.views.page import Page, Row
+from stokestui.views.summaries import items as summaries
+from stokestui.views.summaries import residuals
+from stokestui.views.summaries.series import fluxes_of, series_summary
+from stokestui.views.summaries.text import plain
 from stokestui.views.synchrotron import SurrogateView, TableView
 from stokestui.workspace import Workspace
 

@@ -11,17 +11,17 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from stokestui import __version__
-from stokestui.display.settings import settings_facts
-from stokestui.display.states import entry_facts
-from stokestui.display.text import facts
-from stokestui.errors import InputError
-from stokestui.files import PathLike, write_text
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike, write_text
+from stokestui.base.parallel import Progress, silent
+from stokestui.base.version import __version__
 from stokestui.jobs import entries
-from stokestui.parallel import Progress, silent
 from stokestui.plots.figures import figure_of
 from stokestui.views.opening import report_of
 from stokestui.views.page import Page, is_plot
+from stokestui.views.summaries.settings import settings_facts
+from stokestui.views.summaries.states import entry_facts
+from stokestui.views.summaries.text import facts
 from stokestui.workspace import State, Workspace
 
 MAX_INPUTS = 10  # listed for one item; record.toml has them all

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from stokestui.display import synchrotron
-from stokestui.display.settings import settings_facts
-from stokestui.display.summaries import loss_chart
-from stokestui.display.text import plain
-from stokestui.networks.description import read_history
+from stokestui.learning.history import read_history
 from stokestui.synchrotron.description import read_description
 from stokestui.views.items import ResidualView
 from stokestui.views.page import Page
+from stokestui.views.summaries import synchrotron
+from stokestui.views.summaries.items import loss_chart
+from stokestui.views.summaries.settings import settings_facts
+from stokestui.views.summaries.text import plain
 from stokestui.workspace import Workspace
 from stokestui.workspace.staging import Stage
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from stokestui import __version__
-from stokestui.errors import InputError, describe
-from stokestui.parallel import through
+from stokestui.base.errors import InputError, describe
+from stokestui.base.parallel import through
+from stokestui.base.version import __version__
 
 CONNECT_SECONDS = 10
 COUNT_SECONDS = 2  # between counts of the workers, which come and go

@@ -10,8 +10,8 @@ import tomli
 import tomlkit
 from tomlkit.items import InlineTable
 
-from stokestui.errors import InputError, suggestion
-from stokestui.files import parse_toml, read_text, write_text
+from stokestui.base.errors import InputError, suggestion
+from stokestui.base.files import parse_toml, read_text, write_text
 from stokestui.settings.merging import changed
 from stokestui.workspace.schema import SECTIONS, Config
 

@@ -7,8 +7,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from stokestui.errors import InputError
-from stokestui.files import stamp_of, write_text
+from stokestui.base.errors import InputError
+from stokestui.base.files import stamp_of, write_text
 
 # A file system's clock ticks coarsely. A small file hashed within a tick of being written could
 # change again unnoticed, so its hash is not remembered yet.

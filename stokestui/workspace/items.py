@@ -5,7 +5,8 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from stokestui.finding import companions, find_files, find_tables
+from stokestui.base.finding import companions, find_files, find_tables
+from stokestui.base.validation import Model
 from stokestui.settings import (
     CompareSettings,
     EnsembleSettings,
@@ -19,7 +20,6 @@ from stokestui.settings import (
 )
 from stokestui.settings.kinds import Names
 from stokestui.settings.synchrotron import Convention, SurrogateSettings, TableSettings
-from stokestui.validation import Model
 
 
 class Need(NamedTuple):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
 from stokestui.workspace.records import RECORD, read_record, scans_in
 
 if TYPE_CHECKING:

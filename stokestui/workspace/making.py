@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stokestui import __version__
-from stokestui.errors import InputError
-from stokestui.files import Stamp, stamp_of, stamps_of, write_toml, writing_to
-from stokestui.parallel import Progress
+from stokestui.base.errors import InputError
+from stokestui.base.files import Stamp, stamp_of, stamps_of, write_toml, writing_to
+from stokestui.base.parallel import Progress
+from stokestui.base.version import __version__
 from stokestui.workspace.leftovers import check_replaceable, clear_for_scans
 from stokestui.workspace.plan import State, Survey, with_needs
 from stokestui.workspace.records import RECORD, Recipe, Record, digest_of

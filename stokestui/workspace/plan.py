@@ -7,10 +7,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stokestui.errors import InputError
-from stokestui.lines import CATALOGUE, Line
+from stokestui.base.errors import InputError
 from stokestui.settings.files import expanded
 from stokestui.settings.instruments import Described, is_file_name
+from stokestui.settings.lines import CATALOGUE, Line
 from stokestui.workspace.fingerprints import Fingerprints
 from stokestui.workspace.items import Item, ObservationItem
 from stokestui.workspace.records import RECORD, Recipe, Record, read_record, scans_in

@@ -7,7 +7,15 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stokestui.finding import ASDF, HMI_STOKES, has_ending, hmi_name, hmi_product, is_cube, is_fits
+from stokestui.base.finding import (
+    ASDF,
+    HMI_STOKES,
+    has_ending,
+    hmi_name,
+    hmi_product,
+    is_cube,
+    is_fits,
+)
 from stokestui.workspace.schema import SECTIONS
 from stokestui.workspace.workspace import Workspace
 

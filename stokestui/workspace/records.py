@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from stokestui.errors import InputError
-from stokestui.files import read_toml
-from stokestui.lines import Line
-from stokestui.validation import Model
+from stokestui.base.errors import InputError
+from stokestui.base.files import read_toml
+from stokestui.base.validation import Model
+from stokestui.settings.lines import Line
 
 RECORD = "record.toml"
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # which cannot lead out of its folder

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from stokestui.lines import CATALOGUE, LIGHT_SPEED, Line
+from stokestui.settings.lines import CATALOGUE, LIGHT_SPEED, Line
 
 # km/s. A line that is not fitted is cut out of the spectra, unless it lies on a fitted one. What
 # was kept of them does not show where a scan ended before that.

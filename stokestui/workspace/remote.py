@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import stokestui
-from stokestui.errors import InputError
-from stokestui.studies import Experiment, Run, run_experiment
+from stokestui.base.errors import InputError
+from stokestui.evaluation.studies import Experiment, Run, run_experiment
 from stokestui.workspace.items import ResultItem, StudyItem
 
 if TYPE_CHECKING:
-    from stokestui.mapfile import Box, Tile
-    from stokestui.tiles import Inverter
+    from stokestui.data.fits.mapfile import Box, Tile
+    from stokestui.inversion.tiles import Inverter
     from stokestui.workspace.workspace import Workspace
 
 
@@ -31,7 +31,7 @@ class Order(NamedTuple):
 
 @lru_cache(maxsize=2)
 def _inverter(order: Order) -> "Inverter":
-    from stokestui.tiles import Inverter
+    from stokestui.inversion.tiles import Inverter
 
     workspace = order.open()
     item = workspace.item(order.name)

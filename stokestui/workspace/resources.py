@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from stokestui import devices
-from stokestui.errors import InputError, suggestion
+from stokestui.base.errors import InputError, suggestion
+from stokestui.kernels import devices
 
 
 class Resources(NamedTuple):

@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from stokestui.errors import InputError
-from stokestui.finding import HMI_STOKES, hmi_name, matching
+from stokestui.base.errors import InputError
+from stokestui.base.finding import HMI_STOKES, hmi_name, matching
 from stokestui.workspace.items import Item, ObservationItem
 from stokestui.workspace.schema import Config
 

@@ -8,11 +8,11 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from stokestui.errors import InputError, suggestion
-from stokestui.lines import CATALOGUE, Line, find_lines
+from stokestui.base.errors import InputError, suggestion
+from stokestui.base.validation import Model
 from stokestui.settings.files import FORMATS, expanded
 from stokestui.settings.instruments import Described, Instrument, find_instrument, is_file_name
-from stokestui.validation import Model
+from stokestui.settings.lines import CATALOGUE, Line, find_lines
 from stokestui.workspace.items import (
     ComparisonItem,
     Item,

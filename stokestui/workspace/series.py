@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import stokestui
-from stokestui.errors import InputError, ScansFailed, describe
-from stokestui.parallel import Progress, in_order
+from stokestui.base.errors import InputError, ScansFailed, describe
+from stokestui.base.parallel import Progress, in_order
 from stokestui.workspace.cluster import connected
 from stokestui.workspace.plan import State
 from stokestui.workspace.resources import Resources

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
 
 
 def refuse_links(outputs: Path, path: Path) -> None:

@@ -7,17 +7,18 @@ from functools import partial, singledispatch
 from typing import TYPE_CHECKING
 
 import stokestui
-from stokestui.errors import InputError
+from stokestui.base.errors import InputError
+from stokestui.base.files import write_text
+from stokestui.base.finding import find_files
+from stokestui.data.maps import Maps
 from stokestui.evaluation.flux import unsigned_flux
+from stokestui.evaluation.studies import runs_csv, study
 from stokestui.evaluation.tables import write_metrics
-from stokestui.files import write_text
-from stokestui.finding import find_files
-from stokestui.instruments.generic import write_generic
-from stokestui.maps import Maps
-from stokestui.series.files import open_table
-from stokestui.series.geomagnetic import simulate_satellite
-from stokestui.series.images import comparison_table, spectra_table
-from stokestui.series.table import Table
+from stokestui.instruments.formats.generic import write_generic
+from stokestui.residuals.sources.files import open_table
+from stokestui.residuals.sources.geomagnetic import simulate_satellite
+from stokestui.residuals.sources.images import comparison_table, spectra_table
+from stokestui.residuals.sources.table import Table
 from stokestui.settings import (
     CompareSettings,
     InvertSettings,
@@ -25,7 +26,6 @@ from stokestui.settings import (
     TrainSettings,
 )
 from stokestui.settings.synchrotron import SurrogateSettings, TableSettings
-from stokestui.studies import runs_csv, study
 from stokestui.workspace import remote
 from stokestui.workspace.items import (
     ComparisonItem,
@@ -142,7 +142,7 @@ def _study(item: StudyItem, task: Task) -> bool:
 
 @make.register
 def _fit_residuals(item: ResidualItem, task: Task) -> bool:
-    from stokestui.residuals.sources import fit_table
+    from stokestui.residuals.tables import fit_table
 
     fits = fit_table(_residual_table(item, task.workspace), item, task.progress)
     write_text(task.folder / "fit.json", json.dumps(fits) + "\n")

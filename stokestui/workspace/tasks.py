@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import stokestui
-from stokestui.parallel import Progress, Spread
+from stokestui.base.parallel import Progress, Spread
 from stokestui.settings import SimulateSettings
 from stokestui.settings.files import expanded
 from stokestui.workspace import remote

@@ -7,9 +7,9 @@ from contextlib import suppress
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from stokestui.errors import InputError
-from stokestui.files import stamp_of
-from stokestui.parallel import Progress, silent
+from stokestui.base.errors import InputError
+from stokestui.base.files import stamp_of
+from stokestui.base.parallel import Progress, silent
 from stokestui.workspace.items import ObservationItem
 from stokestui.workspace.plan import State, with_needs
 from stokestui.workspace.resources import Resources

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import stokestui
-from stokestui.errors import InputError, ScansFailed, StaleWarning, suggestion
-from stokestui.files import PathLike, read_toml
-from stokestui.finding import WORKSPACE_FILE, find_files, find_tables
-from stokestui.parallel import Progress, silent
+from stokestui.base.errors import InputError, ScansFailed, StaleWarning, suggestion
+from stokestui.base.files import PathLike, read_toml
+from stokestui.base.finding import WORKSPACE_FILE, find_files, find_tables
+from stokestui.base.parallel import Progress, silent
 from stokestui.settings import ReadSettings
 from stokestui.settings.instruments import Described
 from stokestui.workspace.fingerprints import Fingerprints
@@ -24,8 +24,8 @@ from stokestui.workspace.scans import Steps
 from stokestui.workspace.schema import Config
 
 if TYPE_CHECKING:
-    from stokestui.maps import Maps
-    from stokestui.observation import Observation
+    from stokestui.data.maps import Maps
+    from stokestui.data.observation import Observation
     from stokestui.synchrotron import Table
     from stokestui.workspace.watching import Event
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.integrate import solve_ivp
 
 import stokestui
-from stokestui.coordinates import rotated_grid
-from stokestui.maps import Maps, components, folded
+from stokestui.data.coordinates import rotated_grid
+from stokestui.data.maps import Maps, components, folded
 from tests import samples
 
 OBSERVER = {"HGLT_OBS": 0.0, "DSUN_OBS": 1.496e11, "RSUN_REF": 6.957e8}

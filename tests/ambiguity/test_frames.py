@@ -9,7 +9,7 @@ from astropy.io import fits
 import stokestui
 from stokestui import InputError, Maps
 from stokestui.ambiguity import resolve
-from stokestui.corrections import Corrections
+from stokestui.data.corrections import Corrections
 from tests.ambiguity import fields
 
 UNSTATED, STATED = Corrections().cards(), Corrections(plus_q=0).cards()

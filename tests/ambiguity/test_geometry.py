@@ -8,7 +8,7 @@ from astropy.wcs import WCS
 from stokestui.ambiguity import resolve
 from stokestui.ambiguity.geometry import Geometry
 from stokestui.ambiguity.potential import potential_field
-from stokestui.coordinates import rotated_grid
+from stokestui.data.coordinates import rotated_grid
 from tests.ambiguity import fields
 
 PLACE = {

@@ -8,8 +8,8 @@ from multiprocessing import get_context
 import numpy as np
 
 from stokestui.residuals.fitting import fit_and_test
+from stokestui.residuals.verdict import LAW_NAMES, outcome
 from stokestui.settings import MixtureSettings
-from stokestui.verdict import LAW_NAMES, outcome
 from tests.residuals import cases
 
 CASES = [("independent", "lognormal_mixture", s) for s in (0, 0.5, 1, 1.5)]

@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 # A fork is safe only with no other thread, and the libraries read this as they load.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-from stokestui import cube, mapfile
+from stokestui.data import cube
+from stokestui.data.fits import mapfile
 from stokestui.synchrotron import sampling
 from tests.workspace import kinds
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import stokestui
-from stokestui.lines import CATALOGUE
+from stokestui.settings.lines import CATALOGUE
 from tests import reference, samples
 from tests.benchmarks.common import announce, cpu_seconds, true_scene
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import stokestui
-from stokestui.milne.fitting import Fitter
-from stokestui.milne.solver import EVALUATIONS
+from stokestui.fitting.fitter import Fitter
 from stokestui.networks.inference import Predictor
 from stokestui.settings import FitSettings
+from stokestui.solver.iteration import EVALUATIONS
 from tests import reference, samples
 from tests.benchmarks.common import NOISE, announce, cpu_seconds, scene
 

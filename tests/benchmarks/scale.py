@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import stokestui
-from stokestui.instruments.generic import write_generic
-from stokestui.milne import cpu
+from stokestui.instruments.formats.generic import write_generic
+from stokestui.solver import cpu
 from tests import samples
 from tests.benchmarks.common import NOISE, announce, command, scene
 

@@ -6,12 +6,12 @@ import pytest
 import stokestui
 from stokestui import InputError, Maps
 from stokestui.ambiguity import resolve
-from stokestui.coordinates import image_cards, rotated_grid
-from stokestui.corrections import Corrections
+from stokestui.data.coordinates import image_cards, rotated_grid
+from stokestui.data.corrections import Corrections
+from stokestui.data.selection import select
 from stokestui.evaluation import on_result, paired
-from stokestui.instruments.generic import write_generic
-from stokestui.selection import select
-from stokestui.series.images import comparison_table
+from stokestui.instruments.formats.generic import write_generic
+from stokestui.residuals.sources.images import comparison_table
 from stokestui.settings import Crop
 from tests.ambiguity import fields
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import stokestui
 from stokestui import InputError
-from stokestui.coordinates import pixel_area
-from stokestui.fitsfile import Writer
-from stokestui.instruments.hinode import WAVELENGTH
+from stokestui.data.coordinates import pixel_area
+from stokestui.data.fits.images import Writer
+from stokestui.instruments.formats.hinode import WAVELENGTH
 from stokestui.instruments.products import read_maps
 from tests import samples
 from tests.fuzzing.inputs import damaged

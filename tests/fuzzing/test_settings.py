@@ -14,9 +14,9 @@ import stokestui
 from stokestui import InputError, Workspace, synchrotron
 from stokestui.cli import options
 from stokestui.cli.reading import read_settings
-from stokestui.lines import as_card, names_on
 from stokestui.networks.model import load_model
 from stokestui.settings import ReadSettings
+from stokestui.settings.lines import as_card, names_on
 from stokestui.settings.merging import changed
 from stokestui.workspace.typed import as_typed, parse_typed
 from tests import samples

@@ -9,14 +9,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from stokestui import InputError, synchrotron
+from stokestui.base.parsing import CellError, cells_of, to_labels, to_numbers, to_seconds
 from stokestui.instruments.columns import read_columns
 from stokestui.instruments.psf import read_profile, response_of
 from stokestui.instruments.wavelengths import read_wavelengths
-from stokestui.lines import CATALOGUE
-from stokestui.parsing import CellError, cells_of, to_labels, to_numbers, to_seconds
-from stokestui.series.files import open_table
-from stokestui.series.selection import samples_of
+from stokestui.residuals.sources.files import open_table
+from stokestui.residuals.sources.selection import samples_of
 from stokestui.settings import SeriesSettings
+from stokestui.settings.lines import CATALOGUE
 from tests.fuzzing.inputs import damaged, finite, texts, written
 from tests.instruments import scenes
 

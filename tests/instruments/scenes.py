@@ -3,7 +3,7 @@
 import numpy as np
 
 import stokestui
-from stokestui.lines import CATALOGUE
+from stokestui.settings.lines import CATALOGUE
 from tests import samples
 
 

@@ -7,10 +7,10 @@ import pytest
 
 import stokestui
 from stokestui import InputError, Line
-from stokestui.display.summaries import observation_facts
 from stokestui.instruments.air import air_wavelengths, in_air
 from stokestui.instruments.inspection import look_at
-from stokestui.lines import CATALOGUE
+from stokestui.settings.lines import CATALOGUE
+from stokestui.views.summaries.items import observation_facts
 from tests import samples
 from tests.instruments import scenes
 

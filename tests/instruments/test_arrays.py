@@ -4,7 +4,7 @@ from astropy.io import fits
 
 import stokestui
 from stokestui import InputError
-from stokestui.finding import companions
+from stokestui.base.finding import companions
 from stokestui.instruments.opening import open_cube
 from stokestui.settings.files import FileSettings
 from tests import samples

@@ -6,8 +6,8 @@ from astropy.io import fits
 
 import stokestui
 from stokestui import InputError
+from stokestui.fitting.forward import fitted_spectra
 from stokestui.instruments import observe
-from stokestui.milne.forward import fitted_spectra
 from stokestui.settings import ReadSettings
 from tests import reference, samples
 
@@ -160,7 +160,7 @@ def test_a_coarse_scan_has_its_noise_measured():
     stokes = reference.smeared(
         truth,
         samples.HMI_GRID,
-        list(stokestui.lines.find_lines(lines).values()),
+        list(stokestui.settings.lines.find_lines(lines).values()),
         reference.hmi_filter,
         0.01,
     )

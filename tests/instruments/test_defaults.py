@@ -5,7 +5,7 @@ import pytest
 from astropy.io import fits
 
 import stokestui
-from stokestui.lines import CATALOGUE
+from stokestui.settings.lines import CATALOGUE
 from tests import reference, samples
 from tests.instruments import writers
 

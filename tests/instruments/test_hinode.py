@@ -6,11 +6,11 @@ from astropy.io import fits
 
 import stokestui
 from stokestui import Flag, InputError
-from stokestui.coordinates import pixel_steps
+from stokestui.data.coordinates import pixel_steps
 from stokestui.evaluation.flux import unsigned_flux
 from stokestui.instruments.opening import open_cube
-from stokestui.lines import CATALOGUE
 from stokestui.settings.files import FileSettings
+from stokestui.settings.lines import CATALOGUE
 from tests import reference, samples
 from tests.instruments import scenes
 

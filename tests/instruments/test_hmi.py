@@ -9,10 +9,10 @@ from astropy.io import fits
 
 import stokestui
 from stokestui import Flag, InputError
-from stokestui.coordinates import image_cards
-from stokestui.finding import companions
-from stokestui.fitsfile import first_image
-from stokestui.lines import CATALOGUE
+from stokestui.base.finding import companions
+from stokestui.data.coordinates import image_cards
+from stokestui.data.fits.images import first_image
+from stokestui.settings.lines import CATALOGUE
 from tests import reference, samples
 from tests.instruments import scenes, writers
 

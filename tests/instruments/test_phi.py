@@ -4,7 +4,7 @@ from astropy.io import fits
 
 import stokestui
 from stokestui import InputError
-from stokestui.lines import CATALOGUE
+from stokestui.settings.lines import CATALOGUE
 from tests import samples
 from tests.instruments import scenes, writers
 

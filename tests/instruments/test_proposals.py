@@ -1,4 +1,4 @@
-from stokestui.finding import find_files
+from stokestui.base.finding import find_files
 from stokestui.workspace.proposals import in_folder
 
 

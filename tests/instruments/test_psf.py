@@ -4,8 +4,8 @@ import pytest
 import stokestui
 from stokestui import InputError
 from stokestui.instruments.psf import response_of
-from stokestui.lines import CATALOGUE
 from stokestui.settings.instruments import find_instrument
+from stokestui.settings.lines import CATALOGUE
 from tests import reference, samples
 
 PAIR = [CATALOGUE["FeI-6301"], CATALOGUE["FeI-6302"]]

@@ -5,7 +5,7 @@ import pytest
 
 import stokestui
 from stokestui import Flag, InputError
-from stokestui.finding import companions, find_files
+from stokestui.base.finding import companions, find_files
 from tests import samples
 from tests.instruments import scenes, writers
 

@@ -3,8 +3,8 @@ import pytest
 
 import stokestui
 from stokestui import Flag, InputError
-from stokestui.lines import CATALOGUE
-from stokestui.maps import components
+from stokestui.data.maps import components
+from stokestui.settings.lines import CATALOGUE
 from tests import reference, samples
 
 

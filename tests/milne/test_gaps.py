@@ -5,7 +5,7 @@ import pytest
 
 import stokestui
 from stokestui import Flag, InputError
-from stokestui.lines import CATALOGUE
+from stokestui.settings.lines import CATALOGUE
 from tests import reference, samples
 
 GRID = samples.INFRARED_GRID

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import stokestui
-from stokestui import devices
-from stokestui.milne.fitting import Fitter
+from stokestui.fitting.fitter import Fitter
+from stokestui.kernels import devices
 from stokestui.settings import FitSettings
 from tests import samples
 
@@ -39,7 +39,7 @@ def test_the_simulator_gives_the_maps_of_the_cpu(tmp_path, spectra, psf):
 def test_the_kernel_compiles_for_an_h100(monkeypatch, psf):
     from numba import cuda, typeof
 
-    from stokestui.milne import gpu
+    from stokestui.solver import gpu
 
     h100 = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: h100)

@@ -7,8 +7,8 @@ import pytest
 
 import stokestui
 from stokestui import Flag, InputError
-from stokestui.lines import CATALOGUE
-from stokestui.quantities import BOUND_BITS
+from stokestui.data.quantities import BOUND_BITS
+from stokestui.settings.lines import CATALOGUE
 from tests import samples
 
 GRID = samples.INFRARED_GRID

@@ -3,7 +3,7 @@ import pytest
 
 import stokestui
 from stokestui import InputError
-from stokestui.milne.forward import fitted_spectra
+from stokestui.fitting.forward import fitted_spectra
 from tests import reference, samples
 
 GRID, LINES = samples.INFRARED_GRID, samples.INFRARED

@@ -5,9 +5,9 @@ from scipy.special import wofz
 
 import stokestui
 from stokestui import InputError, Line
-from stokestui.lines import CATALOGUE
-from stokestui.milne.physics import Atmosphere, Stokes, emergent_stokes, faddeeva
-from stokestui.milne.zeeman import components, spectrum_of
+from stokestui.atmospheres.milne.physics import Atmosphere, Stokes, emergent_stokes, faddeeva
+from stokestui.atmospheres.zeeman import components, spectrum_of
+from stokestui.settings.lines import CATALOGUE
 from tests import reference, samples
 
 HALF_INTEGER = Line(wavelength=5895.924, j=(0.5, 1.5), g=(2, 4 / 3))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from stokestui.display.text import plain
 from stokestui.plots.chart import Chart, Series
+from stokestui.views.summaries.text import plain
 
 
 def drawn(chart, encoding="utf-8", width=48):

@@ -3,8 +3,8 @@
 import numpy as np
 from cdflib.cdfwrite import CDF
 
-from stokestui.series.files import open_table
-from stokestui.series.selection import samples_of
+from stokestui.residuals.sources.files import open_table
+from stokestui.residuals.sources.selection import samples_of
 from stokestui.settings import SeriesSettings
 
 EPOCH, EPOCH16, TT2000, DOUBLE = 31, 32, 33, 45

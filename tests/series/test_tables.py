@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import stokestui
 from stokestui import InputError
 from stokestui.residuals import fit_file
-from stokestui.series.files import open_table
+from stokestui.residuals.sources.files import open_table
 from stokestui.settings import SeriesSettings
 from tests.series.reading import samples
 

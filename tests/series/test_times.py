@@ -7,8 +7,8 @@ import pytest
 from cdflib import cdfepoch
 
 from stokestui import InputError
-from stokestui.parsing import to_seconds
-from stokestui.series.epochs import TO_SECONDS
+from stokestui.base.parsing import to_seconds
+from stokestui.residuals.sources.epochs import TO_SECONDS
 from tests.series.reading import DOUBLE, EPOCH, EPOCH16, TT2000, iaga, samples, write_cdf
 
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from stokestui.display.text import figure, table
 from stokestui.plots.image import Density, Viewport, map_image
 from stokestui.views.export import export
 from stokestui.views.maps import MapView
+from stokestui.views.summaries.text import figure, table
 
 
 def drawn(plot, width, height):
@@ -49,7 +49,7 @@ def test_a_scatter_plot_loses_no_outlier():
 
 
 def test_a_map_fills_in_while_it_is_inverted(workspace, small_tiles, monkeypatch):
-    monkeypatch.setattr("stokestui.mapfile.SAVE_SECONDS", 0)
+    monkeypatch.setattr("stokestui.data.fits.mapfile.SAVE_SECONDS", 0)
     workspace.run("spot")
     seen = []
 

@@ -9,7 +9,7 @@ import traceback
 
 import stokestui
 from stokestui import Workspace
-from stokestui.instruments.generic import write_generic
+from stokestui.instruments.formats.generic import write_generic
 
 TEXT = """\
 format = 1

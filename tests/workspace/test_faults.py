@@ -12,11 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from stokestui import InputError, Workspace, compiling
-from stokestui.display.series import flux_table, fluxes_of
-from stokestui.errors import describe
-from stokestui.finding import find_files
+from stokestui import InputError, Workspace
+from stokestui.base.errors import describe
+from stokestui.base.finding import find_files
 from stokestui.jobs import Board, follow, start
+from stokestui.kernels import compiling
+from stokestui.views.summaries.series import flux_table, fluxes_of
 from stokestui.workspace.resources import Resources
 from stokestui.workspace.staging import Stage
 from stokestui.workspace.watching import watch
@@ -28,8 +29,8 @@ NAMES = "spot fake day me resolved day_me net inferred score errors folds pl pl_
 @contextmanager
 def many_checkpoints():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("stokestui.cube.TILE_VALUES", 5000)
-        patch.setattr("stokestui.mapfile.SAVE_SECONDS", 0)
+        patch.setattr("stokestui.data.cube.TILE_VALUES", 5000)
+        patch.setattr("stokestui.data.fits.mapfile.SAVE_SECONDS", 0)
         patch.setattr("stokestui.synchrotron.sampling.PART", 50)
         yield
 
@@ -157,7 +158,7 @@ def test_a_fit_outlives_a_stop_during_its_disambiguation(copy, recovers, monkeyp
         patch.setattr("stokestui.ambiguity.resolve", lambda *_, **__: sys.exit())
         with pytest.raises(SystemExit):
             copy.run("resolved")
-    monkeypatch.delattr("stokestui.inversion.Inverter")
+    monkeypatch.delattr("stokestui.inversion.inverting.Inverter")
     recovers(copy, "resolved")
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stokestui import Workspace
-from stokestui.series.images import comparison_table
+from stokestui.residuals.sources.images import comparison_table
 
 
 def test_normalised_errors_of_a_fit_are_standard_normal(edit):

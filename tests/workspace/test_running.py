@@ -142,7 +142,7 @@ def stop_halfway(done, total):
 def test_an_interrupted_step_resumes_to_the_same_result(
     workspace, small_tiles, monkeypatch, name, file
 ):
-    monkeypatch.setattr("stokestui.mapfile.SAVE_SECONDS", 0)
+    monkeypatch.setattr("stokestui.data.fits.mapfile.SAVE_SECONDS", 0)
     workspace.add("models", "net", train="spot_me", epochs=6, variants=0)
     workspace.run(name)
     whole = (workspace.output(name) / file).read_bytes()
@@ -156,7 +156,7 @@ def test_an_interrupted_step_resumes_to_the_same_result(
 
 
 def test_a_checkpoint_of_other_settings_is_not_resumed(workspace, small_tiles, monkeypatch):
-    monkeypatch.setattr("stokestui.mapfile.SAVE_SECONDS", 0)
+    monkeypatch.setattr("stokestui.data.fits.mapfile.SAVE_SECONDS", 0)
     workspace.run("spot")
     with pytest.raises(KeyboardInterrupt):
         workspace.make("spot_me", progress=stop_halfway)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stokestui import InputError, Workspace, jobs
-from stokestui.coordinates import rotated_grid
+from stokestui.data.coordinates import rotated_grid
 from stokestui.workspace.scans import find_scans
 from tests import samples
 from tests.tui.driving import opened, piloted

@@ -12,7 +12,7 @@ import pytest
 
 import stokestui
 from stokestui import InputError, Workspace
-from stokestui.errors import StaleWarning
+from stokestui.base.errors import StaleWarning
 from stokestui.workspace.resources import Resources
 from stokestui.workspace.staging import Stage
 from stokestui.workspace.watching import Arrivals
@@ -63,7 +63,7 @@ def swap(request, cube, twin):
 
 @pytest.fixture
 def checkpoints(small_tiles, monkeypatch):
-    monkeypatch.setattr("stokestui.mapfile.SAVE_SECONDS", 0)
+    monkeypatch.setattr("stokestui.data.fits.mapfile.SAVE_SECONDS", 0)
 
 
 def assert_fit_of(cube, maps):
@@ -111,7 +111,7 @@ def killed(workspace, name, monkeypatch, early=lambda: None):
 
 @pytest.mark.parametrize("changed_back", [False, True])
 def test_a_resume_mixes_no_tiles(workspace, cube, swap, checkpoints, monkeypatch, changed_back):
-    monkeypatch.setattr("stokestui.cube.TILE_VALUES", 1)
+    monkeypatch.setattr("stokestui.data.cube.TILE_VALUES", 1)
     workspace.run("spot")
     killed(workspace, "spot_me", monkeypatch, swap if changed_back else lambda: None)
     swap()

@@ -14,10 +14,10 @@ import pytest
 
 import stokestui
 from stokestui import Workspace
-from stokestui.display.summaries import observation_facts
+from stokestui.views.summaries.items import observation_facts
 
 # Its outputs go stale as the algorithms improve, and must be handed over all the same.
-pytestmark = pytest.mark.filterwarnings("ignore::stokestui.errors.StaleWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::stokestui.base.errors.StaleWarning")
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from stokestui.display.states import progress_line
-from stokestui.display.text import plain
-from stokestui.errors import InputError, describe
+from stokestui.base.errors import InputError, describe
 from stokestui.jobs import Entry
 from stokestui.views.page import Page
+from stokestui.views.summaries.states import progress_line
+from stokestui.views.summaries.text import plain
 
 if TYPE_CHECKING:
     from stokestui.tui.app import Application

@@ -7,13 +7,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
-from stokestui.display.states import state_text
-from stokestui.display.text import plain
 from stokestui.jobs import Entry
 from stokestui.tui.screens.base import BACK, EXPORT, Failure, Frame
 from stokestui.tui.screens.dialogs import Choose
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
+from stokestui.views.summaries.states import state_text
+from stokestui.views.summaries.text import plain
 from stokestui.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from textual.geometry import Region
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from stokestui.display.text import facts, plain
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
+from stokestui.views.summaries.text import facts, plain
 
 
 def window(title: str, keys: str) -> Vertical:

@@ -13,14 +13,14 @@ from textual.events import DescendantFocus
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, Static
 
-from stokestui.display.text import plain
-from stokestui.errors import InputError, describe
-from stokestui.finding import WORKSPACE_FILE, find_files
-from stokestui.lines import CATALOGUE
+from stokestui.base.errors import InputError, describe
+from stokestui.base.finding import WORKSPACE_FILE, find_files
 from stokestui.settings.files import FORMATS
+from stokestui.settings.lines import CATALOGUE
 from stokestui.settings.synchrotron import DISTRIBUTIONS
 from stokestui.tui.hints import HINTS, hint
 from stokestui.tui.screens.dialogs import window
+from stokestui.views.summaries.text import plain
 from stokestui.workspace import Workspace
 from stokestui.workspace.schema import SECTIONS
 from stokestui.workspace.typed import as_typed, parse_typed

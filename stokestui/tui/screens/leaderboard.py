@@ -5,10 +5,10 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from stokestui.display.text import plain
 from stokestui.tui.screens.base import BACK, EXPORT, Frame
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
+from stokestui.views.summaries.text import plain
 
 
 class LeaderboardScreen(Frame):

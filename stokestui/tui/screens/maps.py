@@ -9,11 +9,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from stokestui.display.text import plain
 from stokestui.tui.screens.base import Failure
 from stokestui.tui.screens.detail import DetailScreen
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
+from stokestui.views.summaries.text import plain
 
 if TYPE_CHECKING:
     from stokestui.plots.image import Image, Viewport

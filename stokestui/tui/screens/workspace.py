@@ -9,15 +9,15 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
 import stokestui
-from stokestui.display.settings import settings_facts
-from stokestui.display.states import entry_facts, entry_table
-from stokestui.display.text import plain
 from stokestui.jobs import Entry
 from stokestui.tui.screens.base import EXPORT, Frame
 from stokestui.tui.screens.dialogs import Choose, Confirm
 from stokestui.tui.widgets.item_list import ItemList
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
+from stokestui.views.summaries.settings import settings_facts
+from stokestui.views.summaries.states import entry_facts, entry_table
+from stokestui.views.summaries.text import plain
 from stokestui.workspace import Workspace
 from stokestui.workspace.proposals import Proposal, after, in_folder
 

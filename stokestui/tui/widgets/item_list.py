@@ -12,9 +12,9 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from stokestui.display.states import COLOURS
-from stokestui.display.text import plain
 from stokestui.jobs import Entry
+from stokestui.views.summaries.states import COLOURS
+from stokestui.views.summaries.text import plain
 
 
 class ItemList(ScrollView, can_focus=True):

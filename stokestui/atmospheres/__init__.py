@@ -1,0 +1,1 @@
+"""Model atmospheres: their parameters, first guesses and spectra."""

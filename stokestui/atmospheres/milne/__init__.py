@@ -1,0 +1,1 @@
+"""The Milne-Eddington atmosphere."""

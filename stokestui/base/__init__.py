@@ -1,0 +1,1 @@
+"""Errors, files, units and threads: what every package needs, with no numerical library."""

@@ -1,0 +1,51 @@
+"""The error that stands for a user's mistake, and the warning of a stale output."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from typing import ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class InputError(ValueError):
+    """A bad setting or input file. The message names the cause and needs no traceback."""
+
+
+class ScansFailed(InputError):
+    """Some scans of a series failed. The others were made, and later steps can use them."""
+
+
+class StaleWarning(UserWarning):
+    """An output was handed over that a run would now make differently. The message says why."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the nearest choice, or all of them."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if nearest := get_close_matches(word.casefold(), by_folded, n=1):
+        return f"did you mean {by_folded[nearest[0]]!r}?"
+    return (
+        f"choose from {', '.join(by_folded.values())}" if by_folded else "there is none to choose"
+    )
+
+
+def checked_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a public function: an unknown keyword is a user's mistake, with the nearest one named."""
+
+    @functools.wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        known = inspect.signature(function).parameters
+        for key in keywords.keys() - known.keys():
+            raise InputError(f"unknown key {key!r}; {suggestion(key, known)}")
+        return function(*arguments, **keywords)
+
+    return call
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

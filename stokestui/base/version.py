@@ -1,0 +1,2 @@
+__version__ = "0.1.0"
+PROGRAM = f"stokestui {__version__}"

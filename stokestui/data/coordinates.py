@@ -1,0 +1,188 @@
+"""The header cards that say where and when an image was taken."""
+
+import math
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stokestui.data.ephemeris import observer_cards
+from stokestui.data.fits.images import Cards, real
+
+_PER_AXIS = ("CTYPE", "CUNIT", "CRPIX", "CRVAL", "CDELT", "CROTA")
+_CONTEXT = (
+    "DATE-OBS", "DATE-BEG", "DATE-AVG", "DATE-END", "TIMESYS", "TELESCOP", "INSTRUME", "OBSRVTRY",
+    "HGLN_OBS", "HGLT_OBS", "CRLN_OBS", "CRLT_OBS", "DSUN_OBS", "RSUN_OBS", "RSUN_REF",
+    "SIMULATE", "RASTER",
+)  # fmt: skip
+_WORDS = (
+    "CTYPE", "CUNIT", "DATE", "TIMESYS", "TELESCOP", "INSTRUME", "OBSRVTRY", "SIMULATE", "RASTER",
+)  # fmt: skip
+_ARCSEC = {"arcsec": 1, "arcmin": 60, "deg": 3600, "degree": 3600, "rad": 3600 * math.degrees(1)}
+_HELIOPROJECTIVE = {"SOLARX": "HPLN-TAN", "SOLARY": "HPLT-TAN"}
+SIMULATED_DATE = "2000-01-01T12:00:00"  # coordinates on the Sun mean nothing without a date
+
+
+def image_cards(header: Cards, x_axis: int = 1, y_axis: int = 2) -> dict[str, Any]:
+    """The date, observer and WCS, with the two given FITS axes renumbered to 1 and 2."""
+    axes = {1: x_axis, 2: y_axis}
+    dates = "DATE-OBS", "DATE_OBS", "DATE-BEG", "DATE-AVG"
+    sources = {"DATE-OBS": next((key for key in dates if header.get(key)), "DATE-OBS")}
+    sources |= {key: key for key in _CONTEXT if key not in sources}
+    sources |= {f"{key}{i}": f"{key}{axes[i]}" for i in axes for key in _PER_AXIS}
+    for matrix, i, j in product(("PC", "CD"), axes, axes):
+        sources[f"{matrix}{i}_{j}"] = f"{matrix}{axes[i]}_{axes[j]}"
+    values = {key: _value(header, source) for key, source in sources.items()}
+    cards = {key: value for key, value in values.items() if value not in (None, "")}
+    for i in axes:
+        if ctype := _HELIOPROJECTIVE.get(re.sub("[-_ ]", "", str(cards.get(f"CTYPE{i}")).upper())):
+            cards |= {f"CTYPE{i}": ctype, f"CUNIT{i}": cards.get(f"CUNIT{i}", "arcsec")}
+    if len(str(cards.get("DATE-OBS"))) == len("2000-01-01") and header.get("TIME-OBS"):
+        cards["DATE-OBS"] = f"{cards['DATE-OBS']}T{header['TIME-OBS']}"
+    if cards.get("SIMULATE"):
+        cards.setdefault("DATE-OBS", SIMULATED_DATE)
+    cards |= _dates(cards)
+    day = cards.get("MJD-AVG", cards.get("MJD-OBS"))
+    return observer_cards(day, cards) | cards if day and has_pointing(cards) else cards
+
+
+def _value(header: Cards, keyword: str) -> Any:
+    """None if it is not of the kind that the keyword holds."""
+    if not keyword.startswith(_WORDS):
+        return real(header, keyword)
+    return value if isinstance(value := header.get(keyword), str | bool) else None
+
+
+def has_pointing(cards: Cards) -> bool:
+    return {str(cards.get(f"CTYPE{i}"))[:4] for i in (1, 2)} == {"HPLN", "HPLT"}
+
+
+def _dates(cards: Cards) -> dict[str, Any]:
+    """Each date in the standard's spelling, and as an MJD, which wcslib warns of if it adds."""
+    dates: dict[str, Any] = {}
+    for kind in "OBS", "BEG", "AVG", "END":
+        if moment := _moment(cards.get(f"DATE-{kind}")):
+            dates[f"DATE-{kind}"], dates[f"MJD-{kind}"] = moment.isoformat(), mjd_of(moment)
+    return dates
+
+
+def _moment(date: Any) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(str(date))
+        return moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
+    return None
+
+
+def mjd_of(date: Any) -> float | None:
+    """None unless it is an ISO date."""
+    if (moment := _moment(date)) is None:
+        return None
+    return round((moment - datetime(1858, 11, 17)) / timedelta(days=1), 10)
+
+
+def rotated_grid(scale: tuple[float, float], degrees: float) -> dict[str, Any]:
+    """The cards of a helioprojective image, less its reference point. `scale` is in arcsec."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return {
+        "CTYPE1": "HPLN-TAN", "CTYPE2": "HPLT-TAN", "CUNIT1": "arcsec", "CUNIT2": "arcsec",
+        "CDELT1": scale[0], "CDELT2": scale[1],
+        "PC1_1": cos, "PC1_2": -sin * scale[1] / scale[0],
+        "PC2_1": sin * scale[0] / scale[1], "PC2_2": cos,
+    }  # fmt: skip
+
+
+def tolerance(length: float) -> float:
+    """How many pixels a place may lie from a linear WCS, in an image of this length."""
+    return max(0.5, length / 250)
+
+
+def grid_through(x: ArrayLike, y: ArrayLike, west: ArrayLike, north: ArrayLike) -> dict[str, Any]:
+    """The linear WCS through the places (arcsec) of some pixels; none if they lie on no grid."""
+    points = np.array([np.ravel(values) for values in (x, y, west, north)], float).T
+    points = points[np.isfinite(points).all(axis=1)]
+    if len(points) < 3:
+        return {}
+    centre = points.mean(axis=0)
+    pixels, places = np.hsplit(points - centre, 2)
+    steps = np.linalg.lstsq(pixels, places)[0].T
+    if np.linalg.matrix_rank(steps, 1e-9) < 2:
+        return {}
+    astray = np.linalg.solve(steps, places.T).T - pixels
+    if abs(astray).max() > tolerance(np.ptp(pixels, axis=0).max()):
+        return {}
+    cards, scale = rotated_grid((1, 1), 0), np.hypot(*steps)
+    for i in 0, 1:
+        cards |= {f"CRPIX{i + 1}": centre[i] + 1, f"CRVAL{i + 1}": centre[i + 2]}
+        cards |= {f"PC{i + 1}_{j + 1}": steps[i, j] / scale[i] for j in (0, 1)}
+        cards[f"CDELT{i + 1}"] = scale[i]
+    return cards
+
+
+def pixel_steps(cards: Cards) -> np.ndarray:
+    """Arcsec to the west and the north (rows) for a step along x and y (columns), or NaN."""
+    units = [_arcsec(cards, i) for i in (1, 2)]
+    kinds = {key[:2] for key in cards if re.fullmatch("(PC|CD)[12]_[12]", key)}
+    if kinds == {"CD"}:
+        steps = [[cards.get(f"CD{i}_{j}", 0) for j in (1, 2)] for i in (1, 2)]
+        return np.diag(units) @ steps
+    scale = np.diag([cards.get(f"CDELT{i}", math.nan) * units[i - 1] for i in (1, 2)])
+    if kinds:
+        return scale @ [[cards.get(f"PC{i}_{j}", float(i == j)) for j in (1, 2)] for i in (1, 2)]
+    roll = math.radians(cards.get("CROTA2", 0))
+    return np.array([[math.cos(roll), -math.sin(roll)], [math.sin(roll), math.cos(roll)]]) @ scale
+
+
+def _arcsec(cards: Cards, axis: int) -> float:
+    return _ARCSEC.get(str(cards.get(f"CUNIT{axis}")).strip().lower(), math.nan)
+
+
+def first_place(cards: Cards) -> np.ndarray:
+    """Arcsec to the west and the north of the disc's centre at pixel (0, 0), or NaN."""
+    value = np.array([cards.get(f"CRVAL{i}", 0) * _arcsec(cards, i) for i in (1, 2)])
+    value = (value + 648_000) % 1_296_000 - 648_000  # east may be given as 359.9°
+    return value + pixel_steps(cards) @ [1 - cards.get(f"CRPIX{i}", math.nan) for i in (1, 2)]
+
+
+def is_mirrored(cards: Cards) -> bool:
+    """Whether the image is the sky's mirror image."""
+    return has_pointing(cards) and _determinant(pixel_steps(cards)) < 0
+
+
+def _determinant(steps: np.ndarray) -> float:
+    return float(steps[0, 0] * steps[1, 1] - steps[0, 1] * steps[1, 0])  # NumPy's warns of NaN
+
+
+def direction_in(cards: Cards, degrees: float) -> tuple[float, bool]:
+    """A direction from solar west toward north, as one from +x toward +y in [0, 180), and whether
+    the image is the sky's mirror image."""
+    return direction_of(pixel_steps(cards), degrees)
+
+
+def direction_of(steps: np.ndarray, degrees: float) -> tuple[float, bool]:
+    """As `direction_in`, from a matrix such as `pixel_steps` gives."""
+    mirrored = _determinant(steps) < 0
+    from_x = degrees - math.degrees(math.atan2(steps[1, 0], steps[0, 0]))
+    return round(-from_x if mirrored else from_x, 6) % 180, mirrored
+
+
+def pixel_area(cards: Cards) -> float:
+    """In cm², across the line of sight. NaN without a pointing in a unit of angle."""
+    if not has_pointing(cards) or not isinstance(distance := cards.get("DSUN_OBS"), int | float):
+        return math.nan
+    return abs(_determinant(pixel_steps(cards))) * (100 * distance / _ARCSEC["rad"]) ** 2
+
+
+def cropped_cards(cards: Cards, rows: range, columns: range) -> dict[str, Any]:
+    """The cards of the image that keeps these rows and columns, both with the same step."""
+    cropped = dict(cards)
+    for axis, kept in (1, columns), (2, rows):
+        if isinstance(reference := cards.get(f"CRPIX{axis}"), int | float):
+            cropped[f"CRPIX{axis}"] = (reference - 1 - kept.start) / kept.step + 1
+        for key in f"CDELT{axis}", f"CD{axis}_1", f"CD{axis}_2":
+            if isinstance(cards.get(key), int | float):
+                cropped[key] = cards[key] * kept.step
+    return cropped

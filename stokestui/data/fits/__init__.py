@@ -1,0 +1,1 @@
+"""FITS images, read and written a slab at a time."""

@@ -1,0 +1,154 @@
+"""Writing maps.fits tile by tile, in a way that can be watched and resumed."""
+
+import errno
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+from warnings import catch_warnings
+
+import numpy as np
+from astropy.io import fits
+
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike, creating, replacing, write_text, writing_to
+from stokestui.data.fits.images import Cards, Writer
+from stokestui.data.quantities import FLAG_NAMES, meaning_of, unit_of
+
+STRIP = 64  # columns
+SAVE_SECONDS = 0.3
+_FLAG_CARDS = {f"FLAG{flag.value}": meaning for flag, meaning in FLAG_NAMES.items()}
+
+Box = tuple[slice, slice]  # rows, columns
+Tile = tuple[Box, Mapping[str, np.ndarray]]
+
+
+class _Note(NamedTuple):
+    """The corner up to which a checkpoint's maps are filled in."""
+
+    rows: int = 0
+    columns: int = 0
+    size: int = 0  # bytes of the file
+    checksum: int = 0  # of the values up to the corner
+    label: str = ""
+
+
+class Checkpoint:
+    """A folder with unfinished maps. The `label` stands for all that they are made from."""
+
+    def __init__(self, folder: PathLike, label: str = "") -> None:
+        self.maps, self._note = Path(folder) / "maps.fits", Path(folder) / "filled.json"
+        self._label = label
+
+    def filled(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return self._noted()[:2]
+
+    def _noted(self) -> _Note:
+        with suppress(OSError, ValueError, TypeError, OverflowError):
+            *numbers, label = json.loads(self._note.read_bytes())
+            rows, columns, size, checksum = map(int, numbers)
+            if self.maps.stat().st_size == size:
+                return _Note(rows, columns, size, checksum, label)
+        return _Note()
+
+    def _is_sound(self) -> bool:
+        rows, columns, _, checksum, label = self._noted()
+        if label != self._label:
+            return False
+        # astropy raises and warns of all sorts on a damaged header.
+        with suppress(Exception), catch_warnings(action="ignore"), fits.open(self.maps) as images:
+            return checksum == sum(_checksum(image.data[:rows, :columns]) for image in images[1:])
+        return False
+
+    def lacking(self, boxes: Iterable[Box]) -> list[Box]:
+        """All of them, if the saved values have been damaged or were made from something else."""
+        if any(self.filled()) and not self._is_sound():
+            self._note.unlink()
+        rows, columns = self.filled()
+        return [box for box in boxes if box[0].stop > rows or box[1].stop > columns]
+
+    def write(
+        self, tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards, final: PathLike
+    ) -> None:
+        """Add the tiles that it lacks, and move the finished file to `final`."""
+        self.maps.parent.mkdir(parents=True, exist_ok=True)
+        if not (resumed := any(self.filled())):
+            self._note.unlink(missing_ok=True)
+            self.maps.unlink(missing_ok=True)  # a copy of the workspace may share it by a link
+        with writing_to(self.maps), self.maps.open("r+b" if resumed else "wb") as file:
+            saved, checksum = time.monotonic(), self._noted().checksum
+            for (rows, columns), stored in _written(file, tiles, shape, cards):
+                checksum += sum(map(_checksum, stored.values()))
+                if time.monotonic() - saved >= SAVE_SECONDS:
+                    os.fsync(file.fileno())  # the note must never be ahead of the disk
+                    size = os.fstat(file.fileno()).st_size
+                    note = _Note(rows.stop, columns.stop, size, checksum, self._label)
+                    write_text(self._note, json.dumps(note))
+                    saved = time.monotonic()
+        self._note.unlink(missing_ok=True)
+        _move(self.maps, Path(final))
+
+
+def _move(source: Path, target: Path) -> None:
+    """`shutil.move` would leave half a copy on another disk if it were killed."""
+    try:
+        with replacing(target) as partial:
+            source.rename(partial)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        with creating(target) as copy, source.open("rb") as file:
+            shutil.copyfileobj(file, copy)
+        source.unlink()
+
+
+def write_tiles(
+    path: PathLike, tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards
+) -> None:
+    if Path(path).suffix == ".gz":
+        raise InputError(f"{path}: maps are written uncompressed; leave out .gz")
+    with creating(path) as file:
+        for _ in _written(file, tiles, shape, cards):
+            pass
+
+
+def _written(
+    file: BinaryIO, tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards
+) -> Iterator[Tile]:
+    """Each tile once it is written, in the types that the file has."""
+    writer = Writer(file)
+    for count, (box, tile) in enumerate(_widened(tiles, shape[1])):
+        if count == 0:
+            writer.add("PRIMARY", (), np.uint8, {**cards, "NEXTEND": len(tile)})
+        stored = {
+            n: np.asarray(v, np.int16 if n == "FLAGS" else np.float32) for n, v in tile.items()
+        }
+        for name, values in stored.items():
+            if count == 0:
+                own = _FLAG_CARDS if name == "FLAGS" else {}
+                own = {"BTYPE": meaning} if (meaning := meaning_of(name, tile)) else own
+                writer.add(name, shape, values.dtype, {"BUNIT": unit_of(name), **cards, **own})
+            writer.write(name, values, box[0].start, box[1].start)
+        yield box, stored
+
+
+def _checksum(values: np.ndarray) -> int:
+    """A sum of bit patterns, which is the same however the values are cut into tiles."""
+    return int(values.view(f"{values.dtype.byteorder}u{values.itemsize}").sum(dtype=np.uint64))
+
+
+def _widened(tiles: Iterable[Tile], width: int) -> Iterator[Tile]:
+    """Join tiles of a few columns, since each row of a tile costs one write."""
+    held: list[Tile] = []
+    for tile in tiles:
+        held.append(tile)
+        (rows, first), (_, last) = held[0][0], tile[0]
+        if last.stop == width or last.stop - first.start >= STRIP:
+            joined = {name: np.hstack([part[name] for _, part in held]) for name in tile[1]}
+            yield (rows, slice(first.start, last.stop)), joined
+            held = []

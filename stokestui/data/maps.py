@@ -1,0 +1,102 @@
+"""Maps of the atmosphere: what an inversion makes, and what a comparison reads."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from stokestui.base.errors import suggestion
+from stokestui.base.files import PathLike
+from stokestui.base.units import in_unit
+from stokestui.data.fits.images import Cards, Image
+from stokestui.data.fits.mapfile import Tile, write_tiles
+from stokestui.data.quantities import COMPONENTS, unit_of
+
+STRIP_PIXELS = 250_000
+
+
+def components(b: np.ndarray, inclination: np.ndarray, azimuth: np.ndarray) -> dict[str, Any]:
+    gamma, phi = np.radians(inclination), np.radians(azimuth)
+    transverse = b * np.sin(gamma)
+    return {"BX": transverse * np.cos(phi), "BY": transverse * np.sin(phi), "BZ": b * np.cos(gamma)}
+
+
+def flux_densities(maps: Mapping[str, np.ndarray], filling: np.ndarray) -> dict[str, np.ndarray]:
+    """The filling factor, and the field averaged over the pixel."""
+    averaged = {f"FLUX_{name}": filling * maps[name] for name in ("B", *COMPONENTS)}
+    return {"FILLING_FACTOR": filling} | averaged
+
+
+def folded(azimuth: np.ndarray) -> np.ndarray:
+    """Degrees in [0, 180). NumPy's remainder is ten times slower, and can round up to 180."""
+    turned = azimuth - 180 * np.floor(azimuth / 180)
+    return turned * ((turned > 0) & (turned < 180)) + 0
+
+
+class Maps(Mapping[str, np.ndarray]):
+    """Images of one shape by name, such as `maps["B"]`. Those of a file are read when asked for."""
+
+    def __init__(self, images: Mapping[str, np.ndarray | Image], cards: Cards | None = None):
+        self._images: dict[str, np.ndarray | Image] = {
+            name: in_unit(image, unit_of(name), name) for name, image in images.items()
+        }
+        self.cards = dict(cards or {})
+        self.shape: tuple[int, ...] = next(iter(images.values())).shape
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._images:
+            raise KeyError(f"there is no map {name!r}; {suggestion(name, self)}")
+        if isinstance(image := self._images[name], Image):
+            self._images[name] = image = self.rows(name, slice(None))
+        return image
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._images
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._images)
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def __repr__(self) -> str:
+        return f"<Maps {self.shape}{', simulated' * self.simulated}: {', '.join(self)}>"
+
+    @property
+    def simulated(self) -> bool:
+        return bool(self.cards.get("SIMULATE"))
+
+    def rows(self, name: str, span: slice) -> np.ndarray:
+        """Some rows of a map, without reading it whole."""
+        image = self._images[name]
+        if not isinstance(image, Image):
+            return image[span]
+        return image.read(0, span).astype(np.int16) if name == "FLAGS" else image.read(0, span)
+
+    def strips(self) -> Iterator[slice]:
+        """Spans of rows that are small enough to hold."""
+        count = max(STRIP_PIXELS // self.shape[1], 1)
+        return (slice(y, min(y + count, self.shape[0])) for y in range(0, self.shape[0], count))
+
+    def at(self, y: int, x: int) -> dict[str, float]:
+        """Every map's value at one pixel."""
+        return {name: float(self.rows(name, slice(y, y + 1))[0, x]) for name in self}
+
+    def summary(self) -> dict[str, Any]:
+        return {"shape": list(self.shape), "maps": list(self), "simulated": self.simulated}
+
+    def write(self, path: PathLike) -> None:
+        tiles = (
+            ((rows, slice(0, self.shape[1])), {name: self.rows(name, rows) for name in self})
+            for rows in self.strips()
+        )
+        write_tiles(path, tiles, self.shape, self.cards)
+
+
+def collect_tiles(tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards) -> Maps:
+    images: dict[str, np.ndarray] = {}
+    for box, tile in tiles:
+        images = images or {name: np.empty(shape, values.dtype) for name, values in tile.items()}
+        for name, values in tile.items():
+            images[name][box] = values
+    return Maps(images, cards)

@@ -1,0 +1,199 @@
+"""Stokes spectra over a field of view, read tile by tile."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stokestui.base.errors import InputError
+from stokestui.data.corrections import Corrections, Frame
+from stokestui.data.cube import Cube
+from stokestui.data.fits.images import Cards
+from stokestui.data.fits.mapfile import Box
+from stokestui.data.gaps import mend
+from stokestui.data.grids import Grid
+from stokestui.data.maps import Maps
+from stokestui.data.matching import matched
+from stokestui.data.response import Response
+from stokestui.data.selection import Selection
+from stokestui.settings.instruments import Described
+from stokestui.settings.lines import Line
+
+OFF_LIMB = 0.03  # of the quiet-Sun continuum; the darkest umbrae are above it
+
+
+def is_trusted(weights: np.ndarray) -> np.ndarray:
+    """Where a Stokes parameter is not played down. More weight elsewhere is no mask."""
+    return weights >= np.minimum(weights.max(axis=-1, keepdims=True), 1) / 2
+
+
+class Spectra(NamedTuple):
+    """The pixels of a tile, in units of the quiet-Sun continuum."""
+
+    stokes: np.ndarray  # (4, wavelength, pixel), with its gaps filled
+    continuum: np.ndarray
+    valid: np.ndarray
+    shape: tuple[int, ...]  # rows, columns
+    frame: Frame = Frame()
+    missing: np.ndarray | None = None  # which values of `stokes` were not measured, if any
+
+    def measured(self) -> np.ndarray:
+        """The spectra, with NaN in their gaps."""
+        if self.missing is None:
+            return self.stokes
+        return np.where(self.missing, np.float32(np.nan), self.stokes)
+
+    def take(self, pixels: np.ndarray) -> "Spectra":
+        """Those with these indices, as one row."""
+        speed = (
+            self.frame.speed[pixels]
+            if isinstance(self.frame.speed, np.ndarray)
+            else self.frame.speed
+        )
+        return Spectra(
+            self.stokes.take(pixels, axis=2),
+            self.continuum[pixels],
+            self.valid[pixels],
+            pixels.shape,
+            self.frame._replace(speed=speed),
+            None if self.missing is None else self.missing.take(pixels, axis=2),
+        )
+
+    def brightness_maps(self) -> dict[str, np.ndarray]:
+        with np.errstate(all="ignore"):
+            continuum = np.where(self.valid, self.continuum, np.nan)
+            polarised = np.einsum("swp,swp->wp", self.stokes[1:], self.stokes[1:]).max(axis=0)
+            return {"CONTINUUM": continuum, "POLARISATION": np.sqrt(polarised) / continuum}
+
+
+class Basis(NamedTuple):
+    """What the calibration of a frame rests on."""
+
+    quiet_sun: bool  # or else the continuum and the mean profile are those of its brightest part
+    relative: bool  # the quiet Sun has been put at rest
+    withheld: tuple[str, ...]  # the corrections that were wanted, and that it could not support
+    dead: tuple[float, ...]  # the wavelengths that were left out, as they hold no measurement
+
+    def cards(self) -> dict[str, str | bool]:
+        return {
+            "QUIETSUN": self.quiet_sun,
+            "VELZERO": self.velocity_zero,
+            "WITHHELD": " ".join(self.withheld),
+        }
+
+    @property
+    def velocity_zero(self) -> str:
+        return "the frame's quiet Sun" if self.relative else "the wavelength scale"
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A cube, with all that a fit must know about it."""
+
+    cube: Cube
+    lines: dict[str, Line]
+    continuum: float  # counts on the quiet Sun
+    noise: np.ndarray  # of I, Q, U and V, in units of `continuum`
+    noiseless: bool  # as only a synthesis is, whatever `noise` was given
+    continuum_points: np.ndarray  # the indices of the wavelengths farthest from any line
+    mean_profile: np.ndarray  # of I on the quiet Sun
+    scatter: float  # of quiet profiles about that mean
+    weights: np.ndarray  # (4, wavelength): factors on the residuals
+    response: Response
+    corrections: Corrections
+    basis: Basis
+    instrument: Described
+    whole: tuple[int, int]  # the shape of the frame
+    whole_cards: Cards
+    selection: Selection  # of its pixels
+
+    @property
+    def wavelength(self) -> np.ndarray:
+        return self.cube.wavelength
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.cube.shape
+
+    @property
+    def simulated(self) -> bool:
+        return bool(self.cube.cards.get("SIMULATE"))
+
+    def stokes(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
+        """A box of spectra in continuum units, as (4, wavelength, rows, columns)."""
+        stokes = self._counts(rows, columns)
+        self.corrections.apply(stokes, self.wavelength, 1 / self.continuum)
+        return stokes
+
+    def spectra(self, box: Box) -> Spectra:
+        counts = self._counts(*box)
+        stokes = counts.reshape(*counts.shape[:2], -1)
+        # Before the corrections, which would hide zeros and constant padding.
+        valid, missing = mend(stokes, OFF_LIMB * self.continuum, self.noiseless)
+        self.corrections.apply(stokes, self.wavelength, 1 / self.continuum)
+        continuum = continuum_of(stokes, self.continuum_points)
+        frame = self.corrections.frame(box)
+        return Spectra(
+            stokes, continuum, valid & (continuum > OFF_LIMB), counts.shape[2:], frame, missing
+        )
+
+    def _counts(self, rows: slice, columns: slice) -> np.ndarray:
+        if self.cube.axis:
+            return np.ascontiguousarray(self.cube.read(columns)[..., rows, :])
+        return np.ascontiguousarray(self.cube.read(rows)[..., columns])
+
+    def aligned(self, maps: Maps, name: str) -> Maps:
+        """Maps of the same place, or of the whole frame, on the observation's pixels."""
+        frame = self.corrections.cards()
+        if sorted(maps.shape) == sorted(self.shape):
+            return matched(
+                maps, name, Grid("the observation", self.shape, {**self.cube.cards, **frame})
+            )
+        whole = Grid("the observation", self.whole, {**self.whole_cards, **frame})
+        return self.selection.of_maps(matched(maps, name, whole))
+
+    def calibration(self) -> dict[str, Any]:
+        """What was measured and corrected, for records."""
+        psf = {"psf_fwhm": self.response.fwhm} if self.response.fwhm else {}
+        levels = {"continuum": self.continuum, "noise": self.noise.tolist()}
+        vacuum = {"vacuum": self.cube.to_air} if self.cube.to_air else {}
+        return levels | psf | vacuum | self.corrections.summary()
+
+    def summary(self) -> dict[str, Any]:
+        """What was recognised and measured, for JSON."""
+        return {
+            "instrument": self.cube.cards.get("INSTRUME")
+            if self.simulated
+            else self.instrument.name,
+            "simulated": self.simulated,
+            "files": len(self.cube.files),
+            "date": self.cube.cards.get("DATE-OBS"),
+            "shape": list(self.shape),
+            "lines": {name: line.wavelength for name, line in self.lines.items()},
+            "continuum": self.continuum,
+            "noise": self.noise.tolist(),
+            "calibration": self.calibration(),
+            "quiet_sun": self.basis.quiet_sun,
+            "velocity_zero": self.basis.velocity_zero,
+            "withheld": list(self.basis.withheld),
+            "dead_wavelengths": list(self.basis.dead),
+            "wavelength": self.wavelength.tolist(),
+            "mean_profile": self.mean_profile.tolist(),
+        }
+
+    def __repr__(self) -> str:
+        size = "×".join(map(str, (*self.shape, len(self.wavelength))))
+        return f"<Observation {self.cube.name}: {size}{', simulated' * self.simulated}>"
+
+
+def require_observation(given: object) -> None:
+    if not isinstance(given, Observation):
+        raise InputError(
+            f"an Observation is needed, not a {type(given).__name__}; `stokestui.read` opens files,"
+            " `from_array` takes arrays, and `simulate` gives one with its truth"
+        )
+
+
+def continuum_of(stokes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return stokes[0, points].mean(axis=0)

@@ -1,0 +1,99 @@
+"""The pixels that a crop, a binning and a stride make of a frame."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stokestui.base.errors import InputError
+from stokestui.data.coordinates import cropped_cards
+from stokestui.data.fits.images import Cards
+from stokestui.data.grids import CROP_CARDS
+from stokestui.data.maps import Maps, components, folded
+from stokestui.data.quantities import FIELD
+from stokestui.settings import Crop
+
+
+class Selection(NamedTuple):
+    starts: tuple[range, range]  # the first row and the first column of each bin
+    binning: int
+    frame: tuple[int, ...]  # its rows and columns
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.starts[0]), len(self.starts[1])
+
+    @property
+    def box(self) -> list[slice]:
+        """The part of the frame that it covers."""
+        return [slice(starts[0], starts[-1] + self.binning) for starts in self.starts]
+
+    def along(self, axis: int, span: slice) -> "Selection":
+        return self._with(axis, self.starts[axis][span])
+
+    def from_origin(self, axis: int) -> "Selection":
+        """The same bins, in a strip of the frame that begins with the first of them."""
+        starts = self.starts[axis]
+        return self._with(axis, range(0, len(starts) * starts.step, starts.step))
+
+    def _with(self, axis: int, starts: range) -> "Selection":
+        return self._replace(starts=(self.starts[0], starts) if axis else (starts, self.starts[1]))
+
+    def of(self, image: np.ndarray) -> np.ndarray:
+        """The mean of each bin, in the last two axes."""
+        rows, columns = (
+            [slice(starts[0] + k, starts[-1] + k + 1, starts.step) for k in range(self.binning)]
+            for starts in self.starts
+        )
+        if self.binning == 1:
+            return image[..., rows[0], columns[0]]
+        with np.errstate(invalid="ignore", over="ignore"):
+            strips: Any = sum(image[..., row, :] for row in rows)
+            bins: Any = sum(strips[..., column] for column in columns)
+            return bins / self.binning**2
+
+    def cards(self, cards: Cards) -> dict[str, Any]:
+        centred = {
+            key: cards[key] - (self.binning - 1) / 2
+            for key in ("CRPIX1", "CRPIX2")
+            if isinstance(cards.get(key), int | float)
+        }
+        cropped = cropped_cards({**cards, **centred}, *self.starts)
+        if self.shape == self.frame:
+            return cropped
+        # These tell two crops apart where there is no pointing.
+        y, x = (starts.start + (self.binning - 1) / 2 for starts in self.starts)
+        cut = x, y, self.starts[0].step, *self.frame
+        return cropped | dict(zip(CROP_CARDS, cut, strict=True))
+
+    def of_maps(self, maps: Maps) -> Maps:
+        if self.binning == 1:
+            return Maps({name: self.of(maps[name]) for name in maps}, self.cards(maps.cards))
+        # What the binned spectra of a weak field show: V averages Bz, and Q and U average Bt².
+        filling = maps.get("FILLING_FACTOR", np.ones(maps.shape, np.float32))
+        share = self.of(filling) + 1e-9
+        bz = self.of(filling * maps["BZ"]) / share
+        squared = self.of(filling * (maps["BX"] + 1j * maps["BY"]) ** 2) / share
+        bt, azimuth = np.sqrt(abs(squared)), folded(np.angle(squared, deg=True) / 2)
+        field = np.hypot(bt, bz), np.degrees(np.arctan2(bt, bz)), azimuth
+        others = {name: self.of(maps[name]) for name in maps if name in _AVERAGED}
+        images = dict(zip(FIELD, field, strict=True)) | components(*field) | others
+        return Maps(images, self.cards(maps.cards))
+
+
+_AVERAGED = ("VLOS", "DOPPLER_WIDTH", "ETA0", "DAMPING", "S0", "S1", "FILLING_FACTOR", "CONTINUUM")
+
+
+def select(shape: tuple[int, ...], crop: Crop, binning: int, stride: int, name: str) -> Selection:
+    kept = []
+    for axis, span, length in zip("yx", (crop.y, crop.x), shape, strict=True):
+        start, stop = span or (0, length)
+        if start == stop or stop > length:
+            raise InputError(
+                f"{name}: crop.{axis} = [{start}, {stop}] is not a part of 0 to {length}"
+            )
+        if binning > stop - start:
+            raise InputError(
+                f"{name}: binning = {binning} is more than its {stop - start} in {axis}"
+            )
+        kept.append(range(start, stop - binning + 1, binning * stride))
+    return Selection((kept[0], kept[1]), binning, shape)

@@ -1,1 +1,0 @@
-"""What the command line and the terminal application both show, as Rich renderables."""

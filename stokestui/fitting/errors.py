@@ -1,0 +1,58 @@
+"""The errors of the maps, from the solver's covariances."""
+
+from typing import Any
+
+import numpy as np
+
+from stokestui.atmospheres.milne.physics import COS_GAMMA, FILLING, PHI, B
+from stokestui.data.quantities import COMPONENTS, PARAMETERS
+from stokestui.solver import iteration as solver
+
+
+def errors(
+    solution: np.ndarray, maps: dict[str, np.ndarray], chi2: np.ndarray, sense: int = 1
+) -> dict[str, np.ndarray]:
+    """One standard deviation of each map, widened by √χ² where that is above 1.
+
+    `sense` is −1 if the maps' azimuth runs against the solver's.
+    """
+    own = solution[solver.VARIANCES :]
+    shared = dict(zip(solver.PAIRS, solution[solver.COVARIANCES : solver.VARIANCES], strict=True))
+    b, cos, bx, by = solution[B], solution[COS_GAMMA], maps["BX"], maps["BY"]
+    sin_squared = np.maximum((1 - cos) * (1 + cos), 1e-6)
+
+    def propagated(slopes: dict[int, Any]) -> Any:
+        pairs = [(i, j) for i, j in shared if i in slopes and j in slopes]
+        squares = sum(slope**2 * own[i] for i, slope in slopes.items())
+        return squares + 2 * sum(slopes[i] * slopes[j] * shared[i, j] for i, j in pairs)
+
+    with np.errstate(all="ignore"):
+        slopes = {
+            "BX": {B: bx / b, COS_GAMMA: -bx * cos / sin_squared, PHI: -sense * by},
+            "BY": {B: by / b, COS_GAMMA: -by * cos / sin_squared, PHI: sense * bx},
+            "BZ": {B: cos, COS_GAMMA: b},
+        }
+        variances = dict(zip(PARAMETERS, own, strict=False))
+        variances["INCLINATION"] = own[COS_GAMMA] / sin_squared
+        variances |= {name: propagated(slopes[name]) for name in COMPONENTS}
+        if (filling := maps.get("FILLING_FACTOR")) is not None:
+            variances["FILLING_FACTOR"] = own[FILLING]
+            for name, by_parameter in ({"B": {B: np.float32(1)}} | slopes).items():
+                diluted = {i: filling * slope for i, slope in by_parameter.items()}
+                variances[f"FLUX_{name}"] = propagated(diluted | {FILLING: maps[name]})
+        widening = np.maximum(chi2, 1)
+        sigma = {name: np.sqrt(abs(variance) * widening) for name, variance in variances.items()}
+    for name in "INCLINATION", "AZIMUTH":  # past a quarter turn, an angle is simply unknown
+        sigma[name] = np.minimum(np.degrees(sigma[name]), 90)
+    return {f"{name}_ERR": values for name, values in sigma.items()}
+
+
+def without_polarity(
+    found: dict[str, np.ndarray], maps: dict[str, np.ndarray], lacking: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The errors, for pixels `lacking` V. Two minima then fit alike, and no covariance sees it."""
+    if not lacking.any():
+        return found
+    least = {f"{name}_ERR": abs(maps[name]) for name in ("BZ", "FLUX_BZ") if name in maps}
+    least["INCLINATION_ERR"] = np.full_like(maps["BZ"], 90)
+    return found | {name: np.maximum(found[name], lacking * least[name]) for name in least}

@@ -1,0 +1,98 @@
+"""Whether a fit can be believed: is its misfit usual, and does a bound bend its field?"""
+
+import numpy as np
+
+from stokestui.atmospheres.milne.physics import COS_GAMMA, PHI, B
+from stokestui.data.observation import Observation, Spectra
+from stokestui.data.quantities import BOUND_BITS
+from stokestui.settings.lines import LIGHT_SPEED
+from stokestui.solver import iteration as solver
+
+# A usual misfit, as a sum of squares. The constants lie at about the 90th percentile of observed
+# Hinode spectra of a sunspot and its surroundings. D is the sum of the squared depths of I.
+NOISE_ROOM = 3  # times that of the noise, which is higher in bright pixels and only estimated
+POLARISED_ROOM = 0.0045  # times √(D × the sum of Q² + U² + V²)
+INTENSITY_ROOM = 0.04  # times D
+BLENDS = 12  # km/s from every line, beyond which absorption is that of other lines
+
+HARM_SIGMAS, HARM_SHARE = 2, 0.03  # a drift of B or cos γ must exceed both
+_FIELD_BITS = np.insert(list(BOUND_BITS.values()), PHI, 0).astype(np.float32)  # φ has two fields
+_OWN_HARM = sum(BOUND_BITS[name] for name in ("B", "INCLINATION", "VLOS", "FILLING_FACTOR"))
+
+
+class Judge:
+    """For the pixels of one observation."""
+
+    def __init__(self, observation: Observation) -> None:
+        self._weighted, self._squares = observation.weights > 0, np.square(observation.weights)
+        self._values = np.count_nonzero(self._weighted)
+        # What turns a sum of squares in continuum units into the solver's, for I and the rest.
+        gains = self._squares.mean(axis=1) / np.square(observation.noise)
+        self._gains = gains[0], gains[1:].max()
+        self._intensity_room = INTENSITY_ROOM + 2 * _blended_share(observation)
+
+    def badness(self, spectra: Spectra, solution: np.ndarray) -> np.ndarray:
+        """(2, pixel): the misfit of I and that of Q, U and V, over the most that is usual."""
+        intensity, total = solution[solver.INTENSITY], solution[solver.CHI2] * self._values
+        # What one more step would mend is no misfit of the model: a network's answer has some.
+        left = 1 - np.clip(solution[solver.GAIN], 0, total) / (total + 1)
+        misfit = left * np.array([intensity, total - intensity])
+        counted = self._squares.sum(axis=1, keepdims=True) - _lost(spectra, self._squares)
+        room = NOISE_ROOM * np.array([counted[0], counted[1:].sum(axis=0)]) + 1
+        if (pixels := np.flatnonzero((misfit > room).any(axis=0))).size:
+            # Copying a few pixels is quicker than summing them all, and copying many is not.
+            few = 8 * pixels.size < len(total)
+            some, own = (spectra.take(pixels), slice(None)) if few else (spectra, pixels)
+            below = some.continuum - some.stokes[0]
+            depth = np.einsum("wp,wp->p", below, below)[own]
+            signal = np.einsum("swp,swp->p", some.stokes[1:], some.stokes[1:])[own]
+            room[0, pixels] += self._gains[0] * self._intensity_room * depth
+            room[1, pixels] += self._gains[1] * POLARISED_ROOM * np.sqrt(depth * signal)
+        return misfit / room
+
+    def dropped(self, spectra: Spectra) -> np.ndarray:
+        """How many values that have a weight each pixel lacks."""
+        return _lost(spectra, self._weighted).sum(axis=0)
+
+    def lacks_circular(self, spectra: Spectra) -> np.ndarray:
+        return _lost(spectra, self._weighted)[3] == self._weighted[3].sum()
+
+
+def _lost(spectra: Spectra, weights: np.ndarray) -> np.ndarray:
+    """(4, pixel): the sums of the weights of the gaps."""
+    sums = np.zeros((4, len(spectra.valid)), np.float32)
+    if spectra.missing is not None:
+        pixels = np.flatnonzero(spectra.missing.any(axis=(0, 1)))
+        gaps = spectra.missing.take(pixels, axis=2)
+        sums[:, pixels] = np.einsum("sw,swp->sp", weights.astype(np.float32), gaps)
+    return sums
+
+
+def _blended_share(observation: Observation) -> float:
+    """How much of the mean profile's absorption belongs to no line that is fitted."""
+    centres = np.array([[line.wavelength] for line in observation.lines.values()])
+    far = abs(observation.wavelength / centres - 1).min(axis=0) * LIGHT_SPEED > BLENDS
+    profile = observation.mean_profile
+    power = np.square(profile[observation.continuum_points].mean() - profile)
+    return float(power[far].sum() / max(power.sum(), 1e-12))
+
+
+def harmful_bounds(solution: np.ndarray, held: np.ndarray, chi2: np.ndarray) -> np.ndarray:
+    """The map BOUND, from which fields are `held` by a bound, as (field, pixel).
+
+    An umbra's η0 often is, but its field would be the same without that bound.
+    """
+    bits = np.zeros(len(chi2), np.float32)
+    pixels = np.flatnonzero(held.any(axis=0))
+    some, own = solution.take(pixels, axis=1), _FIELD_BITS @ held.take(pixels, axis=1)
+    widening = HARM_SIGMAS**2 * np.maximum(chi2[pixels], 1)
+
+    def drifts(row: int, parameter: int, scale: np.ndarray | float) -> np.ndarray:
+        error = np.sqrt(widening * abs(some[solver.VARIANCES + parameter]))
+        return abs(some[row]) > np.maximum(error, HARM_SHARE * scale)
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        bent = drifts(solver.DRIFT_B, B, some[B]) | drifts(solver.DRIFT_COS_GAMMA, COS_GAMMA, 1)
+    direct = own.astype(int) & _OWN_HARM
+    bits[pixels] = np.where(direct, direct, bent * own)
+    return bits

@@ -1,0 +1,80 @@
+"""Cosmic rays and hot samples: a few wavelengths that hold nearly all of a pixel's misfit."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from stokestui.atmospheres.milne.physics import FIELDS
+from stokestui.data.gaps import bridged
+from stokestui.data.observation import Observation, Spectra, continuum_of
+from stokestui.fitting.forward import observed_spectra
+from stokestui.settings.light import Light
+from stokestui.solver import iteration as solver
+
+SUSPECT_SHARE = 0.2  # of the sum of squares, at one wavelength; real misfits are spread wider
+# Leaving a spike out gains at least this in the sum of squares, for each of its n wavelengths,
+LEAST_GAIN = 49
+LEAST_RATIO = 6  # and n² times this much more than the worst wavelength that is left,
+MISFIT_RATIO = 200  # and this many times what is left of χ² above 1.
+FEW_POINTS = 10  # the fit of a coarser scan can bend to a spike, and leave more misfit beside it
+
+
+def without_spikes(
+    observation: Observation,
+    light: Light,
+    spectra: Spectra,
+    solution: np.ndarray,
+    fit: Callable[[Spectra], np.ndarray],
+) -> tuple[Spectra, np.ndarray]:
+    """Fit the pixels that may have spikes without them, and keep that where it proves them."""
+    values, weight = np.count_nonzero(observation.weights), observation.weights.max() ** 2
+
+    def is_suspect(fits: np.ndarray) -> np.ndarray:
+        share = SUSPECT_SHARE * values * fits[solver.CHI2]
+        return fits[solver.WORST] > np.maximum(share, LEAST_GAIN * weight / 2)
+
+    if not (pixels := np.flatnonzero(is_suspect(solution))).size:
+        return spectra, solution
+    some, best = spectra.take(pixels), solution.take(pixels, axis=1)
+    scale = (observation.weights / observation.noise[:, None])[..., None]
+    model = observed_spectra(observation, light, best[:FIELDS])
+    squares = np.nan_to_num(np.square((some.measured() - model) * scale))
+    # A ray strikes one exposure, which may go into any of I, Q, U and V.
+    struck = squares > np.minimum(9 * weight, squares.max(axis=0) / 2)
+    proved, trying = np.zeros(squares.shape, bool), some.valid
+    for wavelengths in _candidates(squares.sum(axis=0)):
+        dropped, count = wavelengths & struck, wavelengths.sum(axis=0)
+        again = fit(_without(observation, some._replace(valid=trying), dropped))
+        gain = (best[solver.CHI2] - again[solver.CHI2]) * values / count
+        least = np.maximum(
+            LEAST_RATIO * count**2 * again[solver.WORST],
+            np.maximum(MISFIT_RATIO * (again[solver.CHI2] - weight), LEAST_GAIN * weight),
+        )
+        better = gain > least
+        best[:, better], proved[..., better] = again[:, better], dropped[..., better]
+        trying = trying & (~better | is_suspect(best) | (best[solver.CHI2] > 2 * weight))
+        if not trying.any():
+            break
+    if not proved.any():
+        return spectra, solution
+    spikes = np.zeros(spectra.stokes.shape, bool)
+    solution[:, pixels], spikes[..., pixels] = best, proved
+    return _without(observation, spectra, spikes), solution
+
+
+def _candidates(squares: np.ndarray) -> Iterator[np.ndarray]:
+    """Masks like `squares`, which is (wavelength, pixel), of what might be spikes."""
+    rank = (-squares).argsort(axis=0).argsort(axis=0)
+    if len(squares) < FEW_POINTS:
+        yield from (rank == place for place in range(len(squares)))
+        return
+    yield from (rank < count for count in (1, 2, 3))
+    beside = np.arange(len(squares))[:, None] - squares.argmax(axis=0)
+    yield from (abs(beside - shift) <= 1 for shift in (0, -1, 1))  # a ray's track
+
+
+def _without(observation: Observation, spectra: Spectra, dropped: np.ndarray) -> Spectra:
+    missing = dropped if spectra.missing is None else dropped | spectra.missing
+    stokes = bridged(spectra.stokes, dropped)
+    continuum = continuum_of(stokes, observation.continuum_points)
+    return spectra._replace(stokes=stokes, continuum=continuum, missing=missing)

@@ -1,0 +1,115 @@
+"""FITS cubes of no known instrument."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+
+from stokestui.base.files import PathLike, named_errors, replacing
+from stokestui.base.parallel import Progress, in_order, silent
+from stokestui.data.cube import Cube
+from stokestui.data.fits.images import Image, Writer, number
+from stokestui.instruments.layers import OPTICS
+from stokestui.instruments.layout import Axes, Hints, cube_of, fitted_axes, inferred_axes
+from stokestui.instruments.psf import read_profile
+from stokestui.instruments.wavelengths import angstroms, extension, lacking, of_image
+from stokestui.settings.files import AXES, expanded
+from stokestui.settings.instruments import Described
+from stokestui.settings.lines import as_card, card_json
+
+_CTYPES = {
+    "stokes": ("STOKES",),
+    "wavelength": ("WAVE", "AWAV"),
+    "y": ("HPLT", "SOLAR-Y", "SOLAR_Y", "SOLARY"),
+    "x": ("HPLN", "SOLAR-X", "SOLAR_X", "SOLARX"),
+    "scan": ("TIME", "UTC", "TAI"),
+}
+
+
+def open_generic(image: Image, hints: Hints) -> Cube:
+    path, shape, named = image.path, image.shape, _named_axes(image)
+    wavelength = _wavelengths(image, named) if hints.wavelength is None else hints.wavelength
+    usual = (
+        len(shape) == 4
+        and shape[:2] == (4, len(wavelength))
+        and all(name in ("", default) for name, default in zip(named, AXES, strict=True))
+    )
+    axes = hints.axes or (AXES if usual else inferred_axes(path, shape, len(wavelength), named))
+    axes = fitted_axes(path, shape, axes)
+    cube = cube_of(path, "generic", image, axes, wavelength, hints.scan, image.cards)
+    if not (cube.cards.get("SIMULATE") and "OPTICS" in image.cards):
+        return cube
+    return replace(cube, optics=_optics(image), plus_q=0)
+
+
+def _optics(image: Image) -> Described:
+    """With which a cube was simulated. Early ones have no LINEDATA."""
+    damage = "its OPTICS or LINEDATA card is damaged"
+    with named_errors(image.path, damage, (ValueError, TypeError, RecursionError)):
+        instrument = json.loads(image.cards["OPTICS"])
+        lines = json.loads(image.cards.get("LINEDATA", "{}"))
+        keys = {"psf": False} | {key: instrument[key] for key in OPTICS if key in instrument}
+        if isinstance(keys["psf"], str):  # a header does not choose which other files are read
+            keys["psf"] = str(image.path)
+        return Described.model_validate({"instrument": keys, "lines": lines})
+
+
+def _optics_cards(optics: Described) -> dict[str, str]:
+    keys = optics.instrument.model_dump(mode="json", exclude_defaults=True)
+    if isinstance(optics.instrument.psf, str):
+        keys["psf"] = "PSF"
+    lines = {name: line.model_dump(mode="json") for name, line in optics.lines.items()}
+    return {"OPTICS": card_json(keys), "LINEDATA": card_json(lines)}
+
+
+def _named_axes(image: Image) -> Axes:
+    ctypes = [str(image.cards.get(f"CTYPE{i}", "")).upper() for i in range(len(image.shape), 0, -1)]
+    named = [next((n for n, starts in _CTYPES.items() if c.startswith(starts)), "") for c in ctypes]
+    return [name if named.count(name) == 1 else "" for name in named]
+
+
+def _wavelengths(image: Image, named: Axes) -> np.ndarray:
+    if grid := extension(image.path):
+        return of_image(grid)
+    cards, path = image.cards, image.path
+    axis = len(named) - named.index("wavelength") if "wavelength" in named else 0
+    step = next((key for key in (f"CD{axis}_{axis}", f"CDELT{axis}") if key in cards), None)
+    if not step or str(cards.get(f"CTYPE{axis}"))[4:5] == "-":  # as in WAVE-LOG and WAVE-TAB
+        raise lacking(
+            path,
+            ": it is from no known instrument, and has neither a linear spectral WCS nor a"
+            " WAVELENGTH extension (or is truncated before it)",
+        )
+    factor = f"PC{axis}_{axis}"
+    scale = number(cards, factor, path) if step.startswith("CDELT") and factor in cards else 1
+    start, reference = (number(cards, f"{key}{axis}", path) for key in ("CRVAL", "CRPIX"))
+    offsets = (np.arange(image.shape[-axis]) + 1 - reference) * number(cards, step, path) * scale
+    return angstroms(path, start + offsets, cards.get(f"CUNIT{axis}"))
+
+
+def write_generic(
+    cube: Cube, path: PathLike, threads: int | None = None, progress: Progress = silent
+) -> None:
+    cards = {
+        **cube.cards,
+        "CTYPE3": "AWAV",
+        "CTYPE4": "STOKES",
+        "LINES": as_card(cube.lines),
+    }
+    psf = cube.optics.instrument.psf if cube.optics else None
+    if cube.optics:  # so that it is fitted as it was simulated
+        cards |= _optics_cards(cube.optics)
+    boxes = list(cube.boxes())
+    with replacing(path) as partial, partial.open("wb") as file:
+        writer = Writer(file)
+        writer.add("PRIMARY", (4, len(cube.wavelength), *cube.shape), np.float32, cards)
+        writer.add("WAVELENGTH", cube.wavelength.shape, np.float64, {"BUNIT": "Angstrom"})
+        writer.write("WAVELENGTH", cube.wavelength)
+        if isinstance(psf, str):
+            profile = np.array(read_profile(expanded(psf), cube.wavelength.mean()))
+            writer.add("PSF", profile.shape, np.float64, {})
+            writer.write("PSF", profile)
+        tiles = in_order(lambda box: cube.read(box[cube.axis]), boxes, threads)
+        for (rows, columns), counts in zip(boxes, tiles, strict=True):
+            writer.write("PRIMARY", counts, rows.start, columns.start)
+            progress(rows.stop * columns.stop, cube.shape[0] * cube.shape[1])

@@ -1,0 +1,165 @@
+"""Hinode SOT/SP level 1: one file for each step of the slit."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stokestui.base.errors import InputError
+from stokestui.data.coordinates import direction_in, image_cards, rotated_grid, tolerance
+from stokestui.data.cube import Cube
+from stokestui.data.fits.images import Image, number, real
+from stokestui.instruments.formats.raster import LEAST_STEP, NO_RASTER, even_columns, usual_step
+from stokestui.instruments.slits import Slit, chosen_scan
+
+MAX_STEPS = 8192  # the mechanism has about 2,000 positions
+# Early headers give a wrong, descending grid for data that lie on this one too.
+WAVELENGTH = 6302.08 + 0.021549 * (np.arange(112) - 55.5)
+SLIT_WIDTH = 0.15  # arcsec, and about the least step
+JITTER = 1  # arcsec by which XCEN and YCEN may wander while the image is held still
+ROTATION = 0.003  # arcsec per second: the fastest that the spacecraft follows the Sun
+WRAP = 2**16
+_DOUBLED = {0: [], 1: [0], 2: [0, 3], 3: [0, 1, 2, 3]}  # Stokes parameters, by SPBSHFT
+
+
+def is_hinode(image: Image) -> bool:
+    return image.cards.get("INSTRUME") == "SOT/SP"
+
+
+def open_hinode(images: Sequence[Image], scan: int | None) -> Cube:
+    slits = chosen_scan(images, scan)
+    first, last = slits[0].image, slits[-1].image
+    for slit in slits:
+        _check(slit.image, first)
+    columns, is_raster = _columns(slits)
+    placed = {column: slit.image for column, slit in zip(columns.tolist(), slits, strict=True)}
+    steps, rows = range(columns[-1] + 1), first.shape[1]
+
+    def read(span: slice) -> np.ndarray:
+        counts = np.full((len(steps[span]), 4, rows, len(WAVELENGTH)), np.nan, np.float32)
+        for column, step in enumerate(steps[span]):
+            if step in placed:
+                counts[column] = _counts(placed[step])
+        return counts.transpose(1, 3, 2, 0)
+
+    cards = {key: value for key, value in image_cards(first.cards).items() if not key[-1].isdigit()}
+    cards["DATE-END"] = last.cards.get("DATE_END")
+    pointing = _pointing(slits, columns) if is_raster else NO_RASTER
+    # The calibration has put +Q along solar east-west, and has taken out the orbit's shift.
+    sense = -1 if _xcen_step(slits) < -LEAST_STEP else 1
+    plus_q, mirrored = direction_in(rotated_grid((sense, 1), real(first.cards, "CROTA2") or 0), 0)
+    return Cube(
+        name=f"{first.path} and {len(slits) - 1} more" if len(slits) > 1 else str(first.path),
+        instrument="hinode-sp",
+        shape=(rows, len(steps)),
+        wavelength=WAVELENGTH,
+        read=read,
+        axis=1,
+        cards=image_cards(cards | pointing),
+        files=tuple(image.path for image in placed.values()),
+        present=tuple(placed),
+        plus_q=plus_q,
+        mirrored=mirrored,
+    )
+
+
+def _check(image: Image, first: Image) -> None:
+    if len(image.shape) != 3 or image.shape[::2] != (4, len(WAVELENGTH)):
+        raise InputError(
+            f"{image.path}: the data have shape {image.shape}, where a level-1 slit of"
+            f" Hinode SP has (4, rows, {len(WAVELENGTH)})"
+        )
+    if image.shape != first.shape:
+        raise InputError(
+            f"{image.path}: has {image.shape[1]} rows and {first.path.name} has"
+            f" {first.shape[1]}; give the files of one scan"
+        )
+    if number(image.cards, "SPBSHFT", image.path) not in _DOUBLED:
+        raise InputError(f"{image.path}: SPBSHFT must be 0, 1, 2 or 3")
+
+
+def _counts(image: Image) -> np.ndarray:
+    counts = image.read()
+    _unwrap(counts[0])  # the halving on board came before the wrapping
+    counts[_DOUBLED[int(number(image.cards, "SPBSHFT", image.path))]] *= 2
+    return counts
+
+
+def _unwrap(intensity: np.ndarray) -> None:
+    """Unsigned counts were stored as signed, but the noise of a dark sky is truly negative."""
+    rows = np.flatnonzero((intensity < 0).any(axis=1))
+    if not rows.size:
+        return
+    stored = intensity[rows]
+    unsigned = np.where(stored < 0, stored + WRAP, stored)
+    # Even under a continuum that wraps to almost nothing, the lines' flanks are far from zero.
+    is_lit = (abs(stored) > WRAP / 8).sum(axis=1, keepdims=True) >= 8
+    near_continuum = unsigned < 1.5 * np.median(np.nan_to_num(unsigned), axis=1, keepdims=True)
+    intensity[rows] = np.where(is_lit & (near_continuum | (stored < -WRAP / 4)), unsigned, stored)
+
+
+def _columns(slits: Sequence[Slit]) -> tuple[np.ndarray, bool]:
+    """The column of each slit, and whether those are even steps across the Sun."""
+    steps = np.array([slit.step - slits[0].step for slit in slits])
+    if steps[-1] >= MAX_STEPS:
+        raise InputError(f"{slits[-1].image.path}: SLITINDX spans more than {MAX_STEPS} steps")
+    if not steps[-1]:
+        return np.arange(len(slits)), len(slits) == 1
+    mechanism, xcen = (_by_step(slits, name) for name in ("position", "west"))
+    if usual_step(mechanism):
+        columns = even_columns(mechanism)
+    elif abs(_xcen_step(slits)) >= LEAST_STEP and not _only_tracks(slits):
+        columns = even_columns(xcen)
+    else:  # it stares, unless the headers do not say where it is
+        return steps, max(np.isfinite(mechanism).sum(), np.isfinite(xcen).sum()) < 2
+    return (steps, False) if columns is None else (columns[steps], True)
+
+
+def _only_tracks(slits: Sequence[Slit]) -> bool:
+    """Whether the mechanism stands still, and XCEN moves no faster than the Sun turns."""
+    first, last = slits[0], slits[-1]
+    reach = ROTATION * (last.seconds - first.seconds)
+    return first.position == last.position and abs(last.west - first.west) <= reach
+
+
+def _by_step(slits: Sequence[Slit], name: str) -> np.ndarray:
+    values = np.full(slits[-1].step - slits[0].step + 1, np.nan)
+    for slit in slits:
+        values[slit.step - slits[0].step] = getattr(slit, name)
+    return values
+
+
+def _xcen_step(slits: Sequence[Slit]) -> float:
+    """In units of XSCALE."""
+    scale = max(abs(real(slits[0].image.cards, "XSCALE") or 0), SLIT_WIDTH)
+    return usual_step(_by_step(slits, "west")) / scale
+
+
+def _pointing(slits: Sequence[Slit], columns: np.ndarray) -> dict[str, Any]:
+    """The linear WCS from the first slit; none if the others' XCEN and YCEN contradict it."""
+    first, cards = slits[0], slits[0].image.cards
+    x_scale, y_scale = (abs(real(cards, key) or 0) for key in ("XSCALE", "YSCALE"))
+    places = np.array([(slit.west, slit.north) for slit in slits])
+    known = np.isfinite(places).all(axis=1)
+    if not (x_scale and y_scale and known[0] and known[-1]):
+        return {}
+    if len(slits) > 1:
+        line = np.polyfit(columns[known], places[known], 1)
+        astray = abs(places[known] - np.outer(columns[known], line[0]) - line[1]).max()
+        pause = np.diff([slit.seconds for slit in slits]).max()
+        if astray > JITTER + tolerance(columns[-1]) * abs(x_scale) + ROTATION * pause:
+            return NO_RASTER
+        if abs(_xcen_step(slits)) < LEAST_STEP:
+            return {}
+        # XCEN also follows the Sun's rotation, so it gives the step only where XSCALE is far off.
+        if not 0.7 * x_scale < abs(line[0, 0]) < 1.4 * x_scale:
+            x_scale = math.hypot(*line[0])
+        x_scale = math.copysign(x_scale, _xcen_step(slits))
+    return {
+        **rotated_grid((x_scale, y_scale), number(cards, "CROTA2", first.image.path, 0)),
+        "CRPIX1": 1.0,
+        "CRPIX2": (first.image.shape[1] + 1) / 2,
+        "CRVAL1": first.west,
+        "CRVAL2": first.north,
+    }

@@ -1,0 +1,1 @@
+"""SIMD lanes, compiling with numba, and the choice of a processor."""

@@ -1,0 +1,1 @@
+"""The training loop that networks and surrogates share."""

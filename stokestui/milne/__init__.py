@@ -1,1 +1,0 @@
-"""Milne-Eddington physics: synthesis, the solver, and simulated active regions."""

@@ -1,0 +1,62 @@
+"""A table from files of any supported format."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from stokestui.base.errors import InputError
+from stokestui.base.files import Paths
+from stokestui.base.finding import find_files
+from stokestui.residuals.sources.cdf import CDF_STARTS, read_cdf
+from stokestui.residuals.sources.iaga import read_iaga
+from stokestui.residuals.sources.table import USUAL_FILLS, Table, without_fills
+from stokestui.residuals.sources.text import read_text_table
+from stokestui.residuals.sources.unpacking import open_bytes
+from stokestui.settings import SeriesSettings
+
+# Not any mention of the format, which a table that was converted from it may have in its title.
+_IAGA_START = re.compile(rb"(?im)^(\xef\xbb\xbf)?[ \t]*format[ \t:]+IAGA[- ]?2002")
+
+
+def open_table(paths: Paths, settings: SeriesSettings) -> Table:
+    """Several files, such as an observatory's days, follow one another."""
+    first, *others = tables = [_open(path, settings) for path in find_files(paths)]
+    if not others:
+        return first
+
+    def read(kinds: Mapping[str, type]) -> dict[str, np.ndarray]:
+        for table in others:
+            for name in kinds:
+                if name not in table.columns:
+                    raise InputError(f"{table.name}: has no column {name!r}, as {first.name} has")
+        parts = [table.read(kinds) for table in tables]
+        if any(column.ndim > 1 for part in parts for column in part.values()):
+            raise InputError(f"{first.name}: maps are fitted one file at a time")
+        return {name: np.concatenate([part[name] for part in parts]) for name in kinds}
+
+    return replace(first, name=f"{first.name} and {len(others)} more", read=read)
+
+
+def _open(path: Path, settings: SeriesSettings) -> Table:
+    with open_bytes(path) as file:
+        start = file.read(2000)
+    if start.startswith(b"SIMPLE  =") or path.name.lower().endswith((".fits.gz", ".fts.gz")):
+        from stokestui.residuals.sources.images import read_images  # astropy is slow to import
+
+        table = read_images(path)
+    elif start.startswith(CDF_STARTS):
+        table = read_cdf(path)
+    elif _IAGA_START.search(start):
+        table = read_iaga(path)
+    else:
+        table = read_text_table(path, settings.decimal, settings.column or ())
+    fills = USUAL_FILLS if settings.fill is None else settings.fill
+
+    def read(kinds: Mapping[str, type]) -> dict[str, np.ndarray]:
+        columns = table.read(kinds)
+        return {n: without_fills(c, fills) if kinds[n] is float else c for n, c in columns.items()}
+
+    return replace(table, read=read)

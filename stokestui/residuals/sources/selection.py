@@ -1,0 +1,172 @@
+"""From a table to the samples to fit: columns, differences, ranges and groups."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from stokestui.base.errors import InputError
+from stokestui.base.parsing import DAY
+from stokestui.residuals.sources.table import Table
+from stokestui.settings import SeriesSettings
+
+MAX_GROUPS = 24
+DERIVED = ("local_time", "daylight")
+
+
+class Sample(NamedTuple):
+    name: str
+    values: np.ndarray  # a series or a map, with NaN for gaps
+    time: np.ndarray | None
+    unit: str
+    left_out: int  # pixels of a map that are NaN because they were not selected
+
+
+def samples_of(table: Table, settings: SeriesSettings) -> Iterator[Sample]:
+    names = [found for wanted in settings.column or table.usual for found in table.find(wanted)]
+    if not names:
+        raise InputError(f"{table.name}: name a `column`; it has {', '.join(table.columns)}")
+    minus, error = (_partners(table, wanted, names) for wanted in (settings.minus, settings.error))
+    for _, alike in groupby(names, table.time_of):
+        yield from _samples(table, settings, list(alike), minus, error)
+
+
+def _samples(
+    table: Table,
+    settings: SeriesSettings,
+    names: list[str],
+    minus: dict[str, str],
+    error: dict[str, str],
+) -> Iterator[Sample]:
+    """Of columns that have the same times."""
+    partners = [of[name] for of in (minus, error) if of for name in names]
+    columns = _Columns(table, settings, [*names, *partners])
+
+    chosen = np.ones(columns[names[0]].shape, bool)
+    for key, (low, high) in settings.select.items():
+        above, below = columns[key] >= low, columns[key] <= high
+        chosen &= above & below if low <= high else above | below  # as in local time 18 to 6
+    if not chosen.any():
+        raise InputError(f"{table.name}: no row is left by `select`")
+
+    for name in names:
+        values, label, unit = columns[name], name, table.units.get(name, "")
+        if minus:
+            values, label = values - columns[minus[name]], f"{name} - {minus[name]}"
+        if error:
+            values = values / np.where(columns[error[name]] > 0, columns[error[name]], np.nan)
+            label, unit = f"{f'({label})' if minus else label} / {error[name]}", ""
+        for group, rows in _groups(columns, settings.group, chosen):
+            part, time = _part(values, rows, columns.time, settings.differences, table.name)
+            left_out = int((~rows).sum()) * (values.ndim == 2)
+            yield Sample(f"{label} ({group})" if group else label, part, time, unit, left_out)
+
+
+def _partners(table: Table, wanted: str | None, names: list[str]) -> dict[str, str]:
+    """One column for all the names, or a vector's components for as many."""
+    if wanted is None:
+        return {}
+    found = table.find(wanted)
+    if len(found) not in (1, len(names)):
+        raise InputError(
+            f"{table.name}: {wanted} has {len(found)} components, for {len(names)} columns"
+        )
+    return dict(zip(names, found * len(names), strict=False))
+
+
+class _Columns:
+    """All that the settings use, read in one pass, under the names that they use."""
+
+    def __init__(self, table: Table, settings: SeriesSettings, numbers: list[str]) -> None:
+        def one(wanted: str) -> str:
+            return _partners(table, wanted, [""])[""]
+
+        keys = [*settings.select, *[settings.group] * (settings.group is not None)]
+        derived = [key for key in keys if key in DERIVED and not table.matches(key)]
+        self._names = {key: one(key) for key in keys if key is not None and key not in derived}
+        time = one(settings.time) if settings.time else table.time_of(numbers[0])
+        longitude = next(
+            (c for name in ("longitude", "lon", "long") for c in table.matches(name)), None
+        )
+        if derived and not (time and longitude):
+            raise InputError(f"{table.name}: {derived[0]} needs columns of time and longitude")
+
+        kinds: dict[str, type] = dict.fromkeys(self._names.values(), str)
+        numbers = [*numbers, *(self._names[key] for key in settings.select if key not in derived)]
+        kinds |= dict.fromkeys([*numbers, *([longitude] if derived and longitude else [])], float)
+        _check_same_times(table, [numbers[0], *kinds])
+        self._arrays = table.read(kinds | ({time: datetime} if time else {}))
+        if len(shapes := {array.shape for array in self._arrays.values()}) > 1:
+            raise InputError(f"{table.name}: {', '.join(self._arrays)} differ in size: {shapes}")
+        self.time = self._arrays[time] if time else None
+        if derived and time and longitude:
+            if not np.nansum(self._arrays[time] % DAY):
+                raise InputError(f"{table.name}: {derived[0]} needs the time of day; see `time`")
+            hours = (self._arrays[time] / 3600 + self._arrays[longitude] / 15) % 24
+            daylight = np.select([abs(hours - 12) < 6, np.isfinite(hours)], ["day", "night"], "")
+            self._arrays = {"local_time": hours, "daylight": daylight} | self._arrays
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        return self._arrays[self._names.get(key, key)]
+
+
+def _check_same_times(table: Table, columns: list[str]) -> None:
+    """Columns are paired row by row."""
+    owners = {time: column for column in columns[::-1] if (time := table.time_of(column))}
+    if len(owners) < 2:
+        return
+    times = table.read(dict.fromkeys(owners, datetime))
+    for one, other in pairwise(owners):
+        if not np.array_equal(times[one], times[other], equal_nan=True):
+            raise InputError(
+                f"{table.name}: {owners[other]} and {owners[one]} cannot be paired, because they"
+                f" were measured at different times: {other} and {one}"
+            )
+
+
+def _groups(
+    columns: _Columns, key: str | None, chosen: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
+    if key is None:
+        yield "", chosen
+        return
+    labels = columns[key]
+    text = labels.dtype.kind == "U"
+    found = np.unique(labels[chosen & (labels != "" if text else np.isfinite(labels))])
+    if not 0 < len(found) <= MAX_GROUPS:
+        raise InputError(
+            f"`group`: {key} has {len(found):,} different values, and it takes 1 to {MAX_GROUPS}"
+        )
+    for label in found:
+        yield str(label) if text else f"{label:g}", chosen & (labels == label)
+
+
+def _part(
+    values: np.ndarray, rows: np.ndarray, time: np.ndarray | None, differences: bool, owner: str
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The chosen rows in order of time, or their differences. A map keeps its shape."""
+    if values.ndim == 2:
+        values = np.where(rows, values, np.nan)
+        return np.diff(values, prepend=np.nan) if differences else values, None
+    index = np.flatnonzero(rows)
+    if time is not None:
+        index = index[np.argsort(time[index], kind="stable")]
+    if not differences or len(index) < 2:
+        return values[index], None if time is None else time[index]
+    moments = index if time is None else time[index]
+    steps = np.diff(moments)
+    repeats = moments[1:][steps == 0]
+    # A day's file may end with the next one's first sample, and a clock that knows no leap
+    # seconds tells one second twice. Only the differences around those are in doubt.
+    if len(repeats) > len(steps) / 10 or np.any((repeats + 1) % DAY >= 2):
+        raise InputError(
+            f"{owner}: times repeat, so first differences are ambiguous; `group` by the spacecraft"
+            " or station, or give a finer `time`"
+        )
+    # A difference across a break in the record is not one of the series.
+    repeated = np.isin(moments, repeats)
+    unbroken = (steps <= 1.5 * np.nanmedian(steps)) & ~repeated[1:] & ~repeated[:-1]
+    change = np.where(unbroken, np.diff(values[index]), np.nan)
+    return change, None if time is None else time[index[1:]]

@@ -1,0 +1,1 @@
+"""Simulated observations, with the atmospheres that they came from."""

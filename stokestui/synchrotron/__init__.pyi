@@ -1,0 +1,12 @@
+from .calculation import exact as exact
+from .rays import ray_test as ray_test
+from .sampling import make_table as make_table
+from .scaling import rotate as rotate
+from .summary import summarise as summarise
+from .surrogate import Surrogate as Surrogate
+from .surrogate import load as load
+from .tables import COEFFICIENTS as COEFFICIENTS
+from .tables import Table as Table
+from .tables import read_table as read_table
+from .training import train as train
+from .transfer import integrate as integrate
