@@ -47,10 +47,10 @@ class Cube:
     to_air: float = 0  # the mean Å that were added, if they turned out to be in vacuum
     optics: Described | None = None  # with which it was simulated
 
-    def boxes(self, scale: int = 1) -> Iterator[Box]:
+    def boxes(self, scale: int = 1, least: int = 0) -> Iterator[Box]:
         length, across = self.shape[self.axis], self.shape[1 - self.axis]
         values = 4 * len(self.wavelength) * across * self.overread
-        count = max(1, int(scale * TILE_VALUES / values))
+        count = max(1, least, int(scale * TILE_VALUES / values))
         for start in range(0, length, count):
             span, whole = slice(start, min(start + count, length)), slice(0, across)
             yield (whole, span) if self.axis else (span, whole)

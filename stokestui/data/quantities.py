@@ -3,20 +3,11 @@
 from collections.abc import Container
 from enum import IntFlag
 
+from stokestui.settings.atmospheres import FILLING_FACTOR, PARAMETERS, atmosphere_among
+
 FIELD = ("B", "INCLINATION", "AZIMUTH")
-PARAMETERS = (*FIELD, "VLOS", "DOPPLER_WIDTH", "ETA0", "DAMPING", "S0", "S1")
-FITTED = (*PARAMETERS, "FILLING_FACTOR")  # all that the spectra of a pixel can depend on
-# The map BOUND adds up these values, for the parameters that a harmful bound holds.
-BOUND_BITS = {name: 1 << bit for bit, name in enumerate(FITTED)}
 COMPONENTS = ("BX", "BY", "BZ")
 HELIOGRAPHIC = ("BR", "BTHETA", "BPHI")
-_UNITS = {
-    **dict.fromkeys(("B", *COMPONENTS, *HELIOGRAPHIC), "G"),
-    "INCLINATION": "deg",
-    "AZIMUTH": "deg",
-    "VLOS": "km/s",
-    "DOPPLER_WIDTH": "Angstrom",
-}
 
 
 class Flag(IntFlag):
@@ -38,15 +29,25 @@ FLAG_NAMES = {
 }
 
 
-def flag_name(flag: Flag, bound: int = 0) -> str:
+def fitted_names(maps: Container[str]) -> list[str]:
+    """The parameters of the atmosphere that these maps are of, and last the filling factor.
+
+    The map BOUND has one bit for each, in this order.
+    """
+    return [each.name for each in (*PARAMETERS[atmosphere_among(maps)], FILLING_FACTOR)]
+
+
+def flag_name(flag: Flag, bound: int, maps: Container[str]) -> str:
     """`bound` is a value of the map BOUND, whose parameters are named."""
-    held = [name for name, bit in BOUND_BITS.items() if bound & bit and flag == Flag.AT_BOUND]
-    return f"{FLAG_NAMES[flag]} of {', '.join(held)}" if held else FLAG_NAMES[flag]
+    held = [name for bit, name in enumerate(fitted_names(maps)) if bound >> bit & 1]
+    named = held and flag == Flag.AT_BOUND
+    return f"{FLAG_NAMES[flag]} of {', '.join(held)}" if named else FLAG_NAMES[flag]
 
 
 def unit_of(name: str) -> str:
     """The FITS unit. Intensities are ratios to the quiet-Sun continuum and have none."""
-    return _UNITS.get(stem_of(name), "")
+    units = {each.name: each.unit for own in PARAMETERS.values() for each in own}
+    return "G" if (stem := stem_of(name)) in COMPONENTS + HELIOGRAPHIC else units.get(stem, "")
 
 
 def stem_of(name: str) -> str:

@@ -1,12 +1,15 @@
 """The errors of the maps, from the solver's covariances."""
 
-from typing import Any
+from itertools import combinations
 
 import numpy as np
 
-from stokestui.atmospheres.milne.physics import COS_GAMMA, FILLING, PHI, B
-from stokestui.data.quantities import COMPONENTS, PARAMETERS
-from stokestui.solver import iteration as solver
+from stokestui.data.quantities import COMPONENTS, fitted_names
+from stokestui.solver.solution import BLOCKS, COVARIANCES, best_rows, variances
+from stokestui.solver.stokes import COS_GAMMA, PHI, B, Real
+
+FILLING = -1
+PAIRS = tuple(combinations((B, COS_GAMMA, PHI, FILLING), 2))  # as the solver keeps them
 
 
 def errors(
@@ -16,12 +19,11 @@ def errors(
 
     `sense` is −1 if the maps' azimuth runs against the solver's.
     """
-    own = solution[solver.VARIANCES :]
-    shared = dict(zip(solver.PAIRS, solution[solver.COVARIANCES : solver.VARIANCES], strict=True))
-    b, cos, bx, by = solution[B], solution[COS_GAMMA], maps["BX"], maps["BY"]
+    own, shared = variances(solution), dict(zip(PAIRS, solution[COVARIANCES:BLOCKS], strict=True))
+    (b, cos, *_), bx, by = best_rows(solution), maps["BX"], maps["BY"]
     sin_squared = np.maximum((1 - cos) * (1 + cos), 1e-6)
 
-    def propagated(slopes: dict[int, Any]) -> Any:
+    def propagated(slopes: dict[int, Real]) -> Real:
         pairs = [(i, j) for i, j in shared if i in slopes and j in slopes]
         squares = sum(slope**2 * own[i] for i, slope in slopes.items())
         return squares + 2 * sum(slopes[i] * slopes[j] * shared[i, j] for i, j in pairs)
@@ -32,16 +34,16 @@ def errors(
             "BY": {B: by / b, COS_GAMMA: -by * cos / sin_squared, PHI: sense * bx},
             "BZ": {B: cos, COS_GAMMA: b},
         }
-        variances = dict(zip(PARAMETERS, own, strict=False))
-        variances["INCLINATION"] = own[COS_GAMMA] / sin_squared
-        variances |= {name: propagated(slopes[name]) for name in COMPONENTS}
+        squared = dict(zip(fitted_names(maps)[:-1], own, strict=False))
+        squared["INCLINATION"] = own[COS_GAMMA] / sin_squared
+        squared |= {name: propagated(slopes[name]) for name in COMPONENTS}
         if (filling := maps.get("FILLING_FACTOR")) is not None:
-            variances["FILLING_FACTOR"] = own[FILLING]
+            squared["FILLING_FACTOR"] = own[FILLING]
             for name, by_parameter in ({"B": {B: np.float32(1)}} | slopes).items():
                 diluted = {i: filling * slope for i, slope in by_parameter.items()}
-                variances[f"FLUX_{name}"] = propagated(diluted | {FILLING: maps[name]})
+                squared[f"FLUX_{name}"] = propagated(diluted | {FILLING: maps[name]})
         widening = np.maximum(chi2, 1)
-        sigma = {name: np.sqrt(abs(variance) * widening) for name, variance in variances.items()}
+        sigma = {name: np.sqrt(abs(variance) * widening) for name, variance in squared.items()}
     for name in "INCLINATION", "AZIMUTH":  # past a quarter turn, an angle is simply unknown
         sigma[name] = np.minimum(np.degrees(sigma[name]), 90)
     return {f"{name}_ERR": values for name, values in sigma.items()}

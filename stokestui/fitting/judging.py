@@ -2,11 +2,18 @@
 
 import numpy as np
 
-from stokestui.atmospheres.milne.physics import COS_GAMMA, PHI, B
 from stokestui.data.observation import Observation, Spectra
-from stokestui.data.quantities import BOUND_BITS
 from stokestui.settings.lines import LIGHT_SPEED
-from stokestui.solver import iteration as solver
+from stokestui.solver.solution import (
+    CHI2,
+    DRIFT_B,
+    DRIFT_COS_GAMMA,
+    GAIN,
+    INTENSITY,
+    best_rows,
+    variances,
+)
+from stokestui.solver.stokes import COS_GAMMA, OWN, PHI, B
 
 # A usual misfit, as a sum of squares. The constants lie at about the 90th percentile of observed
 # Hinode spectra of a sunspot and its surroundings. D is the sum of the squared depths of I.
@@ -16,8 +23,6 @@ INTENSITY_ROOM = 0.04  # times D
 BLENDS = 12  # km/s from every line, beyond which absorption is that of other lines
 
 HARM_SIGMAS, HARM_SHARE = 2, 0.03  # a drift of B or cos γ must exceed both
-_FIELD_BITS = np.insert(list(BOUND_BITS.values()), PHI, 0).astype(np.float32)  # φ has two fields
-_OWN_HARM = sum(BOUND_BITS[name] for name in ("B", "INCLINATION", "VLOS", "FILLING_FACTOR"))
 
 
 class Judge:
@@ -33,9 +38,9 @@ class Judge:
 
     def badness(self, spectra: Spectra, solution: np.ndarray) -> np.ndarray:
         """(2, pixel): the misfit of I and that of Q, U and V, over the most that is usual."""
-        intensity, total = solution[solver.INTENSITY], solution[solver.CHI2] * self._values
+        intensity, total = solution[INTENSITY], solution[CHI2] * self._values
         # What one more step would mend is no misfit of the model: a network's answer has some.
-        left = 1 - np.clip(solution[solver.GAIN], 0, total) / (total + 1)
+        left = 1 - np.clip(solution[GAIN], 0, total) / (total + 1)
         misfit = left * np.array([intensity, total - intensity])
         counted = self._squares.sum(axis=1, keepdims=True) - _lost(spectra, self._squares)
         room = NOISE_ROOM * np.array([counted[0], counted[1:].sum(axis=0)]) + 1
@@ -78,21 +83,22 @@ def _blended_share(observation: Observation) -> float:
 
 
 def harmful_bounds(solution: np.ndarray, held: np.ndarray, chi2: np.ndarray) -> np.ndarray:
-    """The map BOUND, from which fields are `held` by a bound, as (field, pixel).
+    """The map BOUND, from which rows are `held` by a bound, as (row, pixel).
 
     An umbra's η0 often is, but its field would be the same without that bound.
     """
     bits = np.zeros(len(chi2), np.float32)
     pixels = np.flatnonzero(held.any(axis=0))
-    some, own = solution.take(pixels, axis=1), _FIELD_BITS @ held.take(pixels, axis=1)
+    values = 1 << np.arange(len(held) - 1)
+    some, own = solution.take(pixels, axis=1), np.insert(values, PHI, 0) @ held.take(pixels, axis=1)
     widening = HARM_SIGMAS**2 * np.maximum(chi2[pixels], 1)
 
     def drifts(row: int, parameter: int, scale: np.ndarray | float) -> np.ndarray:
-        error = np.sqrt(widening * abs(some[solver.VARIANCES + parameter]))
+        error = np.sqrt(widening * abs(variances(some)[parameter]))
         return abs(some[row]) > np.maximum(error, HARM_SHARE * scale)
 
     with np.errstate(over="ignore", invalid="ignore"):
-        bent = drifts(solver.DRIFT_B, B, some[B]) | drifts(solver.DRIFT_COS_GAMMA, COS_GAMMA, 1)
-    direct = own.astype(int) & _OWN_HARM
+        bent = drifts(DRIFT_B, B, best_rows(some)[B]) | drifts(DRIFT_COS_GAMMA, COS_GAMMA, 1)
+    direct = own & (values[:OWN].sum() + values[-1])  # the field, the flow and the filling factor
     bits[pixels] = np.where(direct, direct, bent * own)
     return bits

@@ -2,45 +2,46 @@
 
 import numpy as np
 
-from stokestui.atmospheres.milne.physics import PHI
 from stokestui.settings import FitSettings
+from stokestui.settings.atmospheres import FILLING_FACTOR, PARAMETERS
+from stokestui.settings.light import Light
 from stokestui.solver.stepping import MAX_COS, MIN_FIELD
+from stokestui.solver.stokes import PHI, VLOS
+
+LEAST_DIVISOR = 1e-4
 
 
-def kernel_bounds(settings: FitSettings) -> np.ndarray:
+def kernel_bounds(settings: FitSettings, light: Light) -> np.ndarray:
     """(2, parameter). A step may pass through B = 0 and through the poles.
 
     Equal bounds hold a parameter. Those of the azimuth only say whether it is held.
     """
-    fixed = {name: (value, value) for name, value in settings.fixed.items()}
-    azimuth = (0, 0) if fixed.pop("azimuth", None) else (-np.inf, np.inf)
-    if settings.stray_light is not True and settings.filling_factor is not True:
-        fixed["filling_factor"] = (settings.filling_factor or 1,) * 2
-    bounds = settings.bounds.model_copy(update=fixed)
+    bounds = dict(settings.bounds) | {key: (value, value) for key, value in settings.fixed.items()}
+    azimuth = (0, 0) if "azimuth" in settings.fixed else (-np.inf, np.inf)
+    if light.stray_light is not True and light.filling_factor is not True:
+        bounds["filling_factor"] = (light.filling_factor or 1,) * 2
 
-    low_angle, high_angle = bounds.inclination
+    (low_angle, high_angle), (weakest, strongest) = bounds["inclination"], bounds["b"]
     cosines = np.cos(np.radians([high_angle, low_angle])).clip(-MAX_COS, MAX_COS)
     if low_angle < high_angle:
         cosines = np.where([high_angle == 180, low_angle == 0], [-np.inf, np.inf], cosines)
-    field = np.maximum(bounds.b, MIN_FIELD)
-    field[0] = field[0] if bounds.b[0] or not bounds.b[1] else -np.inf
-    # The equations divide by these three.
-    width, eta0, s1 = np.maximum([bounds.doppler_width, bounds.eta0, bounds.s1], 1e-4)
-    rows = (
-        field, cosines, azimuth, bounds.vlos, width, eta0, bounds.damping, bounds.s0, s1,
-        bounds.filling_factor,
-    )  # fmt: skip
-    return np.array(rows, np.float32).T.copy()
+    field = np.maximum(bounds["b"], MIN_FIELD)
+    field[0] = field[0] if weakest or not strongest else -np.inf
+    others = [
+        np.maximum(bounds[each.name.lower()], LEAST_DIVISOR if each.divides else -np.inf)
+        for each in (*PARAMETERS[settings.atmosphere][VLOS:], FILLING_FACTOR)
+    ]
+    return np.array([field, cosines, azimuth, *others], np.float32).T.copy()
 
 
-def field_bounds(bounds: np.ndarray) -> np.ndarray:
-    """(2, field, 1), with a row for each field of an Atmosphere: the azimuth has two."""
+def row_bounds(bounds: np.ndarray) -> np.ndarray:
+    """(2, row, 1), for the rows of an atmosphere: the azimuth has two."""
     free = np.insert(np.delete(bounds, PHI, 1), [PHI, PHI], [[-np.inf], [np.inf]], 1)
     return free[..., None]
 
 
 def walls_of(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The values of each field beyond which it counts as being at a bound."""
+    """The values of each row beyond which it counts as being at a bound."""
     low, high = np.where(low < high, [low, high], np.array([[[-np.inf]], [[np.inf]]], np.float32))
     if high[-1] == 1:  # a full pixel is no limit of the fit's making
         high[-1] = np.inf

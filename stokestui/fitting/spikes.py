@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from stokestui.atmospheres.milne.physics import FIELDS
 from stokestui.data.gaps import bridged
 from stokestui.data.observation import Observation, Spectra, continuum_of
-from stokestui.fitting.forward import observed_spectra
-from stokestui.settings.light import Light
-from stokestui.solver import iteration as solver
+from stokestui.fitting.forward import Forward
+from stokestui.solver.solution import CHI2, WORST, best_rows
 
 SUSPECT_SHARE = 0.2  # of the sum of squares, at one wavelength; real misfits are spread wider
 # Leaving a spike out gains at least this in the sum of squares, for each of its n wavelengths,
@@ -20,39 +18,42 @@ FEW_POINTS = 10  # the fit of a coarser scan can bend to a spike, and leave more
 
 
 def without_spikes(
-    observation: Observation,
-    light: Light,
+    forward: Forward,
     spectra: Spectra,
     solution: np.ndarray,
-    fit: Callable[[Spectra], np.ndarray],
+    fit: Callable[[Spectra, np.ndarray], np.ndarray],
 ) -> tuple[Spectra, np.ndarray]:
-    """Fit the pixels that may have spikes without them, and keep that where it proves them."""
+    """Fit the pixels that may have spikes without them, and keep that where it proves them.
+
+    `fit` is given some spectra, and their indices among all.
+    """
+    observation = forward.observation
     values, weight = np.count_nonzero(observation.weights), observation.weights.max() ** 2
 
     def is_suspect(fits: np.ndarray) -> np.ndarray:
-        share = SUSPECT_SHARE * values * fits[solver.CHI2]
-        return fits[solver.WORST] > np.maximum(share, LEAST_GAIN * weight / 2)
+        share = SUSPECT_SHARE * values * fits[CHI2]
+        return fits[WORST] > np.maximum(share, LEAST_GAIN * weight / 2)
 
     if not (pixels := np.flatnonzero(is_suspect(solution))).size:
         return spectra, solution
     some, best = spectra.take(pixels), solution.take(pixels, axis=1)
     scale = (observation.weights / observation.noise[:, None])[..., None]
-    model = observed_spectra(observation, light, best[:FIELDS])
+    model = forward.spectra(best_rows(best))
     squares = np.nan_to_num(np.square((some.measured() - model) * scale))
     # A ray strikes one exposure, which may go into any of I, Q, U and V.
     struck = squares > np.minimum(9 * weight, squares.max(axis=0) / 2)
     proved, trying = np.zeros(squares.shape, bool), some.valid
     for wavelengths in _candidates(squares.sum(axis=0)):
         dropped, count = wavelengths & struck, wavelengths.sum(axis=0)
-        again = fit(_without(observation, some._replace(valid=trying), dropped))
-        gain = (best[solver.CHI2] - again[solver.CHI2]) * values / count
+        again = fit(_without(observation, some._replace(valid=trying), dropped), pixels)
+        gain = (best[CHI2] - again[CHI2]) * values / count
         least = np.maximum(
-            LEAST_RATIO * count**2 * again[solver.WORST],
-            np.maximum(MISFIT_RATIO * (again[solver.CHI2] - weight), LEAST_GAIN * weight),
+            LEAST_RATIO * count**2 * again[WORST],
+            np.maximum(MISFIT_RATIO * (again[CHI2] - weight), LEAST_GAIN * weight),
         )
         better = gain > least
         best[:, better], proved[..., better] = again[:, better], dropped[..., better]
-        trying = trying & (~better | is_suspect(best) | (best[solver.CHI2] > 2 * weight))
+        trying = trying & (~better | is_suspect(best) | (best[CHI2] > 2 * weight))
         if not trying.any():
             break
     if not proved.any():

@@ -1,29 +1,25 @@
-"""Spectra of given atmospheres, and the change of units between maps and kernels."""
+"""The spectra of given atmospheres, before any instrument has seen them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stokestui.atmospheres.milne.physics import (
-    FIELDS,
-    ONE,
-    Atmosphere,
-    Stokes,
-    atmosphere_in,
-    emergent_stokes,
-)
-from stokestui.atmospheres.zeeman import Spectrum, spectrum_of
-from stokestui.base.errors import InputError
+from stokestui.atmospheres.registry import atmosphere_of
+from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.units import in_unit
-from stokestui.data.maps import Maps, folded
-from stokestui.data.quantities import FITTED, PARAMETERS, unit_of
+from stokestui.data.maps import Maps
+from stokestui.data.quantities import fitted_names, unit_of
 from stokestui.kernels.compiling import kernel
 from stokestui.kernels.lanes import WIDTH, load, store, zeros
 from stokestui.settings.light import Light
-from stokestui.settings.lines import Line, LineChoice, find_lines
+from stokestui.settings.lines import LineChoice, find_lines
+from stokestui.solver.physics import Physics, emergent, prepared
+from stokestui.solver.stokes import ONE, OWN, Stokes
 
 
+@checked_keywords
 def synthesize(
     atmosphere: Mapping[str, ArrayLike] | ArrayLike, wavelength: ArrayLike, lines: LineChoice
 ) -> np.ndarray:
@@ -39,74 +35,70 @@ def synthesize(
             "the FILLING_FACTOR of these maps is of their observation's `stray_light`, which they"
             " do not hold; use `stokestui.fitted(observation, maps)`"
         )
-    if isinstance(atmosphere, Mapping):
-        by_name = {name.upper(): name for name in atmosphere}
-        if missing := [name for name in PARAMETERS if name not in by_name]:
-            raise InputError(f"the atmosphere has no {', '.join(missing)}")
-        names = [name for name in FITTED if name in by_name]
-        plain = (in_unit(atmosphere[by_name[name]], unit_of(name), name) for name in names)
-        values = np.array(np.broadcast_arrays(*plain))
-    elif np.shape(array := in_unit(atmosphere, "", "the atmosphere"))[-1:] == (len(PARAMETERS),):
-        names, values = list(PARAMETERS), np.moveaxis(np.asarray(array), -1, 0)
-    else:
-        raise InputError(f"the last axis of an atmosphere must hold {', '.join(PARAMETERS)}")
-    rows = to_rows(dict(zip(names, values.reshape(len(names), -1), strict=True)))
-    at = Atmosphere(*rows)
-    if np.any(at.width <= 0) or np.any(at.damping < 0) or np.any(at.eta0 < 0):
-        raise InputError("DOPPLER_WIDTH must be positive, and DAMPING and ETA0 not negative")
-    if np.any(at.filling < 0) or np.any(at.filling > 1):
+    maps = _by_name(atmosphere)
+    kind, grid = atmosphere_of(maps), np.ravel(in_unit(wavelength, "Angstrom", "wavelength"))
+    for name, _, _, (least, most), *_ in kind.parameters[OWN:]:
+        if np.any((maps[name] < least) | (maps[name] > most)):
+            raise InputError(f"{name} must be from {least:g} to {most:g}")
+    if np.any(maps.get("DOPPLER_WIDTH") == 0):
+        raise InputError("DOPPLER_WIDTH must be positive")
+    rows = kind.to_rows(maps)
+    if np.any(rows[-1] < 0) or np.any(rows[-1] > 1):
         raise InputError("FILLING_FACTOR must be from 0 to 1")
-    grid = np.ravel(in_unit(wavelength, "Angstrom", "wavelength")).astype(float)
-    stokes = partly_filled(rows, grid, list(find_lines(lines).values()))
-    return np.moveaxis(stokes, -1, 0).reshape(*values.shape[1:], 4, len(grid))
+    physics = kind.physics(grid.astype(float), list(find_lines(lines).values()))
+    stokes = partly_filled(physics, rows, len(grid))
+    return np.moveaxis(stokes, -1, 0).reshape(*maps["B"].shape, 4, len(grid))
 
 
-def partly_filled(rows: np.ndarray, wavelength: np.ndarray, lines: Sequence[Line]) -> np.ndarray:
-    """Like `synthesize_rows`, with the rest of each pixel field-free."""
-    stokes, at = synthesize_rows(rows, wavelength, lines), Atmosphere(*rows)
-    if np.any(at.filling < 1):
-        field_free = synthesize_rows(np.array(at._replace(b=0 * at.b)), wavelength, lines)
-        stokes *= at.filling
-        stokes[0] += (1 - at.filling) * field_free[0]
+def _by_name(atmosphere: Mapping[str, ArrayLike] | ArrayLike) -> dict[str, np.ndarray]:
+    """Its parameters as plain numbers of one shape."""
+    if not isinstance(atmosphere, Mapping):
+        names, array = atmosphere_of(()).names, in_unit(atmosphere, "", "the atmosphere")
+        if np.shape(array)[-1:] != (len(names),):
+            raise InputError(f"the last axis of an atmosphere must hold {', '.join(names)}")
+        return dict(zip(names, np.moveaxis(np.asarray(array), -1, 0), strict=True))
+    keys = {key.upper(): key for key in atmosphere}
+    if missing := [name for name in atmosphere_of(keys).names if name not in keys]:
+        raise InputError(f"the atmosphere has no {', '.join(missing)}")
+    names = [name for name in fitted_names(keys) if name in keys]
+    plain = (in_unit(atmosphere[keys[name]], unit_of(name), name) for name in names)
+    return dict(zip(names, np.broadcast_arrays(*plain), strict=True))
+
+
+def partly_filled(physics: Physics, rows: np.ndarray, points: int) -> np.ndarray:
+    """Like `spectra_of`, with the rest of each pixel field-free."""
+    stokes, filling = spectra_of(physics, rows, points), rows[-1]
+    if np.any(filling < 1):
+        stokes *= filling
+        stokes[0] += (1 - filling) * spectra_of(
+            physics, np.vstack([0 * rows[0], rows[1:]]), points
+        )[0]
     return stokes
 
 
-def synthesize_rows(rows: np.ndarray, wavelength: np.ndarray, lines: Sequence[Line]) -> np.ndarray:
-    """(4, wavelength, pixel) from the fields of an Atmosphere, as (field, pixel)."""
+def spectra_of(physics: Physics, rows: np.ndarray, points: int) -> np.ndarray:
+    """(4, wavelength, pixel) from rows (row, pixel), at the physics' so many wavelengths."""
     if rows.shape[1] == 1:  # NumPy has finished before the kernel would have loaded
-        at, spectrum = Atmosphere(*rows.astype(float)), spectrum_of(wavelength, lines, float)
+        at, every = prepared(physics, rows.astype(float)), np.arange(points)
         with np.errstate(all="ignore"):
-            emergent, _ = emergent_stokes(at, spectrum, slice(None), Stokes(ONE, ONE, ONE, ONE))
-        return np.array(emergent, np.float32)[..., None]
-    stokes = np.empty((4, len(wavelength), rows.shape[1]), np.float32)
-    _synthesize(rows, spectrum_of(wavelength, lines, np.float32), stokes)
-    return stokes
+            stokes, _ = emergent(physics, at, every, Stokes(ONE, ONE, ONE, ONE))
+        return np.array(stokes, np.float32)[..., None]
+    spectra = np.empty((4, points, rows.shape[1]), np.float32)
+    _kernel(physics.__class__, len(rows))(physics, rows, spectra)
+    return spectra
 
 
-@kernel
-def _synthesize(rows: np.ndarray, spectrum: Spectrum, stokes: np.ndarray) -> None:
-    fields = zeros((FIELDS,))
-    for pixel in range(0, rows.shape[1], WIDTH):
-        for i in range(FIELDS):
-            fields[i] = load(rows[i], pixel)
-        atmosphere = atmosphere_in(fields)
-        for w in range(len(spectrum.offset)):
-            emergent, _ = emergent_stokes(atmosphere, spectrum, w, Stokes(ONE, ONE, ONE, ONE))
-            for s in range(4):
-                store(stokes[s, w], pixel, emergent[s])
+@cache
+def _kernel(kind: type, width: int) -> Callable[..., None]:
+    def synthesize(physics: Physics, rows: np.ndarray, spectra: np.ndarray) -> None:
+        column = zeros((width,))
+        for pixel in range(0, rows.shape[1], WIDTH):
+            for i in range(width):
+                column[i] = load(rows[i], pixel)
+            at = prepared(physics, column)
+            for w in range(spectra.shape[1]):
+                stokes, _ = emergent(physics, at, w, Stokes(ONE, ONE, ONE, ONE))
+                for s in range(4):
+                    store(spectra[s, w], pixel, stokes[s])
 
-
-def to_rows(parameters: Mapping[str, np.ndarray]) -> np.ndarray:
-    """From the units of the maps to the fields of an Atmosphere."""
-    b, inclination, azimuth, *others = (np.ravel(parameters[name]) for name in PARAMETERS)
-    gamma, twice_phi = np.radians(inclination), 2 * np.radians(azimuth)
-    field = b, np.cos(gamma), np.cos(twice_phi), np.sin(twice_phi)
-    filling = np.ravel(parameters.get("FILLING_FACTOR", np.ones_like(b)))
-    return np.array([*field, *others, filling], np.float32)
-
-
-def from_rows(rows: np.ndarray) -> dict[str, np.ndarray]:
-    b, cos_gamma, cos_2phi, sin_2phi, *others, _ = rows[:FIELDS]
-    inclination = np.degrees(np.arccos(cos_gamma))
-    azimuth = folded(np.degrees(np.arctan2(sin_2phi, cos_2phi)) / 2)
-    return dict(zip(PARAMETERS, (b, inclination, azimuth, *others), strict=True))
+    return kernel(synthesize, kind, Stokes)

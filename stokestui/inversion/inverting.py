@@ -1,113 +1,121 @@
 """From an observation to maps, by the physics fit or by a network."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from stokestui.base.checkpoint import label_of
-from stokestui.base.errors import InputError
-from stokestui.base.files import PathLike, Paths, stamps_of
-from stokestui.base.parallel import Progress, Spread, in_order, silent
+from stokestui.base.errors import InputError, checked_keywords
+from stokestui.base.files import PathLike, Paths
+from stokestui.base.parallel import Progress, Spread, silent
+from stokestui.base.version import PROGRAM
 from stokestui.data.corrections import check_frame
-from stokestui.data.fits.mapfile import Checkpoint, Tile, write_tiles
-from stokestui.data.labels import observation_label
-from stokestui.data.maps import Maps, collect_tiles
+from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
-from stokestui.data.quantities import FITTED
+from stokestui.data.quantities import fitted_names
 from stokestui.fitting.forward import fitted_spectra
 from stokestui.instruments import read_maps
-from stokestui.inversion.diagnosis import checked_tiles
-from stokestui.inversion.tiles import CREATOR, Inverter
+from stokestui.inversion.methods import method_for
+from stokestui.inversion.tiles import run_method
 from stokestui.kernels import devices
 from stokestui.settings import InvertSettings
+from stokestui.settings.atmospheres import MILNE_EDDINGTON
 
 if TYPE_CHECKING:
-    from stokestui.ambiguity import Method
     from stokestui.networks.model import Model
 
-GPU_TILES = 4  # times as large, to give each of its thousands of threads a pixel
+SAME_PSF = 0.02  # of its width
 
 
+@checked_keywords
 def invert(
     observation: Observation,
     model: "Model | PathLike | None" = None,
     *,
+    atmosphere: str = MILNE_EDDINGTON,
+    bounds: Mapping[str, Sequence[float]] | None = None,
+    fixed: Mapping[str, float] | None = None,
+    stray_light: bool | float | None = None,
+    filling_factor: bool | float | None = None,
+    quick: bool = False,
+    refine: Literal[False, True, "flagged"] = False,
+    disambiguate: Literal[False, True, "potential"] = False,
+    trust_frame: bool = False,
     output: PathLike | None = None,
     checkpoint: PathLike | None = None,
     threads: int | None = None,
     device: str = "auto",
     progress: Progress = silent,
     spread: Spread | None = None,
-    **settings: Any,
 ) -> Maps:
-    """Fit a Milne-Eddington atmosphere to every pixel, or infer it with a trained `model`.
+    """Fit an atmosphere to every pixel, or infer it with a trained `model`.
 
-    The settings are the keys of a result in workspace.toml, such as `bounds` and `refine`. With
-    `output`, the maps stream to that FITS file and memory does not grow with the observation.
+    `bounds` and `fixed` name parameters, in the units of their maps. For `stray_light` and
+    `filling_factor`, True fits a share of each pixel, a number fixes it, and None is the model's or
+    the instrument's. `quick` stops at the first guess, and `refine` starts the fit from a model's
+    answer. `disambiguate` also resolves the 180° ambiguity.
+
+    With `output`, the maps stream to that FITS file and memory does not grow with the observation.
     With a `checkpoint` folder as well, the same call resumes an interrupted one.
     """
+    settings = InvertSettings.from_arguments(locals())
     require_observation(observation)
-    checked, threads = InvertSettings.parse(settings), devices.checked_threads(threads)
-    stamps = stamps_of(observation.cube.files)
-    if output is not None:
-        _protect(Path(output))
+    threads, checkpoint = devices.checked_threads(threads), checkpoint if output else None
+    _protect(output)
     # Where workers do the tiles, this machine needs no GPU.
-    inverter = Inverter(observation, model, checked, "cpu" if spread else device)
-    saved = None
-    if checkpoint and output:
-        label = label_of(observation_label(observation), checked, _model_label(model))
-        saved = Checkpoint(checkpoint, label)
-    boxes = list(observation.cube.boxes(GPU_TILES if inverter.on_gpu else 1))
-    boxes, cards = saved.lacking(boxes) if saved else boxes, inverter.cards()
-
-    if checked.disambiguate:  # now, and not after the work
-        check_frame(cards)
-
-    def tiles() -> Iterator[Tile]:
-        made = spread(boxes) if spread else in_order(inverter.tile, boxes, threads)
-        with inverter.running():
-            for tile in made if checked.quick else checked_tiles(made, observation):
-                yield tile
-                progress(tile[0][0].stop * tile[0][1].stop, int(np.prod(observation.shape)))
-        if stamps_of(observation.cube.files) != stamps:
-            raise InputError(f"{observation.cube.name}: changed while it was being inverted")
-
-    if output is None:
-        maps = collect_tiles(tiles(), observation.shape, cards)
-    else:
-        if saved:
-            saved.write(tiles(), observation.shape, cards, output)
-        else:
-            write_tiles(output, tiles(), observation.shape, cards)
-        maps = read_maps(output)
-    if checked.disambiguate:
-        return disambiguate(
-            maps, checked.method, trust_frame=checked.trust_frame, output=output, threads=threads
-        )
-    return maps
+    method = method_for(observation, model, settings, "cpu" if spread else device)
+    if not settings.disambiguate:
+        return run_method(method, output, checkpoint, threads, progress, spread)
+    check_frame(method.cards())  # now, and not after the work
+    # The fit waits in the checkpoint, so that a stop during the ambiguity does not cost it.
+    maps = run_method(method, None if checkpoint else output, checkpoint, threads, progress, spread)
+    size = method.passes * observation.shape[0] * observation.shape[1]
+    return resolve_azimuth(
+        maps,
+        settings.method,
+        trust_frame=settings.trust_frame,
+        output=output,
+        threads=threads,
+        progress=lambda *_: progress(size, size),
+    )
 
 
-def fitted(observation: Observation, maps: Maps | Paths) -> np.ndarray:
+@checked_keywords
+def fitted(observation: Observation, maps: Mapping[str, np.ndarray] | Paths) -> np.ndarray:
     """The spectra that a result matched, as (y, x, 4, wavelength) in units of the continuum.
 
-    They hold its PSF, filling factor and stray light, in the frame of `observation.stokes()`.
+    They hold its PSF, filling factor and stray light, and can be set against
+    `observation.stokes().transpose(2, 3, 0, 1)`.
     """
     require_observation(observation)
-    given = observation.aligned(maps if isinstance(maps, Maps) else read_maps(maps), "the maps")
+    given = observation.aligned(_as_maps(maps), "the maps")
+    psf = given.cards.get("PSFFWHM", observation.response.fwhm)
+    if not math.isclose(psf, observation.response.fwhm, rel_tol=SAME_PSF):
+        raise InputError(
+            f"the maps were fitted with a PSF of {psf:.3g} Å, and this observation has"
+            f" {observation.response.fwhm:.3g} Å; read it with the `psf` that it had then"
+        )
     spectra = np.empty((*observation.shape, 4, len(observation.wavelength)), np.float32)
     for box in observation.cube.boxes():
-        values = {name: given[name][box] for name in FITTED if name in given}
+        values = {name: given[name][box] for name in fitted_names(given) if name in given}
         tile = fitted_spectra(observation, given.cards, values, box)
         spectra[box] = np.moveaxis(tile, -1, 0).reshape(spectra[box].shape)
     return spectra
 
 
+def _as_maps(maps: Mapping[str, np.ndarray] | Paths) -> Maps:
+    if isinstance(maps, Maps):
+        return maps
+    return Maps(maps) if isinstance(maps, Mapping) else read_maps(maps)
+
+
+@checked_keywords
 def disambiguate(
     maps: Maps | Paths,
-    method: "Method" = "energy",
+    method: Literal["energy", "potential"] = "energy",
     *,
     trust_frame: bool = False,
     output: PathLike | None = None,
@@ -120,28 +128,22 @@ def disambiguate(
     """
     from stokestui.ambiguity import resolve  # scipy's FFT is slow to import
 
-    if output is not None:
-        _protect(Path(output))
-    given = maps if isinstance(maps, Maps) else read_maps(maps)
-    resolved = resolve(given, method, trust_frame=trust_frame, threads=threads, progress=progress)
-    resolved.cards["CREATOR"] = CREATOR
+    _protect(output)
+    resolved = resolve(
+        _as_maps(maps), method, trust_frame=trust_frame, threads=threads, progress=progress
+    )
+    resolved.cards["CREATOR"] = PROGRAM
     if output is not None:
         resolved.write(output)
     return resolved
 
 
-def _model_label(model: "Model | PathLike | None") -> str:
-    if model is None:
-        return ""
-    from stokestui.networks.model import Model, load_model
-
-    loaded = model if isinstance(model, Model) else load_model(model)
-    return label_of(loaded.description, loaded.network.state_dict())
+resolve_azimuth = disambiguate  # for `invert`, whose keyword hides that name
 
 
-def _protect(output: Path) -> None:
+def _protect(output: PathLike | None) -> None:
     """Replace only earlier maps of ours: a slip such as `-o *.fits` must not cost raw data."""
-    if output.is_file() and output.stat().st_size:
+    if output and Path(output).is_file() and Path(output).stat().st_size:
         with suppress(InputError):
             if str(read_maps(output).cards.get("CREATOR")).startswith("stokestui"):
                 return

@@ -10,14 +10,16 @@ from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
+INLINED = {"forceinline": True, "error_model": "numpy"}
+_PACKAGE = Path(__file__).parents[1]
 
 
 def inline(function: F) -> F:
     """A function that kernels inline, and that stays plain Python for other callers."""
-    return cast(F, register_jitable(forceinline=True, error_model="numpy")(function))
+    return cast(F, register_jitable(**INLINED)(function))
 
 
 def routine(function: F) -> F:
@@ -25,21 +27,42 @@ def routine(function: F) -> F:
     return cast(F, register_jitable(error_model="numpy")(function))
 
 
-def renamed_for_cache(function: F) -> F:
-    """numba checks only a kernel's own file, so its cache is named after its whole package."""
-    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)).parent)}"
+def overridable(default: F) -> F:
+    """An inlined function that the class of its first argument, a named tuple, may define anew."""
+
+    def call(owner: Any, *arguments: Any) -> Any:
+        return getattr(type(owner), default.__name__, default)(owner, *arguments)
+
+    def choose(owner: Any, *arguments: Any) -> Any:
+        return getattr(owner.instance_class, default.__name__, default)
+
+    overload(call, jit_options=INLINED, strict=False)(choose)
+    return cast(F, call)
+
+
+def renamed_for_cache(function: F, *inlined: type) -> F:
+    """numba checks only a kernel's own file, so its cache is named after all that it may hold."""
+    files = map(Path, (inspect.getfile(function), *map(inspect.getfile, inlined), __file__))
+    digest = hashlib.sha256(b"".join(map(_sources, files))).hexdigest()[:8]
+    function.__qualname__ += f"_{digest}"
     return function
 
 
 @cache
-def _digest(package: Path) -> str:
-    sources = *sorted(package.glob("*.py")), Path(__file__).with_name("lanes.py")
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:8]
+def _sources(file: Path) -> bytes:
+    """The text of a file's whole package, if that is one of ours."""
+    ours = file.is_relative_to(_PACKAGE)
+    files = (_PACKAGE / file.relative_to(_PACKAGE).parts[0]).rglob("*.py") if ours else [file]
+    return b"".join(map(Path.read_bytes, sorted(files)))
 
 
-def kernel(function: F) -> F:
-    """A compiled entry point that releases the GIL, so that a thread pool can run it."""
-    return cast(F, cached(njit(nogil=True, error_model="numpy")(renamed_for_cache(function))))
+def kernel(function: F, *inlined: type) -> F:
+    """A compiled entry point that releases the GIL, so that a thread pool can run it.
+
+    `inlined` names classes of other packages whose methods it calls.
+    """
+    named = renamed_for_cache(function, *inlined)
+    return cast(F, cached(njit(nogil=True, error_model="numpy")(named)))
 
 
 def cached(compiled: Any) -> Any:

@@ -9,7 +9,6 @@ from torch.nn.functional import silu
 
 from stokestui.learning.learner import Learner, Schedule
 from stokestui.networks.description import Architecture
-from stokestui.networks.features import TARGETS
 
 FIELD_SCALE = 60  # G; the field's outputs are linear below it and logarithmic above
 # The error that counts as 1 in the loss: in B (G), γ (rad), and cos and sin 2φ. For the other
@@ -42,7 +41,7 @@ class Cnn(Network):
     target_centre: Tensor
     target_spread: Tensor
 
-    def __init__(self, shape: Architecture, wavelengths: int) -> None:
+    def __init__(self, shape: Architecture, wavelengths: int, targets: int) -> None:
         super().__init__()
         self.kernel, self.stride = min(shape.kernel, wavelengths), shape.stride
         self.padding = (self.kernel - wavelengths) % self.stride
@@ -50,12 +49,12 @@ class Cnn(Network):
         self.stem = nn.Linear(4 * self.kernel, shape.channels)
         self.entry = nn.Linear(positions * shape.channels, shape.width)
         self.blocks = nn.ModuleList(_block(shape.width) for _ in range(shape.blocks))
-        self.head = nn.Linear(shape.width, TARGETS)
+        self.head = nn.Linear(shape.width, targets)
         self.head.weight.data *= 0.1
         self.register_buffer("feature_centre", torch.zeros(wavelengths, 4))
         self.register_buffer("feature_spread", torch.ones(4))
-        self.register_buffer("target_centre", torch.zeros(TARGETS))
-        self.register_buffer("target_spread", torch.ones(TARGETS))
+        self.register_buffer("target_centre", torch.zeros(targets))
+        self.register_buffer("target_spread", torch.ones(targets))
 
     def adapt(self, features: Tensor, targets: Tensor) -> None:
         self.feature_centre[:] = features.mean(0)

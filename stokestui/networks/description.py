@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from stokestui.base.files import read_toml
 from stokestui.base.validation import Count, Model, Positive, Real, within
-from stokestui.settings import Kind
+from stokestui.settings import AtmosphereName, Kind
+from stokestui.settings.atmospheres import MILNE_EDDINGTON
 from stokestui.settings.kinds import Index, Range
 from stokestui.settings.light import Light
 from stokestui.settings.lines import Line
@@ -55,6 +56,7 @@ class Training(Model):
 class Description(Model):
     format: Literal[1] = 1
     kind: Kind = "cnn"
+    atmosphere: AtmosphereName = MILNE_EDDINGTON  # of its labels
     light: Light = Light()  # of the fits that it learnt from
     trusted_chi2: Real = 0  # a pixel that the answer fits worse than this is flagged
     error_factors: dict[str, Annotated[float, within(0, 1e12)]] = Field(default_factory=dict)

@@ -1,21 +1,20 @@
 """Training examples, drawn from observations and their maps one tile at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.atmospheres.milne.physics import Atmosphere
+from stokestui.atmospheres.registry import atmosphere_of
 from stokestui.base.errors import InputError
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, Spectra
-from stokestui.data.quantities import FITTED, PARAMETERS, Flag
+from stokestui.data.quantities import Flag, fitted_names
 from stokestui.fitting.fitter import Fitter
-from stokestui.fitting.forward import observed_spectra
-from stokestui.fitting.synthesis import to_rows
 from stokestui.networks.description import LEAST_NOISE, Grid
 from stokestui.settings import FitSettings, TrainSettings
 from stokestui.settings.light import Light
+from stokestui.solver.stokes import OWN_ROWS, field_in
 
 Source = tuple[Observation, Maps]
 
@@ -36,7 +35,7 @@ class Choice(NamedTuple):
 
 class Examples(NamedTuple):
     stokes: np.ndarray  # (4, wavelength, pixel)
-    rows: np.ndarray  # the fields of an Atmosphere, as (field, pixel)
+    rows: np.ndarray  # the atmosphere's, as (row, pixel)
 
     def take(self, pixels: np.ndarray) -> "Examples":
         return Examples(self.stokes.take(pixels, axis=-1), self.rows.take(pixels, axis=-1))
@@ -92,9 +91,9 @@ def choose_pixels(
         for mask in training:
             mask[mask] = random.permutation(np.count_nonzero(mask)) % folds != fold
 
-    # Strong fields are the rarest, so they are copied most. Variants need all nine parameters.
+    # Strong fields are the rarest, so they are copied most. Variants need every parameter.
     weights = [
-        np.where(mask, abs(maps["B"]) + 100.0, 0) * all(name in maps for name in PARAMETERS)
+        np.where(mask, abs(maps["B"]) + 100.0, 0) * _is_whole(maps)
         for mask, (_, maps) in zip(training, sources, strict=True)
     ]
     wanted = (settings.kind == "cnn") * settings.variants * sum(map(np.count_nonzero, training))
@@ -103,13 +102,17 @@ def choose_pixels(
     return [Choice(*parts) for parts in zip(training, validation, variants, strict=True)]
 
 
+def _is_whole(maps: Container[str]) -> bool:
+    return all(name in maps for name in atmosphere_of(maps).names)
+
+
 def _labelled(observation: Observation, maps: Maps) -> np.ndarray:
     if maps.shape != observation.shape:
         raise InputError(
             f"maps of shape {maps.shape} cannot label {observation.cube.name}, of shape"
             f" {observation.shape}"
         )
-    labelled = np.isfinite(sum(maps[name] for name in PARAMETERS if name in maps))
+    labelled = np.isfinite(sum(maps[name] for name in atmosphere_of(maps).names if name in maps))
     if "FLAGS" in maps:
         labelled &= maps["FLAGS"] & (Flag.NO_DATA | Flag.NOT_CONVERGED | Flag.NOT_TRUSTED) == 0
     return labelled
@@ -138,46 +141,44 @@ def draw(
 ) -> Iterator[tuple[Examples, Examples, Examples]]:
     """The training pixels, their variants and the validation pixels of each tile."""
     observation, maps = source
-    fitter = Fitter(observation, FitSettings(**light_of(maps).part(Light)))
+    settings = FitSettings(atmosphere=atmosphere_of(maps).name, **light_of(maps).part(Light))
+    fitter = Fitter(observation, settings)
     for box in observation.cube.boxes():
         training, validation, copies = (part[box].ravel() for part in choice)
         if not (training.any() or validation.any()):
             continue
         spectra = observation.spectra(box)
         spectra = spectra._replace(valid=spectra.valid & (training | validation))
-        given = {name: maps[name][box].ravel() for name in FITTED if name in maps}
+        given = {name: maps[name][box].ravel() for name in fitted_names(maps) if name in maps}
         tile = Examples(spectra.stokes, _completed(given, fitter, spectra))
         copied = tile.take(np.repeat(np.arange(len(copies)), copies * spectra.valid))
         yield (
             tile.take(np.flatnonzero(training & spectra.valid)),
-            _varied(copied, observation, fitter.light, random),
+            _varied(copied, fitter, random),
             tile.take(np.flatnonzero(validation & spectra.valid)),
         )
 
 
 def _completed(given: dict[str, np.ndarray], fitter: Fitter, spectra: Spectra) -> np.ndarray:
     """An observatory's product may hold only the field; our own fit supplies the rest."""
-    if any(name not in given for name in PARAMETERS):
-        given = fitter.maps(spectra, fitter.fit(spectra, fitter.guess(spectra))) | given
-    return to_rows(spectra.frame.to_spectra(given))
+    if not _is_whole(given):
+        given = fitter.maps(spectra, fitter.fit(spectra)) | given
+    return fitter.atmosphere.to_rows(spectra.frame.to_spectra(given))
 
 
-def _varied(
-    examples: Examples, observation: Observation, light: Light, random: np.random.Generator
-) -> Examples:
+def _varied(examples: Examples, fitter: Fitter, random: np.random.Generator) -> Examples:
     """Move pixels to other, mostly stronger, atmospheres. Each keeps its own noise and misfit.
 
     A network cannot extrapolate, and the next sunspot may be stronger than any that it has seen.
     """
-    at, count = Atmosphere(*examples.rows), examples.rows.shape[1]
-    spread = random.standard_normal((4, count))
-    varied = at._replace(
+    at, count = field_in(examples.rows), examples.rows.shape[1]
+    spread = random.standard_normal((2, count))
+    own = fitter.atmosphere.varied(examples.rows[OWN_ROWS:-1], random)
+    field = at._replace(
         b=np.minimum(at.b * np.exp(random.uniform(-0.3, 0.7, count)), STRONGEST_VARIANT),
         cos_gamma=np.cos(np.arccos(at.cos_gamma) + 0.25 * spread[0]),
         vlos=at.vlos + spread[1],
-        width=at.width * np.exp(0.15 * spread[2]),
-        eta0=at.eta0 * np.exp(0.3 * spread[3]),
     )
-    rows = np.array(varied, np.float32)
-    before, after = (observed_spectra(observation, light, r) for r in (examples.rows, rows))
+    rows = np.array([*field, *own, examples.rows[-1]], np.float32)
+    before, after = map(fitter.forward.spectra, (examples.rows, rows))
     return Examples(examples.stokes - before + after, rows)

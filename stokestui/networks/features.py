@@ -10,22 +10,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stokestui.atmospheres.atmosphere import Atmosphere
 from stokestui.atmospheres.milne.guess import guess_atmosphere, window_of
-from stokestui.atmospheres.milne.physics import Atmosphere
 from stokestui.base.errors import InputError
 from stokestui.data.cube import describe_range
 from stokestui.data.observation import Observation, continuum_of
 from stokestui.networks.description import Grid
 from stokestui.settings import Kind
+from stokestui.solver.stokes import OWN_ROWS, field_in
 
-TARGETS = 10
 PAPER_GAIN = 10  # brings the strongest signals to about 1
 SAME_LINE = 0.05  # Å; line lists differ by less
 SAME_PSF = 0.1  # of its width
 MOST_SHARPENING = 0.6  # steps of σ; more would amplify the noise
 
 
-class Frame(NamedTuple):
+class Orientation(NamedTuple):
     """How each pixel was brought to the standard frame."""
 
     continuum: np.ndarray
@@ -55,67 +55,48 @@ class Encoder:
         steps = _resmearing(grid, observation), _resampling(grid, observation)
         self._matrices = [matrix for matrix in steps if matrix is not None]
 
-    def encode(self, stokes: np.ndarray) -> tuple[np.ndarray, Frame]:
+    def encode(self, stokes: np.ndarray) -> tuple[np.ndarray, Orientation]:
         """Features (pixel, wavelength, channel) of whole spectra (4, wavelength, pixel)."""
         for matrix in self._matrices:
             stokes = np.einsum("vw,swp->svp", matrix, stokes)
         stokes = np.ascontiguousarray(stokes)
         continuum = continuum_of(stokes, np.array(self._grid.continuum_points))
         if self.channels == 3:  # the published methods take Q, U and V as they are
-            return PAPER_GAIN * stokes[1:].T, Frame(
+            return PAPER_GAIN * stokes[1:].T, Orientation(
                 continuum, *np.array([[1], [0], [1]], np.float32)
             )
-        guess = Atmosphere(*guess_atmosphere(stokes, continuum, self._window))
-        frame = Frame(continuum, guess.cos_2phi, guess.sin_2phi, np.copysign(1, guess.cos_gamma))
+        guess = field_in(guess_atmosphere(stokes, continuum, self._window))
+        orientation = Orientation(
+            continuum, guess.cos_2phi, guess.sin_2phi, np.copysign(1, guess.cos_gamma)
+        )
         # Stored as (wavelength, channel, pixel): a plain transpose is far quicker than a shuffle.
         features = np.empty_like(stokes, shape=(stokes.shape[1], 4, stokes.shape[2])).swapaxes(0, 1)
         features[0] = 1 - stokes[0] / continuum
-        features[1], features[2] = frame.turn(stokes[1], stokes[2])
-        features[3] = frame.polarity * stokes[3]
+        features[1], features[2] = orientation.turn(stokes[1], stokes[2])
+        features[3] = orientation.polarity * stokes[3]
         # Linear near the noise and a square root above it, since signals span three decades.
         features[1:] *= 1 / (4 * self._grid.noise * continuum)
         features[1:] /= np.sqrt(np.sqrt(1 + np.square(features[1:])))
         rows = np.ascontiguousarray(features.swapaxes(0, 1).reshape(4 * stokes.shape[1], -1).T)
-        return rows.reshape(stokes.shape[::-1]), frame
+        return rows.reshape(stokes.shape[::-1]), orientation
 
 
-def to_targets(rows: np.ndarray, frame: Frame) -> np.ndarray:
-    """(pixel, 10). The last two, continuum and depth, are what the spectra fix of S0 and S1."""
-    at = Atmosphere(*rows)
-    return np.stack(
-        [
-            at.b,
-            np.arccos(frame.polarity * at.cos_gamma),
-            *frame.turn(at.cos_2phi, at.sin_2phi),
-            at.vlos,
-            np.log(at.width),
-            np.log(at.eta0),
-            at.damping,
-            (at.s0 + at.s1) / frame.continuum,
-            at.s1 / frame.continuum * at.eta0 / (2 + at.eta0),
-        ],
-        axis=1,
-    )
+def to_targets(atmosphere: Atmosphere, rows: np.ndarray, orientation: Orientation) -> np.ndarray:
+    """(pixel, target): one for each row but the filling factor."""
+    at, own = field_in(rows), atmosphere.to_targets(rows[OWN_ROWS:-1], orientation.continuum)
+    gamma = np.arccos(orientation.polarity * at.cos_gamma)
+    return np.stack([at.b, gamma, *orientation.turn(at.cos_2phi, at.sin_2phi), at.vlos, *own], 1)
 
 
-def from_targets(targets: np.ndarray, frame: Frame) -> np.ndarray:
-    b, gamma, cos, sin, vlos, log_width, log_eta0, damping, continuum, depth = targets.T
+def from_targets(
+    atmosphere: Atmosphere, targets: np.ndarray, orientation: Orientation
+) -> np.ndarray:
+    """The rows (row, pixel), but for the filling factor."""
+    b, gamma, cos, sin, vlos = targets.T[:OWN_ROWS]
     length = np.hypot(cos, sin) + 1e-12
-    width, eta0 = np.exp(np.clip([log_width, log_eta0], -10, 10))
-    s1 = depth * frame.continuum * (2 + eta0) / eta0
-    return np.array(
-        [
-            b,
-            frame.polarity * np.cos(gamma),
-            *frame.turn_back(cos / length, sin / length),
-            vlos,
-            width,
-            eta0,
-            damping,
-            continuum * frame.continuum - s1,
-            s1,
-        ]
-    )
+    azimuth = orientation.turn_back(cos / length, sin / length)
+    own = atmosphere.from_targets(targets.T[OWN_ROWS:], orientation.continuum)
+    return np.array([b, orientation.polarity * np.cos(gamma), *azimuth, vlos, *own])
 
 
 def _check_lines(grid: Grid, observation: Observation) -> None:

@@ -10,13 +10,12 @@ import torch
 from stokestui.data.observation import Observation, Spectra
 from stokestui.data.quantities import Flag
 from stokestui.fitting.errors import errors
-from stokestui.fitting.fitter import Fitter
+from stokestui.fitting.fitter import Fitter, Images
 from stokestui.networks.description import LEAST_NOISE, Grid
-from stokestui.networks.features import TARGETS, Encoder, from_targets
+from stokestui.networks.features import Encoder, from_targets
 from stokestui.networks.model import Model
-from stokestui.solver import iteration as solver
+from stokestui.solver.solution import GAIN, next_rows
 
-Images = dict[str, np.ndarray]
 BATCH = 1024  # its activations stay in the cache
 NOISE_CHI2 = 2  # the part of a trusted χ² that is noise
 NOISIER = 1.5  # times the noise of its training, from which a network is checked against a fit
@@ -26,13 +25,11 @@ ASTRAY_SIGMAS, ASTRAY_SHARE = 3, 0.05  # of the fit's error, and of its field
 class Predictor:
     """Applies a model to one observation, or refuses the pair. Any thread may use it."""
 
-    def __init__(
-        self, model: Model, observation: Observation, fitter: Fitter, device: str = "cpu"
-    ) -> None:
+    def __init__(self, model: Model, fitter: Fitter, device: str = "cpu") -> None:
         self._description, self.fitter, self._device = model.description, fitter, device
         self._network = copy.deepcopy(model.network).to(self._device).eval()
-        self._encoder = Encoder(model.description.grid, observation, model.description.kind)
-        self._noise_ratio = _noise_ratio(model.description.grid, observation)
+        self._encoder = Encoder(model.description.grid, fitter.observation, model.description.kind)
+        self._noise_ratio = _noise_ratio(model.description.grid, fitter.observation)
         # A network's own misfit is a share of the signal, so it counts for more in cleaner data.
         excess = max(model.description.trusted_chi2 - NOISE_CHI2, 0) / self._noise_ratio**2
         self._trusted_chi2 = min(model.description.trusted_chi2, NOISE_CHI2) + excess
@@ -48,25 +45,21 @@ class Predictor:
             torch.set_num_threads(before)
 
     def predict(self, spectra: Spectra) -> np.ndarray:
-        """The fields of an Atmosphere, as (field, pixel). They mean nothing for invalid pixels."""
+        """The atmosphere's rows (row, pixel). They mean nothing for invalid pixels."""
         torch.set_num_threads(1)  # tiles already run side by side
         parts = []
         with torch.inference_mode(), np.errstate(all="ignore"):
             for start in range(0, len(spectra.valid), BATCH):
-                features, frame = self._encoder.encode(spectra.stokes[..., start : start + BATCH])
-                targets = (
-                    self._network(torch.from_numpy(features).contiguous().to(self._device))
-                    .cpu()
-                    .numpy()
-                )
-                parts.append(
-                    from_targets(targets, frame) if targets.shape[1] == TARGETS else targets.T
-                )
-        rows = np.hstack(parts)
-        if len(rows) < TARGETS:
-            rows[1] = np.cos(rows[1])
+                stokes = spectra.stokes[..., start : start + BATCH]
+                features, orientation = self._encoder.encode(stokes)
+                given = torch.from_numpy(features).contiguous().to(self._device)
+                targets = self._network(given).cpu().numpy()
+                if self._description.kind == "cnn":
+                    parts.append(from_targets(self.fitter.atmosphere, targets, orientation))
+                else:
+                    parts.append(np.array([targets[:, 0], np.cos(targets[:, 1]), *targets.T[2:]]))
         # The filling factor, and all but the field of a published method, are fitted around it.
-        return self.fitter.fit_around(spectra, rows)
+        return self.fitter.fit_around(spectra, np.hstack(parts))
 
     def maps(self, spectra: Spectra, refine: bool | str) -> dict[str, np.ndarray]:
         fitter, answer = self.fitter, self.predict(spectra)
@@ -79,7 +72,7 @@ class Predictor:
         if not refine:
             maps["FLAGS"][doubted] |= Flag.NOT_TRUSTED.value
         elif doubted.any():  # from the solver's own guess, since the network's is what is in doubt
-            again = fitter.fitted_maps(spectra._replace(valid=doubted), fitter.guess(spectra))
+            again = fitter.fitted_maps(spectra._replace(valid=doubted))
             better = doubted & ~((maps["CHI2"] < again["CHI2"]) & (refine is True))
             maps = {name: np.where(better, again[name], maps[name]) for name in maps}
         return maps
@@ -91,7 +84,7 @@ class Predictor:
         offsets = {name: factors.get(name, 1) * step for name, step in steps.items()}
         if self._noise_ratio > NOISIER:
             # Noise that it has never seen leads it astray and hides that in χ². A fit can tell.
-            fitted = self.fitter.fitted_maps(spectra, self.fitter.guess(spectra))
+            fitted = self.fitter.fitted_maps(spectra)
             offsets = distances({name: maps[name] for name in steps}, fitted)
             noise = {name: fitted[f"{name}_ERR"] for name in steps}
             doubted = ~(maps["CHI2"] <= self._description.trusted_chi2)
@@ -105,8 +98,8 @@ class Predictor:
         """The answer's maps, the errors that a fit would have, and the size of its next step."""
         solution = self.fitter.evaluate(spectra, answer)
         maps = self.fitter.maps(spectra, solution)
-        ahead = self.fitter.parameters(spectra, solution[solver.NEXT :])
-        at_best = maps["CHI2"] - solution[solver.GAIN] / (4 * spectra.stokes.shape[1])
+        ahead = self.fitter.parameters(spectra, next_rows(solution))
+        at_best = maps["CHI2"] - solution[GAIN] / (4 * spectra.stokes.shape[1])
         noise = errors(solution, maps, at_best, spectra.frame.sense)
         return maps, {name: noise[f"{name}_ERR"] for name in ahead}, distances(ahead, maps)
 

@@ -15,6 +15,7 @@ from stokestui.networks.architecture import Cnn, Network
 from stokestui.networks.baselines import Mlp, PaperCnn, Svr
 from stokestui.networks.description import Architecture, Description, Grid, read_description
 from stokestui.settings import Kind
+from stokestui.settings.atmospheres import PARAMETERS
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,15 @@ class Model:
             write_history(folder, self.history)
 
 
-def new_network(kind: Kind, grid: Grid, architecture: Architecture | None = None) -> Network:
+def target_count(atmosphere: str) -> int:
+    return len(PARAMETERS[atmosphere]) + 1  # the azimuth has two
+
+
+def new_network(
+    kind: Kind, grid: Grid, atmosphere: str, architecture: Architecture | None = None
+) -> Network:
     if kind == "cnn":
-        return Cnn(architecture or Architecture(), len(grid.wavelength))
+        return Cnn(architecture or Architecture(), len(grid.wavelength), target_count(atmosphere))
     baselines: dict[str, Callable[[int], Network]] = {"paper-cnn": PaperCnn, "mlp": Mlp, "svr": Svr}
     return baselines[kind](len(grid.wavelength))
 
@@ -45,7 +52,9 @@ def load_model(folder: PathLike) -> Model:
     folder = Path(folder).expanduser()
     description, path = read_description(folder), folder / "model.safetensors"
     with torch.device("meta"):  # allocates nothing, whatever sizes the description claims
-        network = new_network(description.kind, description.grid, description.architecture)
+        network = new_network(
+            description.kind, description.grid, description.atmosphere, description.architecture
+        )
     try:
         network.load_state_dict(load_file(path), assign=True)
     except (OSError, SafetensorError, RuntimeError) as error:

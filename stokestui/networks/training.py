@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from stokestui.atmospheres.atmosphere import Atmosphere
+from stokestui.atmospheres.registry import atmosphere_of
 from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike
 from stokestui.base.parallel import Progress, silent, usable_cores
 from stokestui.data.observation import Observation, require_observation
-from stokestui.data.quantities import FIELD, PARAMETERS
+from stokestui.data.quantities import FIELD
 from stokestui.kernels import devices
 from stokestui.learning.optimising import Table, optimise, seeded
 from stokestui.networks.calibration import calibrated
@@ -26,8 +28,8 @@ from stokestui.networks.examples import (
     grid_of,
     light_of,
 )
-from stokestui.networks.features import TARGETS, Encoder, to_targets
-from stokestui.networks.model import Model, new_network
+from stokestui.networks.features import Encoder, to_targets
+from stokestui.networks.model import Model, new_network, target_count
 from stokestui.settings import Kind, TrainSettings
 
 DEFAULT_PASSES = 5_000_000  # pixels shown in all, where no number of epochs is given
@@ -63,8 +65,11 @@ def train(
     own, random = checked.kind == "cnn", np.random.default_rng(checked.seed)
     choices = choose_pixels(pairs, checked, random, without_fold)
     grid, lights = grid_of(pairs[0][0]), {light_of(maps) for _, maps in pairs}
-    if len(lights) > 1:
-        raise InputError("the results to train on differ in `stray_light` or `filling_factor`")
+    atmosphere, *others = {atmosphere_of(maps) for _, maps in pairs}
+    if others or len(lights) > 1:
+        raise InputError(
+            "the results to train on differ in `atmosphere`, `stray_light` or `filling_factor`"
+        )
     training, validation, held_out = _tables(pairs, choices, grid, checked.kind, random, progress)
     enough = min(math.ceil(DEFAULT_PASSES / len(training.targets)), MAX_DEFAULT_EPOCHS)
     epochs = checked.epochs or (enough if own else PAPER_EPOCHS)
@@ -73,7 +78,7 @@ def train(
     # cores are shared, and would make its weights depend on the thread count.
     with seeded(checked.seed, 1 if own else threads or usable_cores(), device):
         network, sample = (
-            new_network(checked.kind, grid),
+            new_network(checked.kind, grid, atmosphere.name),
             torch.randperm(len(training.targets))[:20_000],
         )
         network.adapt(training.features[sample].float(), training.targets[sample])
@@ -98,6 +103,7 @@ def train(
         description = Description(
             kind=checked.kind,
             architecture=Architecture() if own else None,
+            atmosphere=atmosphere.name,
             light=lights.pop(),
             grid=grid,
             training=summary,
@@ -117,14 +123,16 @@ def _tables(
     size = sum(int(choice.training.sum() + choice.variants.sum()) for choice in choices)
     # float16 halves the memory, and rounds to less than the noise.
     features = torch.empty((size, len(grid.wavelength), encoders[0].channels), dtype=torch.float16)
-    targets, filled, validation, held_out = torch.empty((size, TARGETS)), 0, [], []
+    atmosphere = atmosphere_of(sources[0][1])
+    targets = torch.empty((size, target_count(atmosphere.name)))
+    filled, validation, held_out = 0, [], []
     for source, choice, encoder in zip(sources, choices, encoders, strict=True):
         for *learnt, held in draw(source, choice, random):
             for examples in learnt:
                 end = filled + examples.rows.shape[1]
-                features[filled:end], targets[filled:end] = _encoded(examples, encoder)
+                features[filled:end], targets[filled:end] = _encoded(examples, encoder, atmosphere)
                 filled = end
-            validation.append(_encoded(held, encoder))
+            validation.append(_encoded(held, encoder, atmosphere))
             held_out += [(source[0], held)] * bool(held.rows.size)
             progress(0, 0)  # nothing is learnt yet, but a caller may want to stop
     if not filled or not any(len(part.targets) for part in validation):
@@ -133,14 +141,16 @@ def _tables(
     return Table(features[:filled], targets[:filled]), joined, held_out
 
 
-def _encoded(examples: Examples, encoder: Encoder) -> Table:
+def _encoded(examples: Examples, encoder: Encoder, atmosphere: Atmosphere) -> Table:
     features, frame = encoder.encode(examples.stokes)
-    return Table(torch.from_numpy(features), torch.from_numpy(to_targets(examples.rows, frame)))
+    return Table(
+        torch.from_numpy(features), torch.from_numpy(to_targets(atmosphere, examples.rows, frame))
+    )
 
 
 def _label_ranges(sources: Sequence[Source], choices: Sequence[Choice]) -> dict[str, Any]:
     ranges = {}
-    for name in PARAMETERS:
+    for name in atmosphere_of(sources[0][1]).names:
         if all(name in maps for _, maps in sources):
             labels = [maps[name][c.training] for (_, maps), c in zip(sources, choices, strict=True)]
             ranges[name] = np.percentile(np.concatenate(labels), [0.1, 99.9]).tolist()

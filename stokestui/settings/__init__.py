@@ -3,27 +3,35 @@
 import math
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from stokestui.base.errors import InputError, suggestion
+from stokestui.base.units import in_unit
 from stokestui.base.validation import Count, Model, Positive, within
-from stokestui.data.quantities import PARAMETERS, unit_of
+from stokestui.settings.atmospheres import MILNE_EDDINGTON, Bounds, bounds_model, known_atmosphere
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import InstrumentChoice, Psf, SpectralSettings
-from stokestui.settings.kinds import Epochs, Listed, Names, Range, Seed, Span
-from stokestui.settings.light import MIN_FILLING, Light
+from stokestui.settings.kinds import Epochs, Listed, Names, Seed, Span
+from stokestui.settings.light import Light
 
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
 MAX_SIMULATED = 4_000_000_000  # pixels times wavelengths, which is a file of 64 GB
 MAX_SETS = 8  # of a study; a transfer study trains on every combination
-_PARAMETER_UNITS = {name.lower(): unit_of(name) for name in PARAMETERS}
 _THRESHOLD_UNITS = dict.fromkeys(("agreement_gauss", "outlier_gauss"), "G")
 _THRESHOLD_UNITS |= dict.fromkeys(("agreement_degrees", "outlier_degrees"), "deg")
 
 
 Kind = Literal["cnn", "paper-cnn", "mlp", "svr"]
+AtmosphereName = Annotated[str, AfterValidator(known_atmosphere)]
 Samples = Annotated[int, Field(ge=100, le=20_000_000, strict=True)]
 Window = Annotated[Positive, within(1e-9, 1e12)]  # days, rows or pixels
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE, strict=True)]
@@ -60,6 +68,7 @@ class SimulateSettings(Model, units={"psf": "Angstrom"}):
     scan: Seed = 0  # another scan has the same spots, but other granules, plage and noise
     grid: Grid | None = None
     psf: Psf = True
+    atmosphere: AtmosphereName = MILNE_EDDINGTON
 
     @field_validator("grid")
     @classmethod
@@ -79,59 +88,29 @@ class EnsembleSettings(SimulateSettings):
     scene: Literal["region", "random"] = "random"
 
 
-class Bounds(Model, units=_PARAMETER_UNITS):
-    """The lowest and highest value of each parameter, in the units of the maps."""
-
-    b: Range = (0, 6000)
-    inclination: Range = (0, 180)
-    vlos: Range = (-30, 30)
-    doppler_width: Range = (0.001, 1)
-    eta0: Range = (0.1, 120)
-    damping: Range = (0, 10)
-    s0: Range = (0, 10)
-    s1: Range = (0, 10)
-    filling_factor: Range = (MIN_FILLING, 1)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _takes_map_names(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            return given
-        given = {key.lower(): value for key, value in given.items()}
-        if "azimuth" in given:
-            raise ValueError("the azimuth is periodic and takes no bounds")
-        return given
-
-    @model_validator(mode="after")
-    def _are_physical(self) -> Self:
-        for name in "b", "inclination", "doppler_width", "eta0", "damping", "s1":
-            if getattr(self, name)[0] < 0:
-                raise ValueError(f"{name} cannot be negative")
-        for name in "doppler_width", "eta0", "s1":
-            if getattr(self, name)[1] == 0:
-                raise ValueError(f"{name} must be allowed above 0")
-        if self.inclination[1] > 180:
-            raise ValueError("inclination is at most 180 degrees")
-        if self.filling_factor[0] < MIN_FILLING or self.filling_factor[1] > 1:
-            raise ValueError(f"filling_factor lies from {MIN_FILLING} to 1")
-        return self
-
-
-class FitSettings(Light, units={"fixed": _PARAMETER_UNITS}):
-    bounds: Bounds = Bounds()
+class FitSettings(Light):
+    atmosphere: AtmosphereName = MILNE_EDDINGTON
+    bounds: SerializeAsAny[Bounds] = Field(default=Bounds(), validate_default=True)
     fixed: dict[str, float] = Field(default_factory=dict)
 
-    @field_validator("fixed")
+    @field_validator("bounds", mode="before")
     @classmethod
-    def _names_parameters(cls, given: dict[str, float]) -> dict[str, float]:
-        fixed = {key.lower(): value for key, value in given.items()}
-        if "filling_factor" in fixed:
+    def _bounds_its_parameters(cls, given: Any, info: ValidationInfo) -> Bounds:
+        keys = dict(given) if isinstance(given, Bounds) else given
+        return bounds_model(info.data.get("atmosphere", MILNE_EDDINGTON)).model_validate(keys)
+
+    @field_validator("fixed", mode="before")
+    @classmethod
+    def _names_parameters(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        pairs = {key.lower(): (value, value) for key, value in given.items()}
+        if "filling_factor" in pairs:
             raise ValueError("give the key `filling_factor` a number instead")
-        try:
-            Bounds.parse({key: (value, value) for key, value in fixed.items() if key != "azimuth"})
-        except InputError as error:
-            raise ValueError(str(error)) from None
-        return fixed
+        azimuth = pairs.pop("azimuth", None)
+        bounds = bounds_model(info.data.get("atmosphere", MILNE_EDDINGTON)).parse(pairs)
+        fixed = {key: getattr(bounds, key)[0] for key in pairs}
+        return fixed | ({"azimuth": in_unit(azimuth[0], "deg", "azimuth")} if azimuth else {})
 
 
 class InvertSettings(FitSettings):

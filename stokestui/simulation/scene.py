@@ -29,7 +29,7 @@ def pixels_per_side(shape: tuple[int, int]) -> float:
     return max((shape[0] * shape[1]) ** 0.5, max(shape) / 2)
 
 
-class Frame:
+class Canvas:
     """Coordinates and random patterns on the pixel grid."""
 
     def __init__(self, shape: tuple[int, int], random: np.random.Generator) -> None:
@@ -74,23 +74,23 @@ def active_region(
     shape: tuple[int, int], seed: int, scan: int, quiet: QuietSun, wavelength: float
 ) -> dict[str, np.ndarray]:
     """The nine parameters and the field's components, in the units of the maps."""
-    frame = Frame(shape, np.random.default_rng(seed))
-    spots = _spots(frame)
-    frame.random = np.random.default_rng([seed, 0, scan]) if scan else frame.random
-    granules = frame.granules()
+    canvas = Canvas(shape, np.random.default_rng(seed))
+    spots = _spots(canvas)
+    canvas.random = np.random.default_rng([seed, 0, scan]) if scan else canvas.random
+    granules = canvas.granules()
 
-    field = _plage(frame, spots, granules)
+    field = _plage(canvas, spots, granules)
     calm = 1 / (1 + np.square(field[2] / 900))  # strong fields stop convection
     brightness = 1 + 0.07 * granules * calm + 0.04 * (1 - calm)
-    vlos = -0.7 * granules * calm + 0.25 * frame.clouds(0.04) + 0.3 * (1 - calm)
+    vlos = -0.7 * granules * calm + 0.25 * canvas.clouds(0.04) + 0.3 * (1 - calm)
     for spot in sorted(spots, key=lambda spot: spot.radius):
-        own, inside, darkness, flow = _sunspot(frame, spot)
+        own, inside, darkness, flow = _sunspot(canvas, spot)
         field = field * (1 - inside) + own
         brightness += inside * (darkness - brightness)
         vlos += inside * (flow - 0.85 * vlos)
 
     def varied(value: float, by: float) -> np.ndarray:
-        return value * np.exp(by * frame.clouds(0.012))
+        return value * np.exp(by * canvas.clouds(0.012))
 
     # In Wien's limit, contrast falls with wavelength as this power.
     continuum = brightness ** (6302 / wavelength)
@@ -113,11 +113,13 @@ def active_region(
     return {name: image.astype(np.float32) for name, image in atmosphere.items()}
 
 
-def _spots(frame: Frame) -> list[Spot]:
+def _spots(canvas: Canvas) -> list[Spot]:
     """A leading spot, a smaller follower of the other polarity, and pores between them."""
-    draw = frame.random.uniform
-    polarity, tilt = frame.random.choice([-1.0, 1.0]).item(), draw(-0.6, 0.6)
-    along = np.array([np.cos(tilt), np.sin(tilt)])[:: 1 if frame.shape[1] >= frame.shape[0] else -1]
+    draw = canvas.random.uniform
+    polarity, tilt = canvas.random.choice([-1.0, 1.0]).item(), draw(-0.6, 0.6)
+    along = np.array([np.cos(tilt), np.sin(tilt)])[
+        :: 1 if canvas.shape[1] >= canvas.shape[0] else -1
+    ]
     x, y = along.tolist()
     spots = [
         Spot(0.24 * x, 0.24 * y, draw(0.18, 0.22), polarity * draw(2600, 3300), 0.42),
@@ -131,24 +133,24 @@ def _spots(frame: Frame) -> list[Spot]:
     return spots
 
 
-def _plage(frame: Frame, spots: list[Spot], granules: np.ndarray) -> np.ndarray:
+def _plage(canvas: Canvas, spots: list[Spot], granules: np.ndarray) -> np.ndarray:
     """(3, y, x): upright flux in patches and lanes, on a weak tangled field."""
     near = sum(
-        np.sign(spot.field) * np.exp(-((frame.x - spot.x) ** 2 + (frame.y - spot.y) ** 2) / 0.1)
+        np.sign(spot.field) * np.exp(-((canvas.x - spot.x) ** 2 + (canvas.y - spot.y) ** 2) / 0.1)
         for spot in spots[:2]
     )
-    envelope = 1.2 * near + 0.7 * frame.clouds(0.05)
-    flux = _step(abs(envelope) + 0.6 * frame.clouds(0.012) - 0.25 * granules - 1.5, 0.25)
+    envelope = 1.2 * near + 0.7 * canvas.clouds(0.05)
+    flux = _step(abs(envelope) + 0.6 * canvas.clouds(0.012) - 0.25 * granules - 1.5, 0.25)
     upright = 1200 * np.tanh(8 * envelope) * flux
-    weak = np.array([45 * frame.clouds(0.008) for _ in range(3)])
-    leaning = [0.25 * frame.clouds(0.015), 0.25 * frame.clouds(0.015), np.ones(frame.shape)]
+    weak = np.array([45 * canvas.clouds(0.008) for _ in range(3)])
+    leaning = [0.25 * canvas.clouds(0.015), 0.25 * canvas.clouds(0.015), np.ones(canvas.shape)]
     return (weak + upright * np.array(leaning)).astype(np.float32)
 
 
-def _sunspot(frame: Frame, spot: Spot) -> tuple[np.ndarray, ...]:
+def _sunspot(canvas: Canvas, spot: Spot) -> tuple[np.ndarray, ...]:
     """Its field (3, y, x), how far each pixel is inside it, and the brightness and flow there."""
-    dx, dy = frame.x - spot.x, frame.y - spot.y
-    angle, phase = np.arctan2(dy, dx), frame.random.uniform(0, 7, 3).tolist()
+    dx, dy = canvas.x - spot.x, canvas.y - spot.y
+    angle, phase = np.arctan2(dy, dx), canvas.random.uniform(0, 7, 3).tolist()
     outline = 1 + sum(0.1 / n * np.cos(n * angle + phase[n - 2]) for n in (2, 3, 4))
     r = np.hypot(dx, dy) / (spot.radius * outline)
     if spot.umbra == 1:
@@ -160,13 +162,13 @@ def _sunspot(frame: Frame, spot: Spot) -> tuple[np.ndarray, ...]:
         darkness, flow = 0.4 + 0.25 * r * r * inside, np.zeros_like(r)
     else:
         # Spines are strong and upright. Between them, flat weak channels carry the Evershed flow.
-        stripes = frame.filaments(angle, r)
+        stripes = canvas.filaments(angle, r)
         inside = _step(1 + 0.06 * stripes - r, 0.04)
         penumbra = _step(r - spot.umbra + 0.04 * stripes, 0.04)
         canopy = inside + (1 - inside) * 0.5 * np.exp(-4 * np.maximum(r - 1, 0))
         strength = spot.field / (1 + 2.4 * r * r) * (1 - 0.18 * penumbra * stripes) * canopy
         lean = np.radians(78 * np.minimum(r, 1.1) + 13 * penumbra * stripes)
-        dots = np.maximum(frame.clouds(0.003), 0)
+        dots = np.maximum(canvas.clouds(0.003), 0)
         umbra = 0.17 + 0.15 * np.minimum(r / spot.umbra, 1) ** 3 + 0.03 * dots
         darkness = umbra + penumbra * (0.76 + 0.14 * stripes - umbra)
         flow = penumbra * np.minimum(r, 1) * (1.2 + 0.9 * stripes) * np.cos(angle)

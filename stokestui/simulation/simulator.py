@@ -1,22 +1,25 @@
 """Simulated observations, with the atmosphere that they came from."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from stokestui.base.errors import InputError
+from stokestui.atmospheres.registry import ATMOSPHERES
+from stokestui.base.errors import InputError, checked_keywords
 from stokestui.data.coordinates import image_cards, rotated_grid
 from stokestui.data.cube import Cube
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
-from stokestui.data.quantities import PARAMETERS
-from stokestui.fitting.synthesis import synthesize_rows, to_rows
+from stokestui.data.quantities import COMPONENTS, FIELD
+from stokestui.fitting.synthesis import spectra_of
 from stokestui.instruments import observe
 from stokestui.instruments.choosing import choose_lines
 from stokestui.instruments.layers import OPTICS
 from stokestui.instruments.psf import response_of
 from stokestui.settings import ReadSettings, SimulateSettings
+from stokestui.settings.atmospheres import MILNE_EDDINGTON
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import Described, Instrument, find_instrument
 from stokestui.settings.lines import LIGHT_SPEED, LineChoice
@@ -30,33 +33,40 @@ class Simulation(NamedTuple):
     truth: Maps
 
 
+@checked_keywords
 def simulate(
-    instrument: str | Described = "niris", lines: LineChoice | None = None, **settings: Any
+    instrument: str | Described = "niris",
+    lines: LineChoice | None = None,
+    *,
+    size: tuple[int, int] = (256, 256),
+    seed: int = 0,
+    noise: float = 1e-3,
+    scene: Literal["region", "random"] = "region",
+    scan: int = 0,
+    grid: Mapping[str, float] | None = None,
+    psf: bool | float | str | Mapping[str, object] = True,
+    atmosphere: str = MILNE_EDDINGTON,
 ) -> Simulation:
-    """An invented active region as an instrument would see it, with Gaussian noise.
+    """An invented active region as an instrument would see it, and its true maps.
 
-    The settings are the keys of `simulate` in workspace.toml. Spectra are made as they are read,
-    and are the same each time.
+    `size` is rows and columns, and `noise` is Gaussian, in units of the continuum. The scene
+    "random" has unrelated pixels. Another `scan` has the same spots with other granules. `grid`
+    (start, stop and points, in Å) and `psf` replace the instrument's. Spectra are made as they are
+    read, and are the same each time.
     """
-    checked = SimulateSettings.parse({"instrument": instrument, **settings})
+    checked = SimulateSettings.from_arguments(locals())
     described = find_instrument(instrument)
     preset, name = described.instrument, f"simulated {described.name}"
-    if (grid := checked.grid or preset.grid or preset.wavelength) is None or isinstance(grid, str):
+    usual = checked.grid or preset.grid or preset.wavelength
+    if usual is None or isinstance(usual, str):
         raise InputError(f"{described.name!r} has no usual wavelengths; give a `grid`")
-    wavelength = np.sort(grid.values() if isinstance(grid, Grid) else grid)
+    wavelength = np.sort(usual.values() if isinstance(usual, Grid) else usual)
     empty = Cube(name, "generic", checked.size, wavelength, lambda _: np.empty(0))
     chosen = choose_lines(lines, empty, described)
     optics = _optics(preset, checked)
     response = response_of(optics.psf, wavelength, list(chosen.values()), preset.quiet_sun.width)
-    quiet = preset.quiet_sun.model_copy(
-        update={"width": preset.quiet_sun.width * wavelength.mean() / LIGHT_SPEED}
-    )
-    if checked.scene == "random":
-        atmosphere = random_atmospheres(checked.size, checked.seed, quiet)
-    else:
-        atmosphere = active_region(
-            checked.size, checked.seed, checked.scan, quiet, wavelength.mean()
-        )
+    kind, truth = ATMOSPHERES[checked.atmosphere], _truth(checked, preset, wavelength.mean())
+    physics = kind.physics(response.wavelength, list(chosen.values()))
     levels = checked.noise * np.ones((4, 1, 1), np.float32)
     levels[0] *= max(optics.intensity_noise, 1)
     rows, columns = checked.size
@@ -74,18 +84,34 @@ def simulate(
     )
 
     def read(span: slice) -> np.ndarray:
-        at = to_rows({name: atmosphere[name][span] for name in PARAMETERS})
-        stokes = response.applied(synthesize_rows(at, response.wavelength, list(chosen.values())))
+        at = kind.to_rows({name: truth[name][span] for name in kind.names})
+        stokes = response.applied(spectra_of(physics, at, len(response.wavelength)))
         stokes = stokes.reshape(4, len(wavelength), -1, columns)
         for index, row in enumerate(range(rows)[span]):  # seeded by row, so tiling changes nothing
             random = np.random.default_rng([checked.seed, row + 1, checked.scan])
-            noise = random.standard_normal((4, len(wavelength), columns), np.float32)
-            stokes[:, :, index] += levels * noise
+            draws = random.standard_normal((4, len(wavelength), columns), np.float32)
+            stokes[:, :, index] += levels * draws
         return stokes
 
     made_with = Described(instrument=optics, lines=chosen)
     cube = replace(empty, read=read, cards=cards, lines=tuple(chosen), plus_q=0.0, optics=made_with)
-    return Simulation(observe(cube, chosen, ReadSettings(continuum=1)), Maps(atmosphere, cards))
+    return Simulation(observe(cube, chosen, ReadSettings(continuum=1)), Maps(truth, cards))
+
+
+def _truth(
+    settings: SimulateSettings, instrument: Instrument, wavelength: float
+) -> dict[str, np.ndarray]:
+    """A parameter of which the scene has no pattern is at its usual value."""
+    width = instrument.quiet_sun.width * wavelength / LIGHT_SPEED
+    quiet = instrument.quiet_sun.model_copy(update={"width": width})
+    if settings.scene == "random":
+        drawn = random_atmospheres(settings.size, settings.seed, quiet)
+    else:
+        drawn = active_region(settings.size, settings.seed, settings.scan, quiet, wavelength)
+    return {name: drawn[name] for name in FIELD + COMPONENTS} | {
+        each.name: drawn.get(each.name, np.full(settings.size, each.usual, np.float32))
+        for each in ATMOSPHERES[settings.atmosphere].parameters
+    }
 
 
 def _optics(instrument: Instrument, settings: SimulateSettings) -> Instrument:

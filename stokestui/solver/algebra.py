@@ -1,56 +1,59 @@
 """The normal equations of the fit, and their solution.
 
 A `normal` array is the lower triangle of [J r]ᵀ[J r], for the Jacobian J and the residual r in
-units of the noise. So it holds the curvature, then in row N the gradient, and last χ². Only the
-first `n` parameters are solved for, which is a constant once it is compiled.
+units of the noise. So it holds the curvature, then in its last row the gradient, ending in χ².
+Only the first `n` parameters are solved for, which is a constant once it is compiled.
 """
 
 import math
 from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
-from stokestui.atmospheres.milne.physics import HALF, ONE, TWO, ZERO, Real, Stokes
-from stokestui.kernels.compiling import inline
+from stokestui.kernels.compiling import INLINED, inline
 from stokestui.kernels.lanes import any_lane, where
+from stokestui.solver.stokes import HALF, ONE, TWO, ZERO, Real, Reals, Stokes, stokes_in
 
-N = 10
-COLUMNS = N + 1
 PINNED = np.float32(1e6)  # curvature, relative to its own, that holds a parameter in place
-SINGULAR, TINY = (
-    np.float32(1e-7),
-    np.float32(1e-30),
-)  # a relative pivot below this is float32 rounding
+SINGULAR = np.float32(1e-7)  # a relative pivot below this is float32 rounding
+TINY = np.float32(1e-30)
 
 
 @inline
-def accumulate_row(normal: Any, i: int, a: Stokes, jacobian: tuple[Stokes, ...]) -> None:
-    for j in range(min(i + 1, len(jacobian))):
-        b = jacobian[j]
+def accumulate_row(normal: Reals, i: int, a: Stokes, jacobian: Reals, count: int) -> None:
+    for j in range(count):
+        b = stokes_in(jacobian[j])
         normal[i, j] = normal[i, j] + a.i * b.i + a.q * b.q + a.u * b.u + a.v * b.v
 
 
-@inline
-def accumulate(normal: Any, jacobian: tuple[Stokes, ...], r: Stokes) -> None:
-    """Add one wavelength. The Jacobian may lack its last column."""
-    # Spelt out, because LLVM will not unroll both loops and the columns then leave the registers.
-    accumulate_row(normal, 0, jacobian[0], jacobian)
-    accumulate_row(normal, 1, jacobian[1], jacobian)
-    accumulate_row(normal, 2, jacobian[2], jacobian)
-    accumulate_row(normal, 3, jacobian[3], jacobian)
-    accumulate_row(normal, 4, jacobian[4], jacobian)
-    accumulate_row(normal, 5, jacobian[5], jacobian)
-    accumulate_row(normal, 6, jacobian[6], jacobian)
-    accumulate_row(normal, 7, jacobian[7], jacobian)
-    accumulate_row(normal, 8, jacobian[8], jacobian)
-    if len(jacobian) == N:
-        accumulate_row(normal, 9, jacobian[-1], jacobian)
-    accumulate_row(normal, N, r, jacobian)
-    normal[N, N] = normal[N, N] + r.i * r.i + r.q * r.q + r.u * r.u + r.v * r.v
+def accumulate_curvature(normal: Reals, jacobian: Reals, parameters: tuple[Any, ...]) -> None:
+    for i in range(len(parameters)):
+        accumulate_row(normal, i, stokes_in(jacobian[i]), jacobian, i + 1)
+
+
+@overload(accumulate_curvature, jit_options=INLINED, strict=False)
+def _unrolled(normal: Any, jacobian: Any, parameters: Any) -> Any:
+    """LLVM will not unroll both loops, and the derivatives would then leave the registers."""
+    last = len(parameters) - 1
+
+    def up_to_last(normal: Reals, jacobian: Reals, parameters: tuple[Any, ...]) -> None:
+        accumulate_curvature(normal, jacobian, parameters[:-1])
+        accumulate_row(normal, last, stokes_in(jacobian[last]), jacobian, last + 1)
+
+    return up_to_last if last >= 0 else lambda normal, jacobian, parameters: None
 
 
 @inline
-def cholesky(n: int, normal: Any, stiffness: Any, factor: Any) -> None:
+def accumulate(normal: Reals, jacobian: Reals, parameters: tuple[Any, ...], r: Stokes) -> None:
+    """Add one wavelength, for as many leading parameters as that tuple has items."""
+    accumulate_curvature(normal, jacobian, parameters)
+    accumulate_row(normal, len(normal) - 1, r, jacobian, len(parameters))
+    normal[-1, -1] = normal[-1, -1] + r.i * r.i + r.q * r.q + r.u * r.u + r.v * r.v
+
+
+@inline
+def cholesky(n: int, normal: Reals, stiffness: Reals, factor: Reals) -> None:
     """Factor the curvature, its diagonal raised by `stiffness`. The pivots are stored inverted."""
     for j in range(n):
         pivot = normal[j, j] + stiffness[j] * normal[j, j]
@@ -65,7 +68,7 @@ def cholesky(n: int, normal: Any, stiffness: Any, factor: Any) -> None:
 
 
 @inline
-def forward(n: int, factor: Any, x: Any) -> None:
+def forward(n: int, factor: Reals, x: Reals) -> None:
     for i in range(n):
         rest = x[i]
         for k in range(i):
@@ -74,7 +77,7 @@ def forward(n: int, factor: Any, x: Any) -> None:
 
 
 @inline
-def backward(n: int, factor: Any, x: Any) -> None:
+def backward(n: int, factor: Reals, x: Reals) -> None:
     for i in range(n - 1, -1, -1):
         rest = x[i]
         for k in range(i + 1, n):
@@ -85,14 +88,14 @@ def backward(n: int, factor: Any, x: Any) -> None:
 @inline
 def bounded_step(
     n: int,
-    normal: Any,
+    normal: Reals,
     caution: Real,
-    low: Any,
-    high: Any,
-    factor: Any,
-    stiffness: Any,
-    pull: Any,
-    step: Any,
+    low: Reals,
+    high: Reals,
+    factor: Reals,
+    stiffness: Reals,
+    pull: Reals,
+    step: Reals,
 ) -> None:
     """The damped step. What would leave the box is pinned to its wall, and the rest solved anew."""
     for i in range(n):
@@ -100,7 +103,7 @@ def bounded_step(
     for _ in range(3):
         cholesky(n, normal, stiffness, factor)
         for i in range(n):
-            step[i] = normal[N, i] + pull[i]
+            step[i] = normal[-1, i] + pull[i]
         forward(n, factor, step)
         backward(n, factor, step)
         pinned_more = False
@@ -115,11 +118,11 @@ def bounded_step(
 
 
 @inline
-def predicted_gain(n: int, normal: Any, step: Any) -> Real:
+def predicted_gain(n: int, normal: Reals, step: Reals) -> Real:
     """The fall in χ² that the step would bring if the problem were linear."""
     gain = ZERO
     for i in range(n):
-        slope = normal[N, i] - HALF * normal[i, i] * step[i]
+        slope = normal[-1, i] - HALF * normal[i, i] * step[i]
         for j in range(i):
             slope -= normal[i, j] * step[j]
         gain += TWO * slope * step[i]
@@ -127,9 +130,9 @@ def predicted_gain(n: int, normal: Any, step: Any) -> Real:
 
 
 @inline
-def covariance_root(n: int, normal: Any, bounds: Any, factor: Any, root: Any) -> None:
+def covariance_root(n: int, normal: Reals, bounds: np.ndarray, factor: Reals, root: Reals) -> None:
     """Fill the upper triangle of `root`, so that root·rootᵀ is the covariance."""
-    stiffness = root[N]
+    stiffness = root[-1]
     for i in range(n):
         stiffness[i] = PINNED * PINNED if bounds[0, i] == bounds[1, i] else ZERO
     cholesky(n, normal, stiffness, factor)
@@ -144,7 +147,7 @@ def covariance_root(n: int, normal: Any, bounds: Any, factor: Any, root: Any) ->
 
 
 @inline
-def covariance(n: int, root: Any, i: int, j: int) -> Real:
+def covariance(n: int, root: Reals, i: int, j: int) -> Real:
     total = ZERO
     for k in range(max(i, j), n):
         total += root[i, k] * root[j, k]

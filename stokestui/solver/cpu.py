@@ -1,82 +1,89 @@
 """The solver on 16 pixels at a time. A lane that finishes takes the next pixel."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
-from stokestui.atmospheres.milne.physics import FIELDS
 from stokestui.kernels.compiling import inline, kernel
-from stokestui.kernels.lanes import (
-    WIDTH,
-    as_lanes,
-    full,
-    lane,
-    refilled,
-    room_for,
-    scalars,
-    zeros,
-)
-from stokestui.solver.algebra import COLUMNS
-from stokestui.solver.iteration import NEXT, ROWS, SCRATCH, Problem, iterate
+from stokestui.kernels.lanes import WIDTH, as_lanes, full, lane, refilled, room_for, scalars, zeros
+from stokestui.solver.iteration import Memory, Problem, iterate, scratch_rows
 from stokestui.solver.optics import Optics
+from stokestui.solver.solution import BLOCKS, length_for
+from stokestui.solver.stokes import Real
 
 
 def solve(
     problem: Problem, optics: Optics | None, stokes: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
-    """The solution (row, pixel) of spectra (4, wavelength, pixel), from a start (field, pixel)."""
-    solution, ring = (
-        np.empty((ROWS, start.shape[1]), np.float32),
-        optics.ring_size() if optics else 0,
-    )
-    rooms = room_for(stokes.shape[1], 4), room_for(ring, COLUMNS, 4)
-    _solve(problem, optics, stokes, start, rooms, ring, solution)
+    """The solution (row, pixel) of spectra (4, wavelength, pixel).
+
+    `start` is (row, pixel): an atmosphere, which the two blocks of a prior may follow.
+    """
+    width, ring = len(problem.free) + 1, optics.ring_size() if optics else 0
+    solution = np.empty((length_for(width), start.shape[1]), np.float32)
+    rooms = room_for(stokes.shape[1], 4), room_for(ring, width, 4)
+    _kernel(problem.physics.__class__, width)(problem, optics, stokes, start, rooms, ring, solution)
     return solution
 
 
-@kernel
-def _solve(
-    problem: Problem,
-    optics: Optics | None,
-    stokes: np.ndarray,
-    start: np.ndarray,
-    rooms: tuple[np.ndarray, np.ndarray],
-    ring_size: int,
-    solution: np.ndarray,
-) -> None:
-    observed = as_lanes(rooms[0], (stokes.shape[1], 4))
-    ring = as_lanes(rooms[1], (ring_size, COLUMNS, 4))
-    state, normal, scratch = zeros((ROWS,)), zeros((COLUMNS, COLUMNS)), zeros((SCRATCH, COLUMNS))
-    pixel_in, started = np.full(WIDTH, -1), zeros((1,))
-    finished, taken, unfinished = full(0) == 0, 0, start.shape[1]
+@cache
+def _kernel(physics: type, width: int) -> Callable[..., None]:
+    """For one atmosphere, whose sizes are constants so that its loops can be unrolled."""
+    length, spare, prior_length = length_for(width), scratch_rows(width), 2 * width
 
-    while True:
-        first = taken
-        for k in range(WIDTH):
-            scalars(started)[0, k] = 0
-            if not lane(finished, k):
-                continue
-            if pixel_in[k] >= 0:
-                for i in range(ROWS):
-                    solution[i, np.uint64(pixel_in[k])] = scalars(state)[i, k]
-                pixel_in[k] = -1
-                unfinished -= 1
-            if taken < start.shape[1]:
-                pixel_in[k], scalars(started)[0, k] = taken, 1
-                taken += 1
-        if unfinished == 0:
-            return
-        if taken > first:
-            _refill(started[0] > 0, stokes, start, first, observed, state)
-        finished = iterate(problem, optics, observed, ring, normal, scratch, state, finished)
+    def solve(
+        problem: Problem,
+        optics: Optics | None,
+        stokes: np.ndarray,
+        start: np.ndarray,
+        rooms: tuple[np.ndarray, np.ndarray],
+        ring_size: int,
+        solution: np.ndarray,
+    ) -> None:
+        memory = Memory(
+            observed=as_lanes(rooms[0], (stokes.shape[1], 4)),
+            prior=zeros((prior_length,)),
+            state=zeros((length,)),
+            normal=zeros((width, width)),
+            scratch=zeros((spare, width)),
+            ring=as_lanes(rooms[1], (ring_size, width, 4)),
+        )
+        pixel_in, started = np.full(WIDTH, -1), zeros((1,))
+        finished, taken, unfinished = full(0) == 0, 0, start.shape[1]
+        while True:
+            first = taken
+            for k in range(WIDTH):
+                scalars(started)[0, k] = 0
+                if not lane(finished, k):
+                    continue
+                if pixel_in[k] >= 0:
+                    for i in range(length):
+                        solution[i, np.uint64(pixel_in[k])] = scalars(memory.state)[i, k]
+                    pixel_in[k] = -1
+                    unfinished -= 1
+                if taken < start.shape[1]:
+                    pixel_in[k], scalars(started)[0, k] = taken, 1
+                    taken += 1
+            if unfinished == 0:
+                return
+            if taken > first:
+                _refill(started[0] > 0, stokes, start, first, memory)
+            finished = iterate(problem, optics, memory, finished)
+
+    return kernel(solve, physics)
 
 
 @inline
 def _refill(
-    chosen: Any, stokes: np.ndarray, start: np.ndarray, first: int, observed: Any, state: Any
+    chosen: Real, stokes: np.ndarray, start: np.ndarray, first: int, memory: Memory
 ) -> None:
+    observed, prior, width = memory.observed, memory.prior, len(memory.normal)
+    trial = memory.state[BLOCKS + width :]
     for s in range(4):
         for w in range(len(observed)):
             observed[w, s] = refilled(observed[w, s], chosen, stokes[s, w], first)
-    for i in range(FIELDS):
-        state[NEXT + i] = refilled(state[NEXT + i], chosen, start[i], first)
+    for i in range(width):
+        trial[i] = refilled(trial[i], chosen, start[i], first)
+    for i in range(len(start) - width):
+        prior[i] = refilled(prior[i], chosen, start[width + i], first)

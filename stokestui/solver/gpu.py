@@ -5,17 +5,18 @@ Each Python thread has a stream of its own, so one tile's copies overlap another
 
 import math
 import threading
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numba import cuda, float32
 
-from stokestui.atmospheres.milne.physics import FIELDS
 from stokestui.kernels.compiling import cached, inline, renamed_for_cache
 from stokestui.kernels.probe import allow_small_launches
-from stokestui.solver.algebra import COLUMNS
-from stokestui.solver.iteration import NEXT, ROWS, SCRATCH, Problem, iterate
+from stokestui.solver.iteration import Memory, Problem, iterate, scratch_rows
 from stokestui.solver.optics import Optics
+from stokestui.solver.solution import BLOCKS, length_for
+from stokestui.solver.stokes import Reals
 
 BLOCK = 128  # threads
 MOST_RING = 2**26  # floats of scratch space for one stream; fewer threads then take more pixels
@@ -23,48 +24,43 @@ MOST_RING = 2**26  # floats of scratch space for one stream; fewer threads then 
 
 @inline
 def _fit(
-    problem: Problem,
-    optics: Optics | None,
-    stokes: Any,
-    start: Any,
-    ring: Any,
-    solution: Any,
-    state: Any,
-    normal: Any,
-    scratch: Any,
+    problem: Problem, optics: Optics | None, memory: Memory, start: Reals, solution: Reals
 ) -> None:
     """One pixel, of arrays whose pixel axis has been taken away."""
-    state[:], normal[:], scratch[:] = 0, 0, 0
-    for i in range(FIELDS):
-        state[NEXT + i] = start[i]
+    memory.state[:], memory.prior[:], memory.normal[:], memory.scratch[:] = 0, 0, 0, 0
+    width = len(memory.normal)
+    for i in range(width):
+        memory.state[BLOCKS + width + i] = start[i]
+    for i in range(len(start) - width):
+        memory.prior[i] = start[width + i]
     fresh = True
-    while not iterate(problem, optics, stokes, ring, normal, scratch, state, fresh):
+    while not iterate(problem, optics, memory, fresh):
         fresh = False
-    for i in range(ROWS):
-        solution[i] = state[i]
+    for i in range(len(memory.state)):
+        solution[i] = memory.state[i]
 
 
-def _kernel(with_optics: bool) -> Any:
+@cache
+def kernel_for(physics: type, width: int, with_optics: bool) -> Any:
+    length, spare, prior_length = length_for(width), scratch_rows(width), 2 * width
+
     def solve(
-        problem: Problem, optics: Any, stokes: Any, start: Any, rings: Any, solution: Any
+        problem: Problem, optics: Any, stokes: Reals, start: Reals, rings: Reals, solution: Reals
     ) -> None:
-        state, normal = (
-            cuda.local.array(ROWS, float32),
-            cuda.local.array((COLUMNS, COLUMNS), float32),
-        )
-        scratch, thread = cuda.local.array((SCRATCH, COLUMNS), float32), cuda.grid(1)
+        prior, state = cuda.local.array(prior_length, float32), cuda.local.array(length, float32)
+        normal = cuda.local.array((width, width), float32)
+        scratch, thread = cuda.local.array((spare, width), float32), cuda.grid(1)
         for pixel in range(thread, start.shape[1], cuda.gridsize(1)):
-            own = stokes[:, :, pixel], start[:, pixel], rings[:, :, :, thread], solution[:, pixel]
+            memory = Memory(
+                stokes[:, :, pixel], prior, state, normal, scratch, rings[:, :, :, thread]
+            )
             if with_optics:
-                _fit(problem, optics, own[0], own[1], own[2], own[3], state, normal, scratch)
+                _fit(problem, optics, memory, start[:, pixel], solution[:, pixel])
             else:
-                _fit(problem, None, own[0], own[1], own[2], own[3], state, normal, scratch)
+                _fit(problem, None, memory, start[:, pixel], solution[:, pixel])
 
     solve.__qualname__ += f"_{with_optics}"
-    return cached(cuda.jit(renamed_for_cache(solve)))
-
-
-KERNELS = {with_optics: _kernel(with_optics) for with_optics in (False, True)}
+    return cached(cuda.jit(renamed_for_cache(solve, physics)))
 
 
 class _Stream(threading.local):
@@ -91,7 +87,7 @@ class _Stream(threading.local):
 
     def constant(self, part: Any) -> Any:
         """A named tuple with its arrays on the GPU, each sent once."""
-        if isinstance(part, tuple):
+        if hasattr(part, "_fields"):
             return type(part)(*map(self.constant, part))
         if not isinstance(part, np.ndarray):
             return part
@@ -111,11 +107,13 @@ class Solver:
         self, problem: Problem, optics: Optics | None, stokes: np.ndarray, start: np.ndarray
     ) -> np.ndarray:
         own, pixels, ring = self._own, start.shape[1], optics.ring_size() if optics else 1
-        blocks = min(math.ceil(pixels / BLOCK), max(MOST_RING // (4 * COLUMNS * ring * BLOCK), 1))
-        _, rings = own.buffer("rings", (ring, COLUMNS, 4, blocks * BLOCK), pinned=False)
-        host, solution = own.buffer("solution", (ROWS, pixels))
+        width = len(problem.free) + 1
+        blocks = min(math.ceil(pixels / BLOCK), max(MOST_RING // (4 * width * ring * BLOCK), 1))
+        _, rings = own.buffer("rings", (ring, width, 4, blocks * BLOCK), pinned=False)
+        host, solution = own.buffer("solution", (length_for(width), pixels))
         given = own.sent("stokes", stokes.swapaxes(0, 1)), own.sent("start", start)
-        launch = KERNELS[optics is not None][blocks, BLOCK, own.stream]
+        kernel = kernel_for(problem.physics.__class__, width, optics is not None)
+        launch = kernel[blocks, BLOCK, own.stream]
         launch(own.constant(problem), own.constant(optics or 0), *given, rings, solution)
         solution.copy_to_host(host, stream=own.stream)
         own.stream.synchronize()

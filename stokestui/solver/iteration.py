@@ -1,30 +1,14 @@
 """One Levenberg-Marquardt iteration, for the lanes of a CPU or for a thread of a GPU."""
 
-from itertools import combinations
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.atmospheres.milne.physics import (
-    COS_GAMMA,
-    FIELDS,
-    FILLING,
-    ONE,
-    PHI,
-    ZERO,
-    Atmosphere,
-    B,
-    Real,
-    Stokes,
-    atmosphere_in,
-    emergent_stokes,
-)
-from stokestui.atmospheres.zeeman import Spectrum
 from stokestui.kernels.compiling import inline
 from stokestui.kernels.lanes import any_lane, where
+from stokestui.solver import solution
 from stokestui.solver.algebra import (
-    COLUMNS,
-    N,
     accumulate,
     backward,
     bounded_step,
@@ -33,21 +17,11 @@ from stokestui.solver.algebra import (
     forward,
     predicted_gain,
 )
-from stokestui.solver.optics import Optics, add_prior, jacobian_in, observe, prior, put
+from stokestui.solver.optics import Optics, observe
+from stokestui.solver.physics import Physics, emergent, prepared
+from stokestui.solver.solution import BLOCKS, CAUTION, COVARIANCES, EVALUATIONS, GAIN
 from stokestui.solver.stepping import advance, step_box
-
-# The rows of a solution. It starts with the fields of an Atmosphere.
-NEXT = FIELDS  # the Atmosphere that one more step would try
-EVALUATIONS, CONVERGED, GAIN, CAUTION = range(2 * FIELDS, 2 * FIELDS + 4)
-CHI2, COST, AZIMUTH_CURVATURE = range(CAUTION + 1, CAUTION + 4)
-# Sums of squared residuals: of the wavelength that has the largest, and of I.
-WORST, INTENSITY = range(AZIMUTH_CURVATURE + 1, AZIMUTH_CURVATURE + 3)
-# How far B and cos γ would move if there were no bounds.
-DRIFT_B, DRIFT_COS_GAMMA, COVARIANCES = range(INTENSITY + 1, INTENSITY + 4)
-PAIRS = tuple(combinations((B, COS_GAMMA, PHI, FILLING), 2))  # whose covariances are kept
-VARIANCES = COVARIANCES + len(PAIRS)
-ROWS = VARIANCES + N
-SCRATCH = 2 * COLUMNS + 5  # rows of COLUMNS numbers
+from stokestui.solver.stokes import COS_GAMMA, HALF, ONE, PHI, ZERO, B, Real, Reals, Stokes, put
 
 CLOSE = 0.045  # in the sum of squares: a fit ends within about 0.2σ of its minimum
 TOLERANCE = 2e-4  # of that sum, where it is large
@@ -57,17 +31,34 @@ FIRST_CAUTION = 1e-5  # Marquardt's λ
 class Problem(NamedTuple):
     """What all pixels of an observation share, in float32."""
 
-    spectrum: Spectrum
+    physics: Physics
     gain: Stokes  # 1 / noise
     values: int  # of a pixel that have a weight
-    bounds: np.ndarray  # (2, N): lowest and highest
+    bounds: np.ndarray  # (2, parameter): lowest and highest
+    free: tuple[bool, ...]  # by parameter; as a tuple, its length is known to the compiler
     splitting: np.float32  # Å per G, of the most sensitive line
+    doppler: np.float32  # Å per km/s
     max_evaluations: int
-    held: int = 0  # so many leading fields of the Atmosphere stay at their start
+    held: int = 0  # so many leading rows of the atmosphere stay at their start
+
+
+class Memory(NamedTuple):
+    """Of the pixels being fitted. A matrix is as wide as an atmosphere has rows."""
+
+    observed: Reals  # (wavelength, 4), with NaN for gaps
+    prior: Reals  # two blocks: the rows expected, and 1/σ of each parameter about them
+    state: Reals  # the solution so far
+    normal: Reals  # (width, width)
+    scratch: Reals  # (`scratch_rows`, width)
+    ring: Reals  # see `optics.observe`
+
+
+def scratch_rows(width: int) -> int:
+    return 2 * width + 5
 
 
 @inline
-def where_measured(observed: Any, values: Any) -> Stokes:
+def where_measured(observed: Reals, values: Reals) -> Stokes:
     """Zero for a gap, which is NaN and so unequal to itself."""
     return Stokes(
         where(observed[0] == observed[0], values[0], ZERO),
@@ -78,7 +69,7 @@ def where_measured(observed: Any, values: Any) -> Stokes:
 
 
 @inline
-def misfit(observed: Any, scale: Any, model: Any) -> Stokes:
+def misfit(observed: Reals, scale: Reals, model: Reals) -> Stokes:
     value = where_measured(observed, observed)
     return Stokes(
         value.i * scale[0] - model[0],
@@ -96,43 +87,61 @@ def tallied(tally: tuple[Real, Real], r: Stokes) -> tuple[Real, Real]:
 
 @inline
 def normal_equations(
-    at: Atmosphere,
-    problem: Problem,
-    optics: Optics | None,
-    observed: Any,
-    ring: Any,
-    seen: Any,
-    normal: Any,
+    rows: Reals, problem: Problem, optics: Optics | None, memory: Memory, seen: Reals
 ) -> tuple[Real, Real]:
-    """Fill `normal`, and return WORST and INTENSITY."""
-    for i in range(COLUMNS):
+    """Fill `memory.normal` from the spectra, and return WORST and INTENSITY."""
+    normal, observed, at = memory.normal, memory.observed, prepared(problem.physics, rows)
+    for i in range(len(normal)):
         for j in range(i + 1):
             normal[i, j] = ZERO
-    tally = normal[N, N], normal[N, N]
+    tally = normal[0, 0], normal[0, 0]
     if optics is None:
         for w in range(len(observed)):
             gain = where_measured(observed[w], problem.gain)
-            model, jacobian = emergent_stokes(at, problem.spectrum, w, gain)
+            model, jacobian = emergent(problem.physics, at, w, gain)
             residual = misfit(observed[w], gain, model)
-            accumulate(normal, jacobian, residual)
+            accumulate(normal, jacobian, jacobian, residual)
             tally = tallied(tally, residual)
         return tally
-    sampled = 0
+    sampled, filling = 0, rows[-1]
     for w in range(len(observed)):
-        sampled = observe(at, problem.spectrum, problem.gain, optics, w, sampled, ring, seen)
+        sampled = observe(
+            problem.physics, at, filling, problem.gain, optics, w, sampled, memory.ring, seen
+        )
         total = observed[w, 0] + observed[w, 1] + observed[w, 2] + observed[w, 3]
         if any_lane(total != total):
-            for i in range(COLUMNS):
+            for i in range(len(seen)):
                 put(seen[i], where_measured(observed[w], seen[i]))
-        residual = misfit(observed[w], optics.scale[w], seen[N])
-        accumulate(normal, jacobian_in(seen), residual)
+        residual = misfit(observed[w], optics.scale[w], seen[-1])
+        accumulate(normal, seen, problem.free, residual)
         tally = tallied(tally, residual)
-    if problem.bounds[0, FILLING] < problem.bounds[1, FILLING]:
-        add_prior(at.filling, normal)
-    else:  # uncoupled, which spares every step a second factorisation
-        for i in range(COLUMNS):
-            normal[max(i, FILLING), min(i, FILLING)] = ONE if i == FILLING else ZERO
     return tally
+
+
+@inline
+def add_residual(normal: Reals, parameter: int, residual: Real, slope: Real) -> None:
+    """One that depends on a single parameter."""
+    normal[parameter, parameter] += slope * slope
+    normal[-1, parameter] += slope * residual
+    normal[-1, -1] += residual * residual
+
+
+@inline
+def add_priors(n: int, rows: Reals, problem: Problem, prior: Reals, normal: Reals) -> None:
+    weights, last = prior[len(rows) :], len(rows) - 2
+    for i in range(n):
+        if i == PHI:  # the sine of the angle between them, which has no wrap
+            offset = HALF * (prior[PHI + 1] * rows[PHI] - prior[PHI] * rows[PHI + 1])
+        else:
+            offset = prior[i + (i > PHI)] - rows[i + (i > PHI)]
+        add_residual(normal, i, weights[i] * offset, weights[i])
+    if problem.free[-1]:
+        # About −ln f. Without it, noise is fitted best by a strong field in a sliver of the pixel.
+        filling, root = rows[-1], math.sqrt(rows[-1])
+        add_residual(normal, last, (1 - filling) / root, (1 + filling) / (2 * filling * root))
+    else:  # uncoupled, which spares every step a second factorisation
+        for i in range(len(normal)):
+            normal[max(i, last), min(i, last)] = ONE if i == last else ZERO
 
 
 @inline
@@ -143,81 +152,68 @@ def next_caution(caution: Real, fall: Real, gain: Real) -> Real:
 
 
 @inline
-def summarise(n: int, normal: Any, problem: Problem, factor: Any, root: Any, state: Any) -> None:
-    bounds = problem.bounds
-    covariance_root(n, normal, bounds, factor, root)
-    state[COST] = state[CHI2] = normal[N, N] / problem.values
-    if bounds[0, FILLING] < bounds[1, FILLING]:
-        penalty = prior(state[FIELDS - 1])
-        state[CHI2] -= penalty * penalty / problem.values
-    state[AZIMUTH_CURVATURE] = normal[PHI, PHI]
+def summarise(
+    n: int, normal: Reals, problem: Problem, factor: Reals, root: Reals, state: Reals
+) -> None:
+    covariance_root(n, normal, problem.bounds, factor, root)
+    variances, filling = state[BLOCKS + 2 * len(normal) : -1], len(normal) - 2
+    state[solution.COST] = normal[-1, -1] / problem.values
+    state[solution.AZIMUTH_CURVATURE] = normal[PHI, PHI]
     state[COVARIANCES + 0] = covariance(n, root, B, COS_GAMMA)
     state[COVARIANCES + 1] = covariance(n, root, B, PHI)
-    state[COVARIANCES + 2] = covariance(n, root, B, FILLING)
+    state[COVARIANCES + 2] = covariance(n, root, B, filling)
     state[COVARIANCES + 3] = covariance(n, root, COS_GAMMA, PHI)
-    state[COVARIANCES + 4] = covariance(n, root, COS_GAMMA, FILLING)
-    state[COVARIANCES + 5] = covariance(n, root, PHI, FILLING)
-    for i in range(N):
-        state[VARIANCES + i] = covariance(n, root, i, i)
-    step = root[N]
+    state[COVARIANCES + 4] = covariance(n, root, COS_GAMMA, filling)
+    state[COVARIANCES + 5] = covariance(n, root, PHI, filling)
+    for i in range(len(variances)):
+        variances[i] = covariance(n, root, i, i)
+    step = root[-1]
     for i in range(n):
-        step[i] = normal[N, i]
+        step[i] = normal[-1, i]
     forward(n, factor, step)
     backward(n, factor, step)
-    state[DRIFT_B], state[DRIFT_COS_GAMMA] = step[B], step[COS_GAMMA]
+    state[solution.DRIFT_B], state[solution.DRIFT_COS_GAMMA] = step[B], step[COS_GAMMA]
 
 
 @inline
-def iterate(
-    problem: Problem,
-    optics: Optics | None,
-    observed: Any,
-    ring: Any,
-    normal: Any,
-    scratch: Any,
-    state: Any,
-    fresh: Any,
-) -> Any:
-    """Try `state[NEXT:]`, keep it if it is better or `fresh`, and say whether the fit has ended."""
-    n = N - 1 if optics is None else N
-    best, spare = scratch[:COLUMNS], scratch[COLUMNS:]
-    low, high, step, stiffness, pull = (
-        scratch[-1],
-        scratch[-2],
-        scratch[-3],
-        scratch[-4],
-        scratch[-5],
-    )
-    trial = state[NEXT:]
-    tally = normal_equations(atmosphere_in(trial), problem, optics, observed, ring, spare, normal)
+def iterate(problem: Problem, optics: Optics | None, memory: Memory, fresh: Real) -> Real:
+    """Try the next rows, keep them if they are better or `fresh`, and say if the fit has ended."""
+    state, normal, scratch, width = memory.state, memory.normal, memory.scratch, len(memory.normal)
+    n = width - 2 if optics is None else width - 1  # only optics can have a filling factor
+    best, spare = scratch[:width], scratch[width : 2 * width]
+    low, high, step = scratch[-1], scratch[-2], scratch[-3]
+    rows, trial = state[BLOCKS : BLOCKS + width], state[BLOCKS + width : BLOCKS + 2 * width]
+    worst, intensity = normal_equations(trial, problem, optics, memory, spare)
+    chi2 = normal[-1, -1] / problem.values
+    add_priors(n, trial, problem, memory.prior, normal)
 
-    fall = best[N, N] - normal[N, N]
+    fall = best[-1, -1] - normal[-1, -1]
     accept = fresh | (fall > 0)
-    for i in range(FIELDS):
-        state[i] = where(accept, trial[i], state[i])
-    for i in range(COLUMNS):
+    for i in range(width):
+        rows[i] = where(accept, trial[i], rows[i])
         for j in range(i + 1):
             best[i, j] = where(accept, normal[i, j], best[i, j])
-    state[WORST] = where(accept, tally[0], state[WORST])
-    state[INTENSITY] = where(accept, tally[1], state[INTENSITY])
+    state[solution.CHI2] = where(accept, chi2, state[solution.CHI2])
+    state[solution.WORST] = where(accept, worst, state[solution.WORST])
+    state[solution.INTENSITY] = where(accept, intensity, state[solution.INTENSITY])
     state[EVALUATIONS] = where(fresh, ONE, state[EVALUATIONS] + ONE)
     caution = where(fresh, FIRST_CAUTION, next_caution(state[CAUTION], fall, abs(state[GAIN])))
 
-    at, factor = atmosphere_in(state), normal  # whose sums have been kept
-    step_box(at, problem.bounds, problem.splitting, problem.spectrum.doppler[0], low, high)
+    factor = normal  # whose sums have been kept
+    step_box(problem.physics, rows, problem.bounds, problem.splitting, problem.doppler, low, high)
     for i in range(problem.held - 1):
         low[i] = high[i] = ZERO
     state[CAUTION] = caution
-    bounded_step(n, best, state[CAUTION], low, high, factor, stiffness, pull, step)
+    bounded_step(n, best, state[CAUTION], low, high, factor, scratch[-4], scratch[-5], step)
     state[GAIN] = predicted_gain(n, best, step)
-    advance(at, step, problem.bounds, problem.splitting, trial)
+    advance(problem.physics, rows, step, problem.bounds, problem.splitting, trial)
     for i in range(problem.held):
-        trial[i] = state[i]
+        trial[i] = rows[i]
 
     # A cautious step gains little even far from the minimum, so it needs a second witness.
-    negligible = max(TOLERANCE * best[N, N], min(0.005 * best[N, N], CLOSE)) + 1e-3
+    negligible = max(TOLERANCE * best[-1, -1], min(0.005 * best[-1, -1], CLOSE)) + 1e-3
     converged = (abs(state[GAIN]) < negligible) & ((caution < 1e-3) | (fall < negligible))
-    state[CONVERGED] = where(converged, ONE, ZERO)
+    state[solution.CONVERGED] = where(converged, ONE, ZERO)
     finished = converged | (state[EVALUATIONS] >= problem.max_evaluations)
     if any_lane(finished):
         summarise(n, best, problem, factor, spare, state)

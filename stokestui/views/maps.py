@@ -7,11 +7,12 @@ from itertools import zip_longest
 
 import numpy as np
 
+from stokestui.base.checkpoint import Checkpoint
 from stokestui.base.errors import InputError
-from stokestui.data.fits.mapfile import Checkpoint
+from stokestui.data.fits.mapfile import SavedMaps
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
-from stokestui.data.quantities import PARAMETERS, Flag, flag_name, shown_unit
+from stokestui.data.quantities import Flag, fitted_names, flag_name, shown_unit
 from stokestui.instruments import read_maps
 from stokestui.instruments.inspection import quick_look
 from stokestui.plots.chart import Chart, Series
@@ -49,11 +50,13 @@ class MapView:
         if not self._is_result:
             self.maps = self._observed_maps()
         elif live:
-            checkpoint = Checkpoint(Stage(self._workspace.outputs, self._name).checkpoint)
+            checkpoint = SavedMaps(
+                Checkpoint(Stage(self._workspace.outputs, self._name).checkpoint)
+            )
             self._filled = checkpoint.filled()
             if not any(self._filled):
                 raise InputError("The first tiles have not been written yet.")
-            self.maps = read_maps(checkpoint.maps)
+            self.maps = read_maps(checkpoint.path)
         else:
             self.maps = self._workspace.maps(self._name)
         self.choices: Sequence[str] = list(self.maps)
@@ -98,7 +101,9 @@ class MapView:
         reached = not self._filled or (y < self._filled[0] and x < self._filled[1])
         values = self.maps.at(y, x) if reached else {}
         bound = int(np.nan_to_num(values.get("BOUND", 0)))
-        flags = [flag_name(flag, bound) for flag in Flag if int(values.get("FLAGS", 0)) & flag]
+        flags = [
+            flag_name(flag, bound, values) for flag in Flag if int(values.get("FLAGS", 0)) & flag
+        ]
         place = plain(f"x {x}, y {y}", "bold") + plain(f"  {', '.join(flags)}", "yellow")
         try:
             spectra = self._spectra(y, x, values)
@@ -122,7 +127,7 @@ class MapView:
         if not np.isfinite(observed).any():
             raise InputError("this pixel has no data")
         model = None
-        if all(np.isfinite(values.get(name, np.nan)) for name in PARAMETERS):
+        if all(np.isfinite(values.get(name, np.nan)) for name in fitted_names(values)[:-1]):
             from stokestui.fitting.forward import fitted_spectra
 
             model = fitted_spectra(observation, self.maps.cards, values, (y, x))[..., 0]
@@ -141,9 +146,7 @@ class MapView:
 def _values_table(values: dict[str, float], choice: str) -> Sheet:
     """In two columns, to leave the height to the spectra."""
     names = [
-        name
-        for name in dict.fromkeys([*PARAMETERS, "FILLING_FACTOR", "CHI2", choice])
-        if name in values
+        name for name in dict.fromkeys([*fitted_names(values), "CHI2", choice]) if name in values
     ]
     sheet = Sheet(box=None, show_header=False, padding=(0, 1, 0, 0), pad_edge=False)
     sheet.values = [["Name", "Value", "Error", "Unit"]]

@@ -11,8 +11,9 @@ from stokestui.evaluation.studies import Experiment, Run, run_experiment
 from stokestui.workspace.items import ResultItem, StudyItem
 
 if TYPE_CHECKING:
-    from stokestui.data.fits.mapfile import Box, Tile
-    from stokestui.inversion.tiles import Inverter
+    from stokestui.data.fits.mapfile import Tile
+    from stokestui.inversion.method import Method
+    from stokestui.inversion.tiles import Part
     from stokestui.workspace.workspace import Workspace
 
 
@@ -30,18 +31,20 @@ class Order(NamedTuple):
 
 
 @lru_cache(maxsize=2)
-def _inverter(order: Order) -> "Inverter":
-    from stokestui.inversion.tiles import Inverter
+def _inverter(order: Order) -> "Method":
+    from stokestui.inversion.methods import method_for
 
     workspace = order.open()
     item = workspace.item(order.name)
     assert isinstance(item, ResultItem)
     model = workspace.output(item.model) if item.model else None
-    return Inverter(workspace.observation(order.name), model, item, order.device)
+    return method_for(workspace.observation(order.name), model, item, order.device)
 
 
-def invert_tiles(order: Order, boxes: Sequence["Box"]) -> list["Tile"]:
-    return list(map(_inverter(order).tile, boxes))
+def invert_tiles(order: Order, parts: Sequence["Part"]) -> list["Tile"]:
+    from stokestui.inversion.tiles import tile_of
+
+    return [tile_of(_inverter(order), part) for part in parts]
 
 
 def study_runs(order: Order, experiment: Experiment) -> list[Run]:

@@ -14,7 +14,7 @@ import stokestui
 from stokestui.fitting.fitter import Fitter
 from stokestui.networks.inference import Predictor
 from stokestui.settings import FitSettings
-from stokestui.solver.iteration import EVALUATIONS
+from stokestui.solver.solution import EVALUATIONS
 from tests import reference, samples
 from tests.benchmarks.common import NOISE, announce, cpu_seconds, scene
 

@@ -206,3 +206,8 @@ def test_inference_leaves_the_threads_of_torch(model, spectra):
     after = torch.get_num_threads()
     torch.set_num_threads(before)
     assert after == 3
+
+
+def test_a_mirrored_frame_is_refused_as_by_the_fit(model, spectra):
+    with pytest.raises(InputError, match="Q and U may be swapped"):
+        stokestui.invert(observed(spectra[:, :, [0, 2, 1, 3]]), model)

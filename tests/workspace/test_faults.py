@@ -158,7 +158,7 @@ def test_a_fit_outlives_a_stop_during_its_disambiguation(copy, recovers, monkeyp
         patch.setattr("stokestui.ambiguity.resolve", lambda *_, **__: sys.exit())
         with pytest.raises(SystemExit):
             copy.run("resolved")
-    monkeypatch.delattr("stokestui.inversion.inverting.Inverter")
+    monkeypatch.delattr("stokestui.inversion.tiles.tile_of")
     recovers(copy, "resolved")
 
 

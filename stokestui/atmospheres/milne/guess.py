@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.atmospheres.milne.physics import FIELDS, Atmosphere, Real
+from stokestui.atmospheres.milne.physics import Slab
 from stokestui.kernels.compiling import inline, kernel
 from stokestui.kernels.lanes import WIDTH, full, load, store
 from stokestui.settings.lines import LIGHT_SPEED, Line
+from stokestui.solver.stokes import Real
 
 
 class Window(NamedTuple):
@@ -54,7 +55,7 @@ def line_depth(stokes: np.ndarray, w: int, pixel: int, scale: Real) -> Real:
 
 
 @inline
-def guess_lanes(stokes: np.ndarray, pixel: int, continuum: Real, window: Window) -> Atmosphere:
+def guess_lanes(stokes: np.ndarray, pixel: int, continuum: Real, window: Window) -> Slab:
     scale = 1 / continuum
     # Centres of gravity of I + V and I − V. Squared depths keep the noisy wings out.
     plus = minus = full(1e-12)
@@ -93,7 +94,7 @@ def guess_lanes(stokes: np.ndarray, pixel: int, continuum: Real, window: Window)
     s1 = depth + 0.45 * (1 - depth) * (1 - depth)
     eta0 = 1.3 * depth / (s1 - depth)
     width = area / depth / (2.2 + 0.6 * math.sqrt(min(eta0, 20)))
-    return Atmosphere(
+    return Slab(
         b=b,
         cos_gamma=min(max(bz / b, -0.99), 0.99),
         cos_2phi=q / linear,
@@ -109,8 +110,8 @@ def guess_lanes(stokes: np.ndarray, pixel: int, continuum: Real, window: Window)
 
 
 def guess_atmosphere(stokes: np.ndarray, continuum: np.ndarray, window: Window) -> np.ndarray:
-    """The fields of an Atmosphere, as (field, pixel), from spectra (4, wavelength, pixel)."""
-    rows = np.empty((FIELDS, len(continuum)), np.float32)
+    """Rows (row, pixel), from spectra (4, wavelength, pixel)."""
+    rows = np.empty((len(Slab._fields), len(continuum)), np.float32)
     _guess(stokes, continuum, window, rows)
     return rows
 

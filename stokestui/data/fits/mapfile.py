@@ -14,8 +14,9 @@ from warnings import catch_warnings
 import numpy as np
 from astropy.io import fits
 
+from stokestui.base.checkpoint import Checkpoint
 from stokestui.base.errors import InputError
-from stokestui.base.files import PathLike, creating, replacing, write_text, writing_to
+from stokestui.base.files import PathLike, creating, replacing, writing_to
 from stokestui.data.fits.images import Cards, Writer
 from stokestui.data.quantities import FLAG_NAMES, meaning_of, unit_of
 
@@ -34,77 +35,62 @@ class _Note(NamedTuple):
     columns: int = 0
     size: int = 0  # bytes of the file
     checksum: int = 0  # of the values up to the corner
-    label: str = ""
 
 
-class Checkpoint:
-    """A folder with unfinished maps. The `label` stands for all that they are made from."""
+class SavedMaps:
+    """Maps in a checkpoint, which may be unfinished."""
 
-    def __init__(self, folder: PathLike, label: str = "") -> None:
-        self.maps, self._note = Path(folder) / "maps.fits", Path(folder) / "filled.json"
-        self._label = label
+    def __init__(self, checkpoint: Checkpoint, name: str = "maps") -> None:
+        self._checkpoint, self._note = checkpoint, f"{name}.filled"
+        self.path = checkpoint.folder / f"{name}.fits"
 
     def filled(self) -> tuple[int, int]:
         """Rows and columns."""
         return self._noted()[:2]
 
     def _noted(self) -> _Note:
-        with suppress(OSError, ValueError, TypeError, OverflowError):
-            *numbers, label = json.loads(self._note.read_bytes())
-            rows, columns, size, checksum = map(int, numbers)
-            if self.maps.stat().st_size == size:
-                return _Note(rows, columns, size, checksum, label)
-        return _Note()
+        note = _Note(*json.loads(self._checkpoint.load(self._note) or "[]"))
+        return note if self.path.is_file() and self.path.stat().st_size == note.size else _Note()
 
     def _is_sound(self) -> bool:
-        rows, columns, _, checksum, label = self._noted()
-        if label != self._label:
-            return False
+        rows, columns, size, checksum = self._noted()
         # astropy raises and warns of all sorts on a damaged header.
-        with suppress(Exception), catch_warnings(action="ignore"), fits.open(self.maps) as images:
-            return checksum == sum(_checksum(image.data[:rows, :columns]) for image in images[1:])
+        with suppress(Exception), catch_warnings(action="ignore"), fits.open(self.path) as images:
+            found = sum(_checksum(image.data[:rows, :columns]) for image in images[1:])
+            return size > 0 and found == checksum
         return False
 
     def lacking(self, boxes: Iterable[Box]) -> list[Box]:
         """All of them, if the saved values have been damaged or were made from something else."""
-        if any(self.filled()) and not self._is_sound():
-            self._note.unlink()
+        if not self._is_sound():
+            (self._checkpoint.folder / self._note).unlink(missing_ok=True)
+            self.path.unlink(missing_ok=True)  # a copy of the workspace may share it by a link
         rows, columns = self.filled()
         return [box for box in boxes if box[0].stop > rows or box[1].stop > columns]
 
-    def write(
-        self, tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards, final: PathLike
-    ) -> None:
-        """Add the tiles that it lacks, and move the finished file to `final`."""
-        self.maps.parent.mkdir(parents=True, exist_ok=True)
-        if not (resumed := any(self.filled())):
-            self._note.unlink(missing_ok=True)
-            self.maps.unlink(missing_ok=True)  # a copy of the workspace may share it by a link
-        with writing_to(self.maps), self.maps.open("r+b" if resumed else "wb") as file:
-            saved, checksum = time.monotonic(), self._noted().checksum
+    def fill(self, tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards) -> None:
+        """Add the tiles that are `lacking`."""
+        saved, checksum = time.monotonic(), self._noted().checksum
+        with writing_to(self.path), self.path.open("r+b" if self.path.exists() else "wb") as file:
             for (rows, columns), stored in _written(file, tiles, shape, cards):
                 checksum += sum(map(_checksum, stored.values()))
-                if time.monotonic() - saved >= SAVE_SECONDS:
+                if time.monotonic() - saved >= SAVE_SECONDS or (rows.stop, columns.stop) == shape:
                     os.fsync(file.fileno())  # the note must never be ahead of the disk
-                    size = os.fstat(file.fileno()).st_size
-                    note = _Note(rows.stop, columns.stop, size, checksum, self._label)
-                    write_text(self._note, json.dumps(note))
+                    note = _Note(rows.stop, columns.stop, os.fstat(file.fileno()).st_size, checksum)
+                    self._checkpoint.save(self._note, json.dumps(note).encode())
                     saved = time.monotonic()
-        self._note.unlink(missing_ok=True)
-        _move(self.maps, Path(final))
 
-
-def _move(source: Path, target: Path) -> None:
-    """`shutil.move` would leave half a copy on another disk if it were killed."""
-    try:
-        with replacing(target) as partial:
-            source.rename(partial)
-    except OSError as error:
-        if error.errno != errno.EXDEV:
-            raise
-        with creating(target) as copy, source.open("rb") as file:
-            shutil.copyfileobj(file, copy)
-        source.unlink()
+    def move_to(self, target: Path) -> None:
+        """`shutil.move` would leave half a copy on another disk if it were killed."""
+        try:
+            with replacing(target) as partial:
+                self.path.rename(partial)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            with creating(target) as copy, self.path.open("rb") as file:
+                shutil.copyfileobj(file, copy)
+            self.path.unlink()
 
 
 def write_tiles(

@@ -11,7 +11,7 @@ from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Image, opened
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
-from stokestui.data.quantities import FITTED, shown_unit, unit_of
+from stokestui.data.quantities import fitted_names, shown_unit, unit_of
 from stokestui.data.storage import Pin
 from stokestui.evaluation import on_result, paired
 from stokestui.residuals.sources.table import Table, from_arrays
@@ -102,7 +102,7 @@ def spectra_table(observation: Observation, maps: Maps, normalise: bool = False)
     observed = np.concatenate(
         [observation.spectra(box).measured().T[kept[box].ravel()] for box in boxes]
     )
-    values = {name: of_pixels(name) for name in FITTED if name in maps}
+    values = {name: of_pixels(name) for name in fitted_names(maps) if name in maps}
     fitted = fitted_spectra(observation, maps.cards, values, pixels)
     misfit = (observed - fitted.T) / (observation.noise if normalise else 1)
     arrays = {name: misfit[..., index].ravel() for index, name in enumerate("IQUV")}

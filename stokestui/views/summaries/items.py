@@ -133,7 +133,7 @@ def _flag_notes(maps: "Maps") -> Iterator[str]:
     for flag, count in counts.items():
         if count:
             share = figure(100 * count / math.prod(maps.shape), 2)
-            yield f"{count:,} flagged ({share}%): {flag_name(flag, held)}"
+            yield f"{count:,} flagged ({share}%): {flag_name(flag, held, maps)}"
     if dropped:
         yield f"{dropped:,} fitted without some values: gaps, spikes, or a missing Q, U or V"
 

@@ -75,3 +75,15 @@ def test_what_maps_do_not_hold_is_refused():
 def test_a_file_name_is_no_observation(call):
     with pytest.raises(InputError):
         call("a.fits")
+
+
+def test_the_maps_say_how_the_observation_was_read(spectra):
+    observation = stokestui.from_array(spectra, GRID, LINES, psf=0.05, continuum=0.8)
+    maps, later = (
+        stokestui.invert(observation),
+        stokestui.from_array(spectra, GRID, LINES, psf=0.05),
+    )
+    assert abs(stokestui.fitted(later, maps) * later.continuum - spectra).max() < 0.01
+    np.testing.assert_array_equal(*(stokestui.fitted(observation, m) for m in (maps, dict(maps))))
+    with pytest.raises(InputError, match=r"PSF of 0\.05 Å"):
+        stokestui.fitted(stokestui.from_array(spectra, GRID, LINES), maps)

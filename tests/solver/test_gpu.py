@@ -46,7 +46,8 @@ def test_the_kernel_compiles_for_an_h100(monkeypatch, psf):
     fitter = Fitter(stokestui.simulate(size=(2, 2), psf=psf)[0], FitSettings())
     arrays = (np.zeros((2,) * axes, np.float32) for axes in (3, 2, 4, 2))
     kinds = tuple(map(typeof, (fitter._problem, fitter._optics or 0, *arrays)))
-    ptx, _ = cuda.compile_ptx(gpu.KERNELS[psf].py_func, kinds, cc=h100.compute_capability)
+    kernel = gpu.kernel_for(type(fitter.forward.physics), 11, psf)
+    ptx, _ = cuda.compile_ptx(kernel.py_func, kinds, cc=h100.compute_capability)
     single, double = (len(re.findall(rf"(fma|mul)\.(rn\.)?f{bits}", ptx)) for bits in (32, 64))
     assert single > 5 * double
 

@@ -7,7 +7,6 @@ import pytest
 
 import stokestui
 from stokestui import Flag, InputError
-from stokestui.data.quantities import BOUND_BITS
 from stokestui.settings.lines import CATALOGUE
 from tests import samples
 
@@ -116,7 +115,7 @@ def test_a_bound_is_flagged_where_it_bends_the_field(command):
     assert np.mean(held["FLAGS"][bent] & (Flag.AT_BOUND | Flag.POOR_FIT) > 0) > 0.98
     named = held["BOUND"][held["FLAGS"] & Flag.AT_BOUND > 0].astype(int)
     assert named.size > 100
-    assert np.mean(named & BOUND_BITS["DOPPLER_WIDTH"] > 0) > 0.95
+    assert np.mean(named & 16 > 0) > 0.95
 
     samples.write_cube("cube.fits", stokes)
     printed = command("invert", "cube.fits", "--lines", "FeI-15648", "--bounds", "b=0:300").out
@@ -127,3 +126,19 @@ def test_a_harmless_bound_is_not_flagged(truth):
     maps = fit(samples.noisy(truth | {"B": 2500, "ETA0": 8}), bounds={"eta0": (1, 7.5)})
     assert np.mean(maps["ETA0"] == 7.5) > 0.9
     assert not (maps["FLAGS"] & Flag.AT_BOUND).any()
+
+
+@pytest.mark.parametrize(
+    ("misread", "message"),
+    [
+        (np.s_[..., ::-1], "wavelengths reversed"),
+        (np.s_[:, :, [0, 2, 1, 3]], "Q and U may be swapped"),
+        (np.s_[:, :, [0, 3, 2, 1]], "V at index 1"),
+    ],
+)
+def test_misread_real_slits_are_refused(shared, misread, message):
+    real = stokestui.read(shared / "hinode" / "SP3D*.fits")
+    stokes = real.stokes().transpose(2, 3, 0, 1)[misread]
+    observation = stokestui.from_array(stokes, real.wavelength, real.lines, instrument="hinode-sp")
+    with pytest.raises(InputError, match=message):
+        stokestui.invert(observation)

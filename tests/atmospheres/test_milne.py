@@ -5,9 +5,11 @@ from scipy.special import wofz
 
 import stokestui
 from stokestui import InputError, Line
-from stokestui.atmospheres.milne.physics import Atmosphere, Stokes, emergent_stokes, faddeeva
+from stokestui.atmospheres.milne.physics import Slab, emergent_stokes
+from stokestui.atmospheres.profiles import faddeeva
 from stokestui.atmospheres.zeeman import components, spectrum_of
 from stokestui.settings.lines import CATALOGUE
+from stokestui.solver.stokes import Stokes
 from tests import reference, samples
 
 HALF_INTEGER = Line(wavelength=5895.924, j=(0.5, 1.5), g=(2, 4 / 3))
@@ -56,7 +58,7 @@ def test_jacobian_matches_finite_differences():
         named = dict(zip(reference.PARAMETERS, (v[0], *angles, *v[3:]), strict=True))
         return reference.synthesize(named, wavelength, lines)
 
-    at = Atmosphere(*values[:2], np.cos(2 * values[2]), np.sin(2 * values[2]), *values[3:], 1)
+    at = Slab(*values[:2], np.cos(2 * values[2]), np.sin(2 * values[2]), *values[3:], 1)
     spectrum, gain = spectrum_of(wavelength, lines, float), Stokes(1, 2, 3, 4)
     jacobian = np.array([emergent_stokes(at, spectrum, w, gain)[1] for w in range(len(wavelength))])
     for index, size in enumerate([1e-2, 1e-6, 1e-6, 1e-5, 1e-7, 1e-5, 1e-6, 1e-6, 1e-6]):
@@ -70,7 +72,7 @@ def test_the_physics_compiles_for_float32_scalars_as_a_gpu_thread_needs():
     def one_thread(at, spectrum, gain):
         return emergent_stokes(at, spectrum, 27, gain)
 
-    at = Atmosphere(*np.float32([1000, 0.5, 1, 0, 0, 0.14, 2, 0.2, 0.4, 0.6, 1]))
+    at = Slab(*np.float32([1000, 0.5, 1, 0, 0, 0.14, 2, 0.2, 0.4, 0.6, 1]))
     spectrum = spectrum_of(samples.INFRARED_GRID, samples.INFRARED, np.float32)
     stokes, _ = one_thread(at, spectrum, Stokes(*np.ones(4, np.float32)))
     value, derivatives = one_thread.nopython_signatures[0].return_type

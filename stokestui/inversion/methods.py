@@ -1,0 +1,117 @@
+"""The two methods that take each pixel alone: the physics fit, and a network."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from stokestui.base.errors import InputError
+from stokestui.base.files import PathLike
+from stokestui.data.fits.images import Cards
+from stokestui.data.fits.mapfile import Tile
+from stokestui.data.observation import Observation, Spectra
+from stokestui.fitting.fitter import Fitter, Images
+from stokestui.inversion.diagnosis import check_mirror, checked_tiles
+from stokestui.inversion.method import Method
+from stokestui.kernels import devices
+from stokestui.settings import InvertSettings
+from stokestui.settings.light import Light
+
+if TYPE_CHECKING:
+    from stokestui.networks.model import Model
+
+GPU_TILES = 4  # times as large, to give each of its thousands of threads a pixel
+
+
+def method_for(
+    observation: Observation,
+    model: "Model | PathLike | None",
+    settings: InvertSettings,
+    device: str = "auto",
+) -> Method:
+    settings.check_model(model)
+    if model is not None:
+        return Inference(observation, model, settings, device)
+    return (FirstGuess if settings.quick else Fit)(observation, settings, device)
+
+
+class Fit(Method):
+    def __init__(self, observation: Observation, settings: InvertSettings, device: str) -> None:
+        super().__init__(observation)
+        on_gpu = devices.for_fits(device).kind == "cuda"
+        self.settings, self.fitter = settings, Fitter(observation, settings, on_gpu)
+        self.tile_scale, self.title = GPU_TILES if on_gpu else 1, settings.atmosphere.title()
+        if self.fitter.light.stray_light and not observation.basis.quiet_sun:
+            raise InputError(
+                f"{observation.cube.name}: has no quiet Sun, whose profile `stray_light` needs;"
+                " give a wider frame and `crop` it, or use `filling_factor`"
+            )
+
+    def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
+        maps = self.fitter.fitted_maps(spectra)
+        check_mirror(self.fitter, spectra, maps)
+        return maps
+
+    def label(self) -> object:
+        return self.settings
+
+    def cards(self) -> Cards:
+        noise = zip("IQUV", self.fitter.observation.noise.tolist(), strict=True)
+        return {
+            **super().cards(),
+            "METHOD": self.title,
+            "ATMOS": self.settings.atmosphere,
+            **self.fitter.light.cards(),
+            **{f"NOISE_{stokes}": level for stokes, level in noise},
+        }
+
+    def watched(self, tiles: Iterable[Tile]) -> Iterator[Tile]:
+        return checked_tiles(tiles, self.observation)
+
+
+class FirstGuess(Fit):
+    def __init__(self, observation: Observation, settings: InvertSettings, device: str) -> None:
+        super().__init__(observation, settings, device)
+        self.title = "first guess"
+
+    def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
+        return self.fitter.maps(spectra, self.fitter.evaluate(spectra, self.fitter.guess(spectra)))
+
+
+class Inference(Fit):
+    """A network's answer, which the fit's solver checks or refines."""
+
+    def __init__(
+        self,
+        observation: Observation,
+        model: "Model | PathLike",
+        settings: InvertSettings,
+        device: str,
+    ) -> None:
+        # Imported here because torch takes longer to load than most fits take.
+        from stokestui.networks.inference import Predictor
+        from stokestui.networks.model import Model, load_model
+
+        self._model = model if isinstance(model, Model) else load_model(model)
+        learnt = self._model.description
+        light = settings.over(learnt.light)
+        if light.cards() != learnt.light.cards() and settings.refine is not True:
+            raise InputError(
+                "the model learnt from fits with another `stray_light` or `filling_factor`; leave"
+                " these out, or `refine` its answer"
+            )
+        if settings.atmosphere != learnt.atmosphere:
+            raise InputError(f"the model is for `atmosphere` = {learnt.atmosphere!r}; give that")
+        super().__init__(observation, settings.model_copy(update=light.part(Light)), "cpu")
+        self._predictor = Predictor(self._model, self.fitter, devices.for_networks(device).kind)
+        self.title = self.title if settings.refine is True else "network"
+
+    def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
+        maps = self._predictor.maps(spectra, self.settings.refine)
+        check_mirror(self.fitter, spectra, maps)
+        return maps
+
+    def label(self) -> object:
+        return self.settings, self._model.description, self._model.network.state_dict()
+
+    def watched(self, tiles: Iterable[Tile]) -> Iterator[Tile]:
+        with self._predictor.threads_restored():
+            yield from super().watched(tiles)
