@@ -35,7 +35,6 @@ _NUMBER = re.compile(r"[-+−]?(\d[\d.,'’\u00a0\u202f]*|[.,]\d+)([eEdD][-+]?\d
 _THOUSANDS = {
     mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?![\d\{mark}]).*") for mark in ".,"
 }
-_COMMA_DELIMITS = re.compile(r",\s|\s,|^(?!.*\t).*(\.|,[^\s,]*,)")
 _PLAIN = str.maketrans({"−": "-", "d": "e", "D": "e", **dict.fromkeys("'’ \u00a0\u202f")})
 _DATES = (
     "%d.%m.%Y",
@@ -77,12 +76,8 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.strip()))
 
 
-def cells_of(line: str) -> list[str]:
-    """Of a row of numbers, parted by spaces, semicolons, or commas that are not decimal."""
-    if ";" in line or ("," in line and _COMMA_DELIMITS.search(line.strip())):
-        mark = ";" if ";" in line else ","
-        return [cell.strip(' \t"') for cell in line.removesuffix(mark).split(mark)]
-    return [cell.strip('"') for cell in line.split()]
+def is_words(cell: str) -> bool:
+    return not (is_number(cell) or is_gap(cell) or cell.lower().lstrip("+-") in ("inf", "infinity"))
 
 
 def to_numbers(cells: Sequence[str], decimal: str | None, likely: str | None) -> np.ndarray:

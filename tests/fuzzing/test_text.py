@@ -9,7 +9,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from stokestui import InputError, synchrotron
-from stokestui.base.parsing import CellError, cells_of, to_labels, to_numbers, to_seconds
+from stokestui.base.parsing import CellError, to_labels, to_numbers, to_seconds
+from stokestui.base.rows import cells_of
 from stokestui.instruments.columns import read_columns
 from stokestui.instruments.psf import read_profile, response_of
 from stokestui.instruments.wavelengths import read_wavelengths

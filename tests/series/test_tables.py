@@ -82,6 +82,18 @@ def test_an_infinity_in_the_first_row_does_not_make_it_the_header(written):
     np.testing.assert_equal(sample.values, [np.nan, 3.5, 4.5, 1.5])
 
 
+@pytest.mark.parametrize("remark", ['"calm,\nthen 3,4"', '"', '"never closed', '5" lens'])
+def test_a_quotation_mark_in_a_remark_costs_no_row(written, remark):
+    path = written(f"res,n,remark\n1.5,1,ok\n2.5,2,{remark}\n3.5,3,\n4.5,4,ok\n")
+    assert samples(path)["res"].values.tolist() == [1.5, 2.5, 3.5, 4.5]
+
+
+@pytest.mark.parametrize(("first", "value"), [("#DIV/0!", np.nan), ('"1,578.5"', 1578.5)])
+def test_a_single_columns_first_value_is_not_its_header(written, first, value):
+    sample = samples(written(f"res\n{first}\n2.5\n3.5\n4.5\n"))["res"]
+    np.testing.assert_equal(sample.values, [value, 2.5, 3.5, 4.5])
+
+
 def test_fills_and_empty_cells_are_gaps(written):
     path = written(
         "n,res\n" + "".join(f"0,{v}\n" for v in ["", 1, "NaN", 99999, "#N/A", -1e31, 2, "inf"])

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.base.errors import InputError
+from stokestui.base.unpacking import COMPRESSED, open_bytes
 from stokestui.residuals.sources.epochs import TO_SECONDS
 from stokestui.residuals.sources.table import Table, from_arrays, residual_columns, without_fills
-from stokestui.residuals.sources.unpacking import COMPRESSED, open_bytes
 
 CDF_STARTS = (b"\xcd\xf3", b"\xcd\xf2")
 _ELEMENT = "GeomagneticField"  # in ImagCDF, followed by X, H, S, ...

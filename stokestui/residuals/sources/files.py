@@ -10,11 +10,11 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.files import Paths
 from stokestui.base.finding import find_files
+from stokestui.base.unpacking import open_bytes
 from stokestui.residuals.sources.cdf import CDF_STARTS, read_cdf
 from stokestui.residuals.sources.iaga import read_iaga
 from stokestui.residuals.sources.table import USUAL_FILLS, Table, without_fills
 from stokestui.residuals.sources.text import read_text_table
-from stokestui.residuals.sources.unpacking import open_bytes
 from stokestui.settings import SeriesSettings
 
 # Not any mention of the format, which a table that was converted from it may have in its title.

@@ -7,8 +7,8 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.base.parsing import DAY, with_leap_seconds
+from stokestui.base.unpacking import open_text
 from stokestui.residuals.sources.table import Table, from_arrays
-from stokestui.residuals.sources.unpacking import open_text
 
 FILLS = (99999, 88888)  # missing, and not observed
 

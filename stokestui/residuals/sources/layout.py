@@ -1,63 +1,46 @@
-"""Where a text table's header and data are, and what parts its cells."""
+"""The delimiter, the header and the columns of a table of which nothing is known."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from stokestui.base.errors import InputError
 from stokestui.base.parsing import is_gap, is_number
+from stokestui.base.rows import COMMENT, SPACES, VECTOR, Line, split
 
-SPACES = " "
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = re.compile(
     rf"\s*(?:\d{{1,4}}([-/.])\d\d?\1|\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?, )\d{{1,4}}", re.I
 )
-_VECTOR = re.compile(r"\{[^{}]*\}")
+_MARKS = "#", "%"
 _ROW_NUMBER = re.compile(r"\s*\d{1,12}\s*")
 _WITH_COMMA = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
 
 
-class Layout(NamedTuple):
+class Heading(NamedTuple):
     delimiter: str
     first_line: int  # of the data
     places: dict[str, tuple[int, int | None]]  # the cell of each column, and its part of a vector
     example: list[str]  # of each cell
 
 
-def rows_of(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """Every row that holds anything."""
-    if delimiter == SPACES:
-        rows: Iterable[Row] = ((n, line.split()) for n, line in enumerate(lines, 1))
-    else:
-        if delimiter == ";":  # a vector's own semicolons do not end its cell
-            lines = (_VECTOR.sub(lambda found: found[0].replace(";", " "), line) for line in lines)
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        rows = ((reader.line_num, row) for row in reader)
-    try:
-        yield from ((number, row) for number, row in rows if any(row) and "".join(row).strip())
-    except csv.Error as error:
-        raise InputError(f"{path}: is not a table: {error}") from None
-
-
-def is_comment(row: list[str]) -> bool:
-    return row[0].startswith(("#", "%", "//")) and not is_gap(row[0])
-
-
 def vector_parts(cell: str) -> list[str]:
     return cell.strip("{} ").replace(";", " ").split()
 
 
-def layout_of(path: Path, sample: list[str], decimal: str | None, wanted: Sequence[str]) -> Layout:
+def heading_of(
+    path: Path, sample: list[Line], decimal: str | None, wanted: Sequence[str]
+) -> Heading:
     """From the file's first lines. A row that has a `wanted` name is the header."""
-    delimiter = _delimiter(path, sample or [""], decimal)
-    rows = list(rows_of(path, sample, delimiter))
-    body = [row for _, row in rows if not is_comment(row)]
+    delimiter = _delimiter(path, [line for _, line in sample], decimal)
+    rows = [(number, split(line, delimiter)) for number, line in sample]
+    comments = {number for number, line in sample if COMMENT.match(line)}
+    body = [row for number, row in rows if number not in comments]
     if not body:
         raise InputError(f"{path}: holds no values")
 
@@ -69,13 +52,13 @@ def layout_of(path: Path, sample: list[str], decimal: str | None, wanted: Sequen
     names = {name.casefold() for name in wanted}
 
     def is_named(row: list[str]) -> bool:
-        return any(cell.strip().casefold() in names and not _is_value(cell) for cell in row)
+        return any(cell.casefold() in names and not _is_value(cell) for cell in row)
 
     def is_data(row: list[str]) -> bool:
-        return not is_comment(row) and _mostly(i < len(row) and _is_value(row[i]) for i in valued)
+        return _mostly(i < len(row) and _is_value(row[i]) for i in valued)
 
     named = next((n for n, row in rows if is_named(row)), 0)
-    first = next((n for n, row in rows if n > named and is_data(row)), None)
+    first = next((n for n, row in rows if n > named and n not in comments and is_data(row)), None)
     if first is None:
         raise InputError(f"{path}: holds no column of numbers")
     above = [
@@ -91,7 +74,7 @@ def layout_of(path: Path, sample: list[str], decimal: str | None, wanted: Sequen
     if header:  # rows of gaps under it are data too, and a row of units is not
         first = next(n for n, row in rows if n > line and not _is_units(row))
     example = [next(iter(cells), "") for cells in filled]
-    return Layout(delimiter, first, _places(header, example), example)
+    return Heading(delimiter, first, _places(header, example), example)
 
 
 def _mostly(flags: Iterable[bool]) -> bool:
@@ -100,7 +83,7 @@ def _mostly(flags: Iterable[bool]) -> bool:
 
 
 def _is_value(cell: str) -> bool:
-    return is_number(cell) or bool(DATE.match(cell) or _VECTOR.match(cell))
+    return is_number(cell) or bool(DATE.match(cell) or VECTOR.match(cell))
 
 
 def _is_units(row: list[str]) -> bool:
@@ -109,19 +92,19 @@ def _is_units(row: list[str]) -> bool:
 
 
 def _delimiter(path: Path, sample: list[str], decimal: str | None) -> str:
-    def split(delimiter: str) -> list[list[str]]:
-        return [row for _, row in rows_of(path, sample, delimiter) if not is_comment(row)]
-
+    lines = [line for line in sample if not COMMENT.match(line)]
     for delimiter in "\t;|":
-        if _mostly(len(row) > 1 for row in split(delimiter)):
+        if _mostly(len(split(line, delimiter)) > 1 for line in lines):
             return delimiter
-    words, commas = split(SPACES), split(",")
+    words, commas = [line.split() for line in lines], [split(line, ",") for line in lines]
     if _mostly(len(row) > 1 and all(is_number(w) and w[-1] != "," for w in row) for row in words):
         return SPACES
     if not _mostly(bool(_WITH_COMMA.fullmatch(" ".join(row))) for row in words):
-        return "," if _mostly(len(row) > 1 for row in commas) or '"' in sample[-1] else SPACES
+        return (
+            "," if _mostly(len(row) > 1 for row in commas) or '"' in "".join(lines[-1:]) else SPACES
+        )
     # Lines such as 1,25 are one column with decimal commas, or two of whole numbers.
-    numbered = [row for _, row in rows_of(path, sample, ",") if _is_lone_mark(row[0]) and row[1:]]
+    numbered = [row for line in sample if (row := split(line, ","))[0] in _MARKS and row[1:]]
     titles = [row for row in commas + numbered if not any(map(is_number, row))]
     if decimal == "," or (titles and len(titles[-1]) == 1) or all(len(row) == 1 for row in commas):
         return ";"
@@ -134,7 +117,7 @@ def _header(above: list[Row], width: int, delimiter: str) -> Row:
     """The fullest row above the data: titles are shorter, and units repeat."""
 
     def distinct_names(row: Row) -> float:
-        names = {c.strip() for c in row[1] if not is_gap(c) and c.strip()[0] not in "(["}
+        names = {c for c in row[1] if not is_gap(c) and c.lstrip()[0] not in "(["}
         # A row that has numbers is more likely the first of the data, with a cell mistyped.
         return len(names) - sum(map(_is_value, names)) / 2
 
@@ -147,13 +130,9 @@ def _header(above: list[Row], width: int, delimiter: str) -> Row:
     return max(reversed(fitting), key=distinct_names, default=(0, []))
 
 
-def _is_lone_mark(cell: str) -> bool:
-    return cell.strip() in ("#", "%")
-
-
 def _mark_is_a_name(row: list[str], filled: list[list[str]], delimiter: str) -> bool:
     """A lone # heads a column of row numbers, as in `#,b_res`, or else comments the header out."""
-    if not _is_lone_mark(row[0]):
+    if row[0] not in _MARKS:
         return False
     names = max(place for place, cell in enumerate(row, 1) if cell.strip())
     first = filled[0]
@@ -176,9 +155,9 @@ def _places(header: list[str], example: list[str]) -> dict[str, tuple[int, int |
     """A column with no name, or with one that is taken, is known by its number from 1."""
     places: dict[str, tuple[int, int | None]] = {}
     for index, cell in enumerate(example):
-        name = header[index].strip() if index < len(header) else ""
+        name = header[index] if index < len(header) else ""
         name = f"{name} {index + 1}".strip() if not name or name in places else name
-        if _VECTOR.match(cell):
+        if VECTOR.match(cell):
             places |= {f"{name}[{part}]": (index, part) for part in range(len(vector_parts(cell)))}
         else:
             places[name] = index, None

@@ -1,5 +1,6 @@
 """Opening a file that may be compressed."""
 
+import codecs
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,11 @@ from numpy.lib.npyio import DataSource
 from stokestui.base.files import named_errors
 
 COMPRESSED = (".gz", ".bz2", ".xz")
+# What is not UTF-8 was saved by Windows, which has bytes of its own for Å and µ.
+codecs.register_error(
+    "as-cp1252",
+    lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end),  # type: ignore[attr-defined]
+)
 
 
 @contextmanager
@@ -28,6 +34,5 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    # Numbers are ASCII in every 8-bit encoding, so a title in another one does no harm.
-    with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace", "") as text:
+    with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", "as-cp1252", "") as text:
         yield text
