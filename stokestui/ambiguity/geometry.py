@@ -11,12 +11,12 @@ from stokestui.data.pointing import Pointing, image_axes, matrix_of, pixel_size,
 LEAST_MU = 0.15  # nearer the limb, a plane says little about the surface
 
 
-class Geometry(NamedTuple):
+class SurfaceGeometry(NamedTuple):
     steps: np.ndarray  # (2, 2): its columns are the steps to the next column and row, on the image
     pointing: Pointing | None
 
     @classmethod
-    def of(cls, cards: Cards) -> "Geometry":
+    def of(cls, cards: Cards) -> "SurfaceGeometry":
         matrix = matrix_of(cards)
         if matrix is None:
             return cls(np.eye(2), None)

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import fft, ndimage
 
-from stokestui.ambiguity.geometry import Geometry
+from stokestui.ambiguity.geometry import SurfaceGeometry
 from stokestui.base.parallel import in_order
 from stokestui.data.fits.mapfile import Box
 
@@ -16,7 +16,7 @@ MARGIN = 0.3  # of the frame, on each side, between it and its periodic copies
 FADE = 16  # pixels over which the field dies away in a gap
 
 
-def potential_field(los: np.ndarray, geometry: Geometry, threads: int | None) -> np.ndarray:
+def potential_field(los: np.ndarray, geometry: SurfaceGeometry, threads: int | None) -> np.ndarray:
     """BX + i·BY. A frame in which the Sun curves is blended from overlapping tangent planes."""
     valid = np.isfinite(los)
     spacing = max(PATCH_SPACING * geometry.solar_radius, LEAST_SPACING)
@@ -46,7 +46,7 @@ def _around(centre: tuple[int, ...], reach: int) -> Box:
     return rows, columns
 
 
-def _on_plane(los: np.ndarray, geometry: Geometry, normal: np.ndarray) -> np.ndarray:
+def _on_plane(los: np.ndarray, geometry: SurfaceGeometry, normal: np.ndarray) -> np.ndarray:
     """A wave exp(ik·r − |k|h) of the potential has its field along |k|·n − ik."""
     padded, image = _padded(_filled(los))
     per_column = fft.rfftfreq(padded.shape[1]).astype(np.float32)

@@ -9,7 +9,7 @@ from stokestui.ambiguity.alignment import alignment
 from stokestui.ambiguity.confidence import confidence
 from stokestui.ambiguity.energy import energy_graph, local_scatter
 from stokestui.ambiguity.frames import check_azimuth
-from stokestui.ambiguity.geometry import Geometry
+from stokestui.ambiguity.geometry import SurfaceGeometry
 from stokestui.ambiguity.potential import potential_field
 from stokestui.ambiguity.spikes import despiked
 from stokestui.ambiguity.spins import minimise
@@ -44,7 +44,7 @@ def resolve(
     if method not in get_args(Method):
         raise InputError(f"there is no method {method!r}; {suggestion(method, get_args(Method))}")
     check_frame(maps.cards)
-    geometry = Geometry.of(maps.cards)
+    geometry = SurfaceGeometry.of(maps.cards)
     valid = _usable(maps, geometry.pointing)
     field, los = despiked(*_flux_density(maps, valid))
     progress(1, _STAGES)

@@ -54,6 +54,7 @@ def either(choices: str) -> WrapValidator:
     return WrapValidator(validate)
 
 
+Keys = dict[str, Any]  # settings by their keys, as a TOML table or keyword arguments hold them
 Units = Mapping[str, str | Mapping[str, str]]  # by key; a table of numbers has one for each entry
 
 
@@ -88,7 +89,7 @@ class Model(BaseModel):
         return given
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
+    def parse(cls, given: Mapping[str, object]) -> Self:
         """Validate, and report each fault on a line that starts with its key."""
         try:
             return cls.model_validate(given)
@@ -96,17 +97,17 @@ class Model(BaseModel):
             raise InputError("\n".join(_describe(fault) for fault in error.errors())) from None
 
     @classmethod
-    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+    def from_arguments(cls, arguments: Mapping[str, object]) -> Self:
         """Validate those of a function's `locals()` that are its keys. None is the default."""
         given = {key: arguments.get(key) for key in cls.model_fields}
         return cls.parse({key: value for key, value in given.items() if value is not None})
 
-    def part(self, base: type["Model"]) -> dict[str, Any]:
+    def part(self, base: type["Model"]) -> Keys:
         """The settings that a base class has, as keyword arguments."""
         return {key: getattr(self, key) for key in base.model_fields}
 
 
-def _without_units(given: Mapping[str, Any], units: Units) -> dict[str, Any]:
+def _without_units(given: Mapping[str, object], units: Units) -> Keys:
     plain = dict(given)
     for key, value in given.items():
         unit = units.get(str(key).lower(), "")

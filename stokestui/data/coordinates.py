@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stokestui.data.ephemeris import observer_cards
-from stokestui.data.fits.images import Cards, real
+from stokestui.data.fits.images import Cards, NewCards, real
+from stokestui.data.wcs import has_pointing
 
 _PER_AXIS = ("CTYPE", "CUNIT", "CRPIX", "CRVAL", "CDELT", "CROTA")
 _CONTEXT = (
@@ -22,12 +23,11 @@ _CONTEXT = (
 _WORDS = (
     "CTYPE", "CUNIT", "DATE", "TIMESYS", "TELESCOP", "INSTRUME", "OBSRVTRY", "SIMULATE", "RASTER",
 )  # fmt: skip
-_ARCSEC = {"arcsec": 1, "arcmin": 60, "deg": 3600, "degree": 3600, "rad": 3600 * math.degrees(1)}
 _HELIOPROJECTIVE = {"SOLARX": "HPLN-TAN", "SOLARY": "HPLT-TAN"}
 SIMULATED_DATE = "2000-01-01T12:00:00"  # coordinates on the Sun mean nothing without a date
 
 
-def image_cards(header: Cards, x_axis: int = 1, y_axis: int = 2) -> dict[str, Any]:
+def image_cards(header: Cards, x_axis: int = 1, y_axis: int = 2) -> NewCards:
     """The date, observer and WCS, with the two given FITS axes renumbered to 1 and 2."""
     axes = {1: x_axis, 2: y_axis}
     dates = "DATE-OBS", "DATE_OBS", "DATE-BEG", "DATE-AVG"
@@ -57,13 +57,9 @@ def _value(header: Cards, keyword: str) -> Any:
     return value if isinstance(value := header.get(keyword), str | bool) else None
 
 
-def has_pointing(cards: Cards) -> bool:
-    return {str(cards.get(f"CTYPE{i}"))[:4] for i in (1, 2)} == {"HPLN", "HPLT"}
-
-
-def _dates(cards: Cards) -> dict[str, Any]:
+def _dates(cards: Cards) -> NewCards:
     """Each date in the standard's spelling, and as an MJD, which wcslib warns of if it adds."""
-    dates: dict[str, Any] = {}
+    dates: NewCards = {}
     for kind in "OBS", "BEG", "AVG", "END":
         if moment := _moment(cards.get(f"DATE-{kind}")):
             dates[f"DATE-{kind}"], dates[f"MJD-{kind}"] = moment.isoformat(), mjd_of(moment)
@@ -84,7 +80,7 @@ def mjd_of(date: Any) -> float | None:
     return round((moment - datetime(1858, 11, 17)) / timedelta(days=1), 10)
 
 
-def rotated_grid(scale: tuple[float, float], degrees: float) -> dict[str, Any]:
+def rotated_grid(scale: tuple[float, float], degrees: float) -> NewCards:
     """The cards of a helioprojective image, less its reference point. `scale` is in arcsec."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     return {
@@ -100,7 +96,7 @@ def tolerance(length: float) -> float:
     return max(0.5, length / 250)
 
 
-def grid_through(x: ArrayLike, y: ArrayLike, west: ArrayLike, north: ArrayLike) -> dict[str, Any]:
+def grid_through(x: ArrayLike, y: ArrayLike, west: ArrayLike, north: ArrayLike) -> NewCards:
     """The linear WCS through the places (arcsec) of some pixels; none if they lie on no grid."""
     points = np.array([np.ravel(values) for values in (x, y, west, north)], float).T
     points = points[np.isfinite(points).all(axis=1)]
@@ -120,69 +116,3 @@ def grid_through(x: ArrayLike, y: ArrayLike, west: ArrayLike, north: ArrayLike) 
         cards |= {f"PC{i + 1}_{j + 1}": steps[i, j] / scale[i] for j in (0, 1)}
         cards[f"CDELT{i + 1}"] = scale[i]
     return cards
-
-
-def pixel_steps(cards: Cards) -> np.ndarray:
-    """Arcsec to the west and the north (rows) for a step along x and y (columns), or NaN."""
-    units = [_arcsec(cards, i) for i in (1, 2)]
-    kinds = {key[:2] for key in cards if re.fullmatch("(PC|CD)[12]_[12]", key)}
-    if kinds == {"CD"}:
-        steps = [[cards.get(f"CD{i}_{j}", 0) for j in (1, 2)] for i in (1, 2)]
-        return np.diag(units) @ steps
-    scale = np.diag([cards.get(f"CDELT{i}", math.nan) * units[i - 1] for i in (1, 2)])
-    if kinds:
-        return scale @ [[cards.get(f"PC{i}_{j}", float(i == j)) for j in (1, 2)] for i in (1, 2)]
-    roll = math.radians(cards.get("CROTA2", 0))
-    return np.array([[math.cos(roll), -math.sin(roll)], [math.sin(roll), math.cos(roll)]]) @ scale
-
-
-def _arcsec(cards: Cards, axis: int) -> float:
-    return _ARCSEC.get(str(cards.get(f"CUNIT{axis}")).strip().lower(), math.nan)
-
-
-def first_place(cards: Cards) -> np.ndarray:
-    """Arcsec to the west and the north of the disc's centre at pixel (0, 0), or NaN."""
-    value = np.array([cards.get(f"CRVAL{i}", 0) * _arcsec(cards, i) for i in (1, 2)])
-    value = (value + 648_000) % 1_296_000 - 648_000  # east may be given as 359.9°
-    return value + pixel_steps(cards) @ [1 - cards.get(f"CRPIX{i}", math.nan) for i in (1, 2)]
-
-
-def is_mirrored(cards: Cards) -> bool:
-    """Whether the image is the sky's mirror image."""
-    return has_pointing(cards) and _determinant(pixel_steps(cards)) < 0
-
-
-def _determinant(steps: np.ndarray) -> float:
-    return float(steps[0, 0] * steps[1, 1] - steps[0, 1] * steps[1, 0])  # NumPy's warns of NaN
-
-
-def direction_in(cards: Cards, degrees: float) -> tuple[float, bool]:
-    """A direction from solar west toward north, as one from +x toward +y in [0, 180), and whether
-    the image is the sky's mirror image."""
-    return direction_of(pixel_steps(cards), degrees)
-
-
-def direction_of(steps: np.ndarray, degrees: float) -> tuple[float, bool]:
-    """As `direction_in`, from a matrix such as `pixel_steps` gives."""
-    mirrored = _determinant(steps) < 0
-    from_x = degrees - math.degrees(math.atan2(steps[1, 0], steps[0, 0]))
-    return round(-from_x if mirrored else from_x, 6) % 180, mirrored
-
-
-def pixel_area(cards: Cards) -> float:
-    """In cm², across the line of sight. NaN without a pointing in a unit of angle."""
-    if not has_pointing(cards) or not isinstance(distance := cards.get("DSUN_OBS"), int | float):
-        return math.nan
-    return abs(_determinant(pixel_steps(cards))) * (100 * distance / _ARCSEC["rad"]) ** 2
-
-
-def cropped_cards(cards: Cards, rows: range, columns: range) -> dict[str, Any]:
-    """The cards of the image that keeps these rows and columns, both with the same step."""
-    cropped = dict(cards)
-    for axis, kept in (1, columns), (2, rows):
-        if isinstance(reference := cards.get(f"CRPIX{axis}"), int | float):
-            cropped[f"CRPIX{axis}"] = (reference - 1 - kept.start) / kept.step + 1
-        for key in f"CDELT{axis}", f"CD{axis}_1", f"CD{axis}_2":
-            if isinstance(cards.get(key), int | float):
-                cropped[key] = cards[key] * kept.step
-    return cropped

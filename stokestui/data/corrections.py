@@ -1,27 +1,30 @@
 """The calibration of one observation: what is done to its spectra, and to their fit."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.maps import folded
+from stokestui.data.azimuths import counts_from_plus_q
+from stokestui.data.fits.images import Cards, NewCards
+from stokestui.data.maps import Summary, folded
+
+Values = dict[str, Any]  # by a map's name: an array of pixels, or one number for all
 
 
-class Frame(NamedTuple):
+class FrameChange(NamedTuple):
     """How the velocity and the azimuth of the maps follow from those that the spectra show."""
 
     speed: np.ndarray | float = 0  # km/s to add
     plus_q: float = 0  # degrees from the image's +x axis
     sense: int = 1  # −1 in a mirrored image
 
-    def to_maps(self, seen: dict[str, Any]) -> dict[str, Any]:
+    def to_maps(self, seen: Values) -> Values:
         if self.plus_q or self.sense < 0:
             seen = seen | {"AZIMUTH": folded(self.plus_q + self.sense * seen["AZIMUTH"])}
         return seen | {"VLOS": seen["VLOS"] + self.speed}
 
-    def to_spectra(self, maps: dict[str, Any]) -> dict[str, Any]:
+    def to_spectra(self, maps: Values) -> Values:
         azimuth = self.to_spectra_azimuth(maps["AZIMUTH"])
         return maps | {"AZIMUTH": azimuth, "VLOS": maps["VLOS"] - self.speed}
 
@@ -65,14 +68,14 @@ class Corrections(NamedTuple):
         for polarised, share in zip(counts[1:], self.crosstalk or (), strict=False):
             polarised -= np.float32(share) * counts[0]
 
-    def frame(self, pixels: Any) -> Frame:
+    def frame(self, pixels: Any) -> FrameChange:
         """Of the pixels that an index into the image picks, as one row."""
         cavity = 0 if self.cavity is None else np.ravel(self.cavity[pixels])
         tilt = 0 if self.observer_tilt is None else np.ravel(self.observer_tilt.at(pixels))
         speed = cavity - (self.observer or 0) - tilt
-        return Frame(speed, self.plus_q or 0, -1 if self.mirrored else 1)
+        return FrameChange(speed, self.plus_q or 0, -1 if self.mirrored else 1)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         made = {key: value for key, value in self._asdict().items() if value is not None}
         if self.cavity is not None:
             made["cavity"] = float(np.sqrt(np.nanmean(np.square(self.cavity))))
@@ -82,7 +85,7 @@ class Corrections(NamedTuple):
             del made["mirrored"]
         return made
 
-    def cards(self) -> dict[str, Any]:
+    def cards(self) -> NewCards:
         made = self.summary()
         made |= dict(zip(_CROSSTALK_CARDS, made.pop("crosstalk", ()), strict=False))
         axis = "+Q" if self.plus_q is None else "the image's +x axis"
@@ -91,7 +94,7 @@ class Corrections(NamedTuple):
         }
 
 
-def summary_of(cards: Mapping[str, Any]) -> dict[str, Any]:
+def summary_of(cards: Cards) -> Summary:
     """`Corrections.summary`, from the header of maps."""
     made = {key: cards[card] for key, card in _CARDS.items() if card in cards}
     if all(card in cards for card in _CROSSTALK_CARDS):
@@ -99,14 +102,14 @@ def summary_of(cards: Mapping[str, Any]) -> dict[str, Any]:
     return made
 
 
-def check_frame(cards: Mapping[str, Any]) -> None:
+def check_frame(cards: Cards) -> None:
     """Only a cube of no known instrument may be taken to have +Q along x."""
     if cards.get("RASTER") is False:
         raise InputError(
             "the columns of these maps are not even steps across the Sun (the slit stared, or its"
             " pointing jumped), and resolving the azimuth needs an image"
         )
-    if "+Q" in str(cards.get("AZIMREF")) and cards.get("PRESET", "generic") != "generic":
+    if counts_from_plus_q(cards) and cards.get("PRESET", "generic") != "generic":
         raise InputError(
             f"the azimuth of these {cards['PRESET']} maps counts from +Q, and resolving it needs"
             " the direction of that on the image; give it as `calibrate.plus_q`"

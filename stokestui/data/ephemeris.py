@@ -1,9 +1,8 @@
 """Where an observer on or near the Earth stands, as seen from the Sun."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
+
+from stokestui.data.fits.images import Cards
 
 SOLAR_RADIUS = 695_700_000.0  # m
 _POLE = np.radians([286.13, 63.87])  # the Sun's, in right ascension and declination
@@ -11,7 +10,7 @@ _MERIDIAN, _SPIN = 84.176, 14.1844  # Carrington's: degrees at J2000, and degree
 _TT_AHEAD = 68  # seconds ahead of UTC, within 5 since 1996
 
 
-def observer_cards(mjd: float, known: Mapping[str, Any]) -> dict[str, float]:
+def observer_cards(mjd: float, known: Cards) -> dict[str, float]:
     """The Earth's place, corrected by a Carrington position if the header has one."""
     import erfa  # slow to import, and many cubes have no pointing
 

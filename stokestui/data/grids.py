@@ -11,7 +11,7 @@ from stokestui.data.pointing import matrix_of, origin_of, pixel_size, pointing_o
 CROP_CARDS = ("CROPX", "CROPY", "CROPSTEP", "FRAMENY", "FRAMENX")
 
 
-class Grid(NamedTuple):
+class PixelGrid(NamedTuple):
     name: str  # for messages
     shape: tuple[int, ...]
     cards: Cards
@@ -36,7 +36,7 @@ class _Axes(NamedTuple):
     matrix: np.ndarray
 
 
-def relation(source: Grid, target: Grid) -> Relation | None:
+def relation(source: PixelGrid, target: PixelGrid) -> Relation | None:
     """By their pointings, or else by their crops. None if the headers do not say."""
     ours, theirs = _on_sky(source), _on_sky(target)
     pixel = pixel_size(ours.matrix) if ours and theirs else None
@@ -54,26 +54,26 @@ def relation(source: Grid, target: Grid) -> Relation | None:
     )
 
 
-def days_between(source: Grid, target: Grid) -> float:
+def days_between(source: PixelGrid, target: PixelGrid) -> float:
     """0 unless both have a date."""
     ours, theirs = (real(grid.cards, "MJD-OBS") for grid in (source, target))
     return 0 if ours is None or theirs is None else ours - theirs
 
 
-def _on_sky(grid: Grid) -> _Axes | None:
+def _on_sky(grid: PixelGrid) -> _Axes | None:
     if "CTYPE1" not in grid.cards or (matrix := matrix_of(grid.cards)) is None:
         return None
-    origin = origin_of(grid.cards, matrix)
+    origin = origin_of(grid.cards)
     return _Axes(origin, matrix) if np.isfinite(origin).all() else None
 
 
-def _in_frame(grid: Grid, other: Grid) -> _Axes | None:
+def _in_frame(grid: PixelGrid, other: PixelGrid) -> _Axes | None:
     """Maps that do not name a crop are the whole frame, if they have its shape."""
     (x, y, step, *frame), (_, _, _, *other_frame) = _crop(grid), _crop(other)
     return _Axes(np.array([x, y]), step * np.eye(2)) if frame == other_frame else None
 
 
-def _crop(grid: Grid) -> list[float]:
+def _crop(grid: PixelGrid) -> list[float]:
     values = [value for key in CROP_CARDS if (value := real(grid.cards, key)) is not None]
     whole = len(values) < len(CROP_CARDS) or values[2] < 1
     return [0, 0, 1, *grid.shape] if whole else values

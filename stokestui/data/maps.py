@@ -13,9 +13,12 @@ from stokestui.data.fits.mapfile import Tile, write_tiles
 from stokestui.data.quantities import COMPONENTS, unit_of
 
 STRIP_PIXELS = 250_000
+Summary = dict[str, Any]  # JSON that users get
 
 
-def components(b: np.ndarray, inclination: np.ndarray, azimuth: np.ndarray) -> dict[str, Any]:
+def components(
+    b: np.ndarray, inclination: np.ndarray, azimuth: np.ndarray
+) -> dict[str, np.ndarray]:
     gamma, phi = np.radians(inclination), np.radians(azimuth)
     transverse = b * np.sin(gamma)
     return {"BX": transverse * np.cos(phi), "BY": transverse * np.sin(phi), "BZ": b * np.cos(gamma)}
@@ -34,7 +37,10 @@ def folded(azimuth: np.ndarray) -> np.ndarray:
 
 
 class Maps(Mapping[str, np.ndarray]):
-    """Images of one shape by name, such as `maps["B"]`. Those of a file are read when asked for."""
+    """Images of one shape (y, x) by name, such as `maps["B"]` in G, with a header in `cards`.
+
+    Angles are in degrees and speeds in km/s. An image in a file is read when it is first used.
+    """
 
     def __init__(self, images: Mapping[str, np.ndarray | Image], cards: Cards | None = None):
         self._images: dict[str, np.ndarray | Image] = {
@@ -60,7 +66,7 @@ class Maps(Mapping[str, np.ndarray]):
         return len(self._images)
 
     def __repr__(self) -> str:
-        return f"<Maps {self.shape}{', simulated' * self.simulated}: {', '.join(self)}>"
+        return f"<Maps {self.shape}{', simulated' if self.simulated else ''}: {', '.join(self)}>"
 
     @property
     def simulated(self) -> bool:
@@ -82,7 +88,7 @@ class Maps(Mapping[str, np.ndarray]):
         """Every map's value at one pixel."""
         return {name: float(self.rows(name, slice(y, y + 1))[0, x]) for name in self}
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         return {"shape": list(self.shape), "maps": list(self), "simulated": self.simulated}
 
     def write(self, path: PathLike) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.data.azimuths import FRAME_CARDS, Turn, counts_from_plus_q
 from stokestui.data.fits.images import Cards, real
-from stokestui.data.grids import CROP_CARDS, Grid, Relation, days_between, relation
+from stokestui.data.grids import CROP_CARDS, PixelGrid, Relation, days_between, relation
 from stokestui.data.maps import Maps
-from stokestui.data.pointing import ARCSEC
 from stokestui.data.quantities import Flag
+from stokestui.data.wcs import ARCSEC
 
 # Two codes can give one scan pointings that differ by this much.
 MOST_SKEW = 0.05  # of a pixel, for each pixel
@@ -54,12 +54,12 @@ class Placement(NamedTuple):
         return np.where(inside, values, fill)
 
 
-def matched(maps: Maps, name: str, target: Grid, guide: Maps | None = None) -> Maps:
+def matched(maps: Maps, name: str, target: PixelGrid, guide: Maps | None = None) -> Maps:
     """The maps on the target's pixels and with its azimuth, and empty where they do not reach.
 
     `guide` holds the target's own field. Where the headers leave a doubt, the two fields settle it.
     """
-    source = Grid(name, maps.shape, maps.cards)
+    source = PixelGrid(name, maps.shape, maps.cards)
     placement = _placement(source, target, maps, guide)
     turn = _turn(source, target, placement.turn)
     moved = placement.turn != Turn() or placement.shift.any() or maps.shape != target.shape
@@ -77,7 +77,7 @@ def matched(maps: Maps, name: str, target: Grid, guide: Maps | None = None) -> M
     return Maps(turn.of(images), cards)
 
 
-def _placement(source: Grid, target: Grid, maps: Maps, guide: Maps | None) -> Placement:
+def _placement(source: PixelGrid, target: PixelGrid, maps: Maps, guide: Maps | None) -> Placement:
     if (told := relation(source, target)) is None:
         if source.shape != target.shape:
             raise InputError(
@@ -99,7 +99,7 @@ def _placement(source: Grid, target: Grid, maps: Maps, guide: Maps | None) -> Pl
     return options[chosen]
 
 
-def _axes(source: Grid, target: Grid, told: Relation) -> np.ndarray:
+def _axes(source: PixelGrid, target: PixelGrid, told: Relation) -> np.ndarray:
     """The flip or quarter turn between the two."""
     sizes = np.hypot(*told.steps)
     axes = np.rint(told.steps / sizes).astype(int)
@@ -116,12 +116,12 @@ def _axes(source: Grid, target: Grid, told: Relation) -> np.ndarray:
     return axes
 
 
-def _fills(source: Grid, target: Grid, axes: np.ndarray) -> bool:
+def _fills(source: PixelGrid, target: PixelGrid, axes: np.ndarray) -> bool:
     return np.array_equal(abs(axes) @ target.centre, source.centre)
 
 
 def _possible_centres(
-    source: Grid, target: Grid, told: Relation, axes: np.ndarray, guided: bool
+    source: PixelGrid, target: PixelGrid, told: Relation, axes: np.ndarray, guided: bool
 ) -> list[np.ndarray]:
     """Where the target's centre may lie in the source, the likeliest first.
 
@@ -152,7 +152,7 @@ def _possible_centres(
 
 
 def _check_shift(
-    source: Grid, target: Grid, told: Relation, placement: Placement, centre: np.ndarray
+    source: PixelGrid, target: PixelGrid, told: Relation, placement: Placement, centre: np.ndarray
 ) -> None:
     offset = centre - source.centre
     if (abs(offset) > source.centre + abs(placement.axes) @ target.centre + 0.5).any():
@@ -177,7 +177,7 @@ def _size_fault(told: Relation) -> str:
     return f"differ in pixel size, by a factor of {x:.4g} in x and {y:.4g} in y"
 
 
-def _refusal(source: Grid, target: Grid, told: Relation, fault: str) -> InputError:
+def _refusal(source: PixelGrid, target: PixelGrid, told: Relation, fault: str) -> InputError:
     return InputError(
         f"{target.name} has shape {target.shape} and {source.name} {source.shape}, and by their"
         f" {'pointing' if told.pixel else 'crops'} they {fault}; maps are flipped and shifted to"
@@ -199,7 +199,7 @@ def _likeness(source: np.ndarray, target: np.ndarray, placement: Placement) -> f
     return float(np.corrcoef(shared)[0, 1])
 
 
-def _turn(source: Grid, target: Grid, of_image: Turn) -> Turn:
+def _turn(source: PixelGrid, target: PixelGrid, of_image: Turn) -> Turn:
     """What makes the source's azimuth count as the target's does."""
     raw = [grid for grid in (source, target) if counts_from_plus_q(grid.cards)]
     known = [grid for grid in (source, target) if "PLUSQ" in grid.cards]

@@ -1,18 +1,18 @@
 """Stokes spectra over a field of view, read tile by tile."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.corrections import Corrections, Frame
+from stokestui.data.corrections import Corrections, FrameChange
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Box
 from stokestui.data.gaps import mend
-from stokestui.data.grids import Grid
-from stokestui.data.maps import Maps
+from stokestui.data.grids import PixelGrid
+from stokestui.data.maps import Maps, Summary
 from stokestui.data.matching import matched
 from stokestui.data.response import Response
 from stokestui.data.selection import Selection
@@ -34,7 +34,7 @@ class Spectra(NamedTuple):
     continuum: np.ndarray
     valid: np.ndarray
     shape: tuple[int, ...]  # rows, columns
-    frame: Frame = Frame()
+    frame: FrameChange = FrameChange()
     missing: np.ndarray | None = None  # which values of `stokes` were not measured, if any
 
     def measured(self) -> np.ndarray:
@@ -147,19 +147,19 @@ class Observation:
         frame = self.corrections.cards()
         if sorted(maps.shape) == sorted(self.shape):
             return matched(
-                maps, name, Grid("the observation", self.shape, {**self.cube.cards, **frame})
+                maps, name, PixelGrid("the observation", self.shape, {**self.cube.cards, **frame})
             )
-        whole = Grid("the observation", self.whole, {**self.whole_cards, **frame})
+        whole = PixelGrid("the observation", self.whole, {**self.whole_cards, **frame})
         return self.selection.of_maps(matched(maps, name, whole))
 
-    def calibration(self) -> dict[str, Any]:
+    def calibration(self) -> Summary:
         """What was measured and corrected, for records."""
         psf = {"psf_fwhm": self.response.fwhm} if self.response.fwhm else {}
         levels = {"continuum": self.continuum, "noise": self.noise.tolist()}
         vacuum = {"vacuum": self.cube.to_air} if self.cube.to_air else {}
         return levels | psf | vacuum | self.corrections.summary()
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         """What was recognised and measured, for JSON."""
         return {
             "instrument": self.cube.cards.get("INSTRUME")
@@ -183,7 +183,7 @@ class Observation:
 
     def __repr__(self) -> str:
         size = "×".join(map(str, (*self.shape, len(self.wavelength))))
-        return f"<Observation {self.cube.name}: {size}{', simulated' * self.simulated}>"
+        return f"<Observation {self.cube.name}: {size}{', simulated' if self.simulated else ''}>"
 
 
 def require_observation(given: object) -> None:

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.base.errors import InputError
+from stokestui.data.ephemeris import SOLAR_RADIUS
 from stokestui.data.fits.images import Cards
+from stokestui.data.wcs import ARCSEC, card_number, first_place, pixel_steps
 
-SOLAR_RADIUS = 6.957e8  # m
 SYNODIC_SPIN = math.radians(13.2)  # a day, at the latitudes of spots
-ARCSEC = math.radians(1 / 3600)
-_RADIANS = {"arcsec": ARCSEC, "arcmin": 60 * ARCSEC, "deg": 3600 * ARCSEC, "rad": 1.0}
+_USUAL_UNITS = {"CUNIT1": "arcsec", "CUNIT2": "arcsec"}
 _SOLAR_AXES = ("HPLN", "HPLT", "SOLAR")
 
 
@@ -83,60 +83,25 @@ def image_axes(matrix: np.ndarray) -> np.ndarray:
     return np.array([x, np.sign(np.linalg.det(matrix)) * np.array([-x[1], x[0]])])
 
 
-def _number(cards: Cards, *keys: str, default: float = math.nan) -> float:
-    """The first of these cards that holds a number."""
-    values = (cards.get(key) for key in keys)
-    return next((float(value) for value in values if isinstance(value, int | float)), default)
-
-
-def _units(cards: Cards) -> np.ndarray:
-    names = (str(cards.get(f"CUNIT{i}", "arcsec")).strip().lower() for i in (1, 2))
-    return np.array([_RADIANS.get(name.removesuffix("s"), math.nan) for name in names])
-
-
-def _sky_order(cards: Cards) -> slice:
-    """Puts west before north."""
-    return np.s_[::-1] if str(cards.get("CTYPE1")).upper().startswith("HPLT") else np.s_[:]
-
-
 def matrix_of(cards: Cards) -> np.ndarray | None:
     """From a step in (column, row) to radians west and north, if the cards say."""
-    if not str(cards.get("CTYPE1", "HPLN")).upper().startswith(_SOLAR_AXES):
-        return None
-
-    def given(name: str, diagonal: float) -> np.ndarray | None:
-        keys = {f"{name}{i}_{j}": diagonal * (i == j) for i in (1, 2) for j in (1, 2)}
-        values = [_number(cards, key, default=default) for key, default in keys.items()]
-        return np.reshape(values, (2, 2)) if any(key in cards for key in keys) else None
-
-    scale = np.diag([_number(cards, "CDELT1"), _number(cards, "CDELT2")])
-    if (pc := given("PC", 1)) is not None:
-        matrix = scale @ pc
-    elif (cd := given("CD", 0)) is not None:
-        matrix = cd
-    else:
-        roll = math.radians(_number(cards, "CROTA2", default=0))
-        matrix = [[math.cos(roll), -math.sin(roll)], [math.sin(roll), math.cos(roll)]] @ scale
-    matrix = (_units(cards)[:, None] * matrix)[_sky_order(cards)]
-    return matrix if np.isfinite(matrix).all() and np.linalg.det(matrix) else None
+    matrix = ARCSEC * pixel_steps({**_USUAL_UNITS, **cards})
+    is_solar = str(cards.get("CTYPE1", "HPLN")).upper().startswith(_SOLAR_AXES)
+    return matrix if is_solar and np.isfinite(matrix).all() and np.linalg.det(matrix) else None
 
 
-def origin_of(cards: Cards, matrix: np.ndarray) -> np.ndarray:
+def origin_of(cards: Cards) -> np.ndarray:
     """Where pixel (0, 0) lies, in radians west and north. NaN if the cards do not say."""
-    value, pixel = (
-        np.array([_number(cards, f"{key}{i}") for i in (1, 2)]) for key in ("CRVAL", "CRPIX")
-    )
-    value = (value * _units(cards) + math.pi) % math.tau - math.pi  # east may be given as 359.9°
-    return value[_sky_order(cards)] - matrix @ (pixel - 1)
+    return ARCSEC * first_place({**_USUAL_UNITS, **cards})
 
 
 def pointing_of(cards: Cards, matrix: np.ndarray) -> Pointing | None:
-    origin = origin_of(cards, matrix)
-    latitude = math.radians(_number(cards, "HGLT_OBS", "CRLT_OBS"))
-    if (distance := _number(cards, "DSUN_OBS")) > 0:
-        radius = _number(cards, "RSUN_REF", default=SOLAR_RADIUS) / distance
+    origin = origin_of(cards)
+    latitude = math.radians(card_number(cards, "HGLT_OBS", "CRLT_OBS"))
+    if (distance := card_number(cards, "DSUN_OBS")) > 0:
+        radius = card_number(cards, "RSUN_REF", default=SOLAR_RADIUS) / distance
     else:
-        radius = math.sin(_number(cards, "RSUN_OBS") * ARCSEC)
+        radius = math.sin(card_number(cards, "RSUN_OBS") * ARCSEC)
     if not np.isfinite([*origin, latitude, radius]).all():
         return None
     if not 0 < radius < 1:

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.coordinates import cropped_cards
-from stokestui.data.fits.images import Cards
+from stokestui.data.fits.images import Cards, NewCards
 from stokestui.data.grids import CROP_CARDS
 from stokestui.data.maps import Maps, components, folded
 from stokestui.data.quantities import FIELD
@@ -51,19 +50,20 @@ class Selection(NamedTuple):
             bins: Any = sum(strips[..., column] for column in columns)
             return bins / self.binning**2
 
-    def cards(self, cards: Cards) -> dict[str, Any]:
-        centred = {
-            key: cards[key] - (self.binning - 1) / 2
-            for key in ("CRPIX1", "CRPIX2")
-            if isinstance(cards.get(key), int | float)
-        }
-        cropped = cropped_cards({**cards, **centred}, *self.starts)
+    def cards(self, cards: Cards) -> NewCards:
+        """The frame's cards, with the WCS of these bins."""
+        cropped, (y, x) = dict(cards), (s.start + (self.binning - 1) / 2 for s in self.starts)
+        step = self.starts[0].step
+        for axis, centre in (1, x), (2, y):
+            if isinstance(reference := cards.get(f"CRPIX{axis}"), int | float):
+                cropped[f"CRPIX{axis}"] = (reference - 1 - centre) / step + 1
+            for key in f"CDELT{axis}", f"CD{axis}_1", f"CD{axis}_2":
+                if isinstance(cards.get(key), int | float):
+                    cropped[key] = cards[key] * step
         if self.shape == self.frame:
             return cropped
         # These tell two crops apart where there is no pointing.
-        y, x = (starts.start + (self.binning - 1) / 2 for starts in self.starts)
-        cut = x, y, self.starts[0].step, *self.frame
-        return cropped | dict(zip(CROP_CARDS, cut, strict=True))
+        return cropped | dict(zip(CROP_CARDS, (x, y, step, *self.frame), strict=True))
 
     def of_maps(self, maps: Maps) -> Maps:
         if self.binning == 1:

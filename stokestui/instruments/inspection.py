@@ -1,36 +1,10 @@
-"""A look at files whose kind is not known yet."""
-
-from contextlib import suppress
-from typing import Any
+"""Maps of an observation that need no fit."""
 
 import numpy as np
 
-from stokestui.base.errors import InputError
-from stokestui.base.files import Paths
-from stokestui.base.finding import find_files
 from stokestui.data.fits.mapfile import Box, Tile
 from stokestui.data.maps import Maps, collect_tiles
 from stokestui.data.observation import Observation
-from stokestui.instruments.air import in_air
-from stokestui.instruments.choosing import check_grid, covered_lines
-from stokestui.instruments.products import read_maps
-from stokestui.instruments.reading import cube_in, observe
-from stokestui.settings import ReadSettings
-from stokestui.settings.lines import CATALOGUE, LineChoice
-
-
-def look_at(path: Paths, lines: LineChoice | None = None, **settings: Any) -> Observation | Maps:
-    """Like `read`, but it also opens maps, and offers a generic cube the lines that it covers."""
-    files, checked = find_files(path), ReadSettings.parse(settings)
-    if len(files) == 1:
-        with suppress(InputError):
-            return read_maps(files[0])
-    cube = cube_in(files, checked)
-    if lines is None and cube.instrument == "generic" and not (cube.lines or checked.instrument):
-        check_grid(cube)
-        cube = in_air(cube, CATALOGUE)
-        lines = covered_lines(CATALOGUE, cube.wavelength) or None
-    return observe(cube, lines, checked)
 
 
 def quick_look(observation: Observation) -> Maps:

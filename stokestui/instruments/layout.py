@@ -1,16 +1,17 @@
 """From an array in any order of axes to a cube."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.data.coordinates import image_cards
 from stokestui.data.cube import Cube
-from stokestui.data.fits.images import Cards
+from stokestui.data.fits.images import Cards, Image, first_image
 from stokestui.data.storage import Stored
 from stokestui.settings.files import AXES
 from stokestui.settings.lines import names_on
@@ -19,12 +20,27 @@ Axes = Sequence[str]  # in NumPy order; "" is an axis that has no name, or none 
 _MEDIA = {"WAVE": "vacuum", "AWAV": "air"}
 
 
-class Hints(NamedTuple):
-    """The file settings, with the wavelengths loaded."""
+@dataclass(frozen=True)
+class Source:
+    """The files of one observation, and what the user has said of them."""
 
+    files: Sequence[Path]
     axes: Axes | None = None
     wavelength: np.ndarray | None = None  # Å
     scan: int | None = None
+
+    @property
+    def path(self) -> Path:
+        return self.files[0]
+
+    @cached_property
+    def image(self) -> Image:
+        """The first image of the first file, which must be FITS."""
+        return first_image(self.path)
+
+    def wavelength_or(self, own: np.ndarray, name: str) -> np.ndarray:
+        """The user's wavelengths, which must be as many as the format's own, or else those."""
+        return own if self.wavelength is None else matching(name, self.wavelength, len(own))
 
 
 def choose_scan(path: Path, count: int, scan: int | None) -> int:

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.coordinates import first_place, has_pointing, pixel_steps
 from stokestui.data.corrections import Corrections, Tilt
 from stokestui.data.cube import Cube
-from stokestui.data.fits.images import Cards, Image, opened, real
+from stokestui.data.fits.images import Cards, first_image, real
 from stokestui.data.selection import Selection
+from stokestui.data.wcs import first_place, has_pointing, pixel_steps
 from stokestui.settings.instruments import Calibration
 from stokestui.settings.lines import LIGHT_SPEED, Line
 
@@ -35,6 +35,7 @@ def observer_tilt(across: tuple[float, float], cards: Cards, shape: tuple[int, .
     """The redshift that a sideways motion gives the pixels away from the disc's centre."""
     if not (any(across) and has_pointing(cards)):
         return None
+    cards = {"CRVAL1": 0, "CRVAL2": 0, **cards}
     per_arcsec = -np.radians(across) / 3600
     start, (per_column, per_row) = per_arcsec @ first_place(cards), per_arcsec @ pixel_steps(cards)
     rows, columns = start + per_row * np.arange(shape[0]), per_column * np.arange(shape[1])
@@ -102,7 +103,7 @@ def _cavity(cube: Cube, wanted: bool | str | None, wavelength: float) -> np.ndar
     path = Path(wanted).expanduser() if isinstance(wanted, str) else cube.cavity_file
     shifts = cube.cavity
     if path:
-        stored = _read_cavity(path)
+        stored = first_image(path).in_unit("Angstrom", "the cavity map").read()
         shifts = cube.cavity_from(stored.squeeze() if stored.ndim > 2 else stored)
     if shifts is None:
         return None
@@ -113,11 +114,3 @@ def _cavity(cube: Cube, wanted: bool | str | None, wavelength: float) -> np.ndar
     if np.median(abs(speeds)) > MAX_CAVITY:
         raise InputError(f"{owner}: the cavity map is too large for Å; give its unit in BUNIT")
     return speeds
-
-
-def _read_cavity(path: Path) -> np.ndarray:
-    with opened(path) as hdus:
-        images = [Image(path, hdu) for hdu in hdus if hdu.is_image and hdu.shape]
-    if not images:
-        raise InputError(f"{path}: holds no image")
-    return images[0].in_unit("Angstrom", "the cavity map").read()

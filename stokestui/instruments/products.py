@@ -10,11 +10,10 @@ from stokestui.base.files import Paths
 from stokestui.base.finding import find_files, hmi_product
 from stokestui.data.azimuths import FRAME_CARDS
 from stokestui.data.coordinates import image_cards
-from stokestui.data.fits.images import Image, LazyCards, opened, real
+from stokestui.data.fits.images import Image, LazyCards, images_in, opened, real
 from stokestui.data.grids import CROP_CARDS
 from stokestui.data.maps import Maps
 from stokestui.data.quantities import COMPONENTS, FIELD, stem_of, unit_of
-from stokestui.data.storage import Pin
 from stokestui.instruments.formats.hmi import read_hmi_product
 from stokestui.instruments.formats.merlin import is_merlin, read_merlin
 from stokestui.instruments.formats.niris import read_niris_product
@@ -48,8 +47,7 @@ def read_maps(path: Paths) -> Maps:
 
 def _read_file(path: Path) -> Maps:
     with opened(path) as hdus:
-        primary, pin = LazyCards(hdus[0].header), Pin(path)
-        images = {hdu.name: Image(path, hdu, pin) for hdu in hdus if hdu.is_image and hdu.shape}
+        primary, images = LazyCards(hdus[0].header), images_in(path, hdus)
     if is_merlin(images):
         return read_merlin(images, primary)
     stack = images.get("PRIMARY")
@@ -89,7 +87,7 @@ def _in_our_unit(name: str, image: Image) -> Image:
 
 
 def _refuse_bare_radians(inclination: Image, azimuth: Image) -> None:
-    if any(str(image.cards.get("BUNIT") or "").strip() for image in (inclination, azimuth)):
+    if inclination.bunit or azimuth.bunit:
         return
     gamma, phi = (angles[np.isfinite(angles)] for angles in (inclination.read(), azimuth.read()))
     within_a_turn = np.all(abs(gamma) < 3.15) and np.all(abs(phi) < 6.3)

@@ -10,7 +10,7 @@ from stokestui.base.errors import InputError
 from stokestui.base.finding import is_fits
 from stokestui.base.units import factor, ratio
 from stokestui.base.validation import LARGEST
-from stokestui.data.fits.images import Image, opened
+from stokestui.data.fits.images import named_image
 from stokestui.data.response import Response
 from stokestui.instruments.columns import read_columns
 from stokestui.settings.files import expanded
@@ -25,7 +25,7 @@ NEGLIGIBLE = 3e-4  # of the light, at either end of a point's weights
 STENCIL = np.arange(-2, 4)  # of the interpolation between internal wavelengths
 
 
-class Profile(NamedTuple):
+class Passband(NamedTuple):
     # Of light `offset` Å to the red of each tuning, which is given in Å from the line.
     transmission: Callable[[np.ndarray, np.ndarray], np.ndarray]
     reach: float  # Å
@@ -61,18 +61,18 @@ def response_of(psf: Psf, wavelength: np.ndarray, lines: Sequence[Line], width: 
     return Response(internal[used], first - used.start, count, taps, fwhm)
 
 
-def _profile(psf: float | Filters | str, centre: float) -> Profile:
+def _profile(psf: float | Filters | str, centre: float) -> Passband:
     if isinstance(psf, Filters):
         return _filters(psf, centre)
     if isinstance(psf, str):
         offsets, values = read_profile(expanded(psf), centre)
         # The file shows where a sharp line lands, so it is light from the blue that its red holds.
-        return Profile(lambda _, x: np.interp(-x, offsets, values, 0, 0), abs(offsets).max())
+        return Passband(lambda _, x: np.interp(-x, offsets, values, 0, 0), abs(offsets).max())
     sigma = psf / SIGMAS_PER_FWHM
-    return Profile(lambda _, x: np.exp(-np.square(x / sigma) / 2), 4.5 * sigma)
+    return Passband(lambda _, x: np.exp(-np.square(x / sigma) / 2), 4.5 * sigma)
 
 
-def _filters(filters: Filters, centre: float) -> Profile:
+def _filters(filters: Filters, centre: float) -> Passband:
     plates = filters.etalons_at(centre)
     etalons = [(centre**2 / (2e4 * gap), 4 * r / (1 - r) ** 2) for gap, r in plates]
 
@@ -85,7 +85,7 @@ def _filters(filters: Filters, centre: float) -> Profile:
 
     # A prefilter is taken to block all but one period of the widest stage.
     periods = *(period for period, _ in etalons), *filters.tuned, *filters.fixed
-    return Profile(transmission, max(periods) / 2)
+    return Passband(transmission, max(periods) / 2)
 
 
 def read_profile(path: Path, centre: float | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -95,14 +95,11 @@ def read_profile(path: Path, centre: float | None = None) -> tuple[np.ndarray, n
     """
     table: np.ndarray = np.empty(0)
     unit = ""
-    if is_fits(path):
-        with opened(path) as hdus:
-            if "PSF" in hdus:
-                image = Image(path, hdus["PSF"])
-                table, unit = image.read(dtype=float), str(image.cards.get("BUNIT") or "").strip()
-    else:
+    if not is_fits(path):
         columns = read_columns(path)
         table, unit = columns.values.T, columns.unit()
+    elif image := named_image(path, "PSF"):
+        table, unit = image.read(dtype=float), image.bunit
     if table.ndim != 2 or len(table) != 2 or not np.all(abs(table) < LARGEST):
         raise InputError(f"{path}: a PSF has two columns of numbers: offsets in Å, and values")
     offsets, values = table
@@ -118,7 +115,7 @@ def read_profile(path: Path, centre: float | None = None) -> tuple[np.ndarray, n
     return offsets[order], values[order]
 
 
-def _fwhm(profile: Profile) -> float:
+def _fwhm(profile: Passband) -> float:
     offset, step = np.linspace(-profile.reach, profile.reach, 40_001, retstep=True)
     values = profile.transmission(np.zeros(1), offset)
     return float(np.count_nonzero(values >= values.max() / 2) * step)

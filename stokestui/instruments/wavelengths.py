@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,7 @@ from stokestui.base.files import named_errors
 from stokestui.base.finding import NUMPY, has_ending, is_fits
 from stokestui.base.units import factor
 from stokestui.base.validation import LARGEST
-from stokestui.data.fits.images import Image, first_image, opened
+from stokestui.data.fits.images import Image, first_image, named_image
 from stokestui.data.storage import require_memory
 from stokestui.instruments.columns import read_columns
 from stokestui.instruments.headings import unit_in
@@ -36,7 +35,7 @@ def lacking(path: Path, cause: str = "") -> InputError:
     return InputError(f"{path}: has no wavelengths{cause}; give them with the `wavelength` key")
 
 
-def angstroms(path: Path, values: ArrayLike, unit: Any = "") -> np.ndarray:
+def angstroms(path: Path, values: ArrayLike, unit: object = "") -> np.ndarray:
     grid, unit = np.squeeze(values), str(unit or "").strip()
     if grid.ndim != 1 or grid.dtype.kind not in "fiu" or not grid.size:
         raise InputError(f"{path}: the wavelengths are not a list of numbers: shape {grid.shape}")
@@ -56,7 +55,7 @@ def angstroms(path: Path, values: ArrayLike, unit: Any = "") -> np.ndarray:
 
 def read_wavelengths(path: Path) -> np.ndarray:
     if is_fits(path):
-        return of_image(extension(path) or first_image(path))
+        return of_image(named_image(path, "WAVELENGTH") or first_image(path))
     if has_ending(path, (".sav", ".idlsave")):
         from scipy.io import readsav  # slow to import
 
@@ -68,17 +67,11 @@ def read_wavelengths(path: Path) -> np.ndarray:
     return angstroms(path, columns.values, columns.unit())
 
 
-def extension(path: Path) -> Image | None:
-    with opened(path) as hdus:
-        found = "WAVELENGTH" in hdus and hdus["WAVELENGTH"].is_image and hdus["WAVELENGTH"].shape
-        return Image(path, hdus["WAVELENGTH"]) if found else None
-
-
 def of_image(image: Image) -> np.ndarray:
-    return angstroms(image.path, image.read(dtype=np.float64), image.cards.get("BUNIT"))
+    return angstroms(image.path, image.read(dtype=np.float64), image.bunit)
 
 
-def among(path: Path, arrays: Mapping[str, Any]) -> np.ndarray:
+def among(path: Path, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
     """The only list of numbers, or else the only one that is named like wavelengths."""
     lists = [name for name, values in arrays.items() if np.squeeze(values).ndim == 1]
     chosen = lists if len(lists) == 1 else list(filter(_NAMES.search, lists))

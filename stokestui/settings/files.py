@@ -4,13 +4,15 @@ import os
 from pathlib import Path
 from typing import Annotated
 
+import tomli
 from pydantic import Field, field_validator
 
 from stokestui.base.validation import Model, Positive, either
 from stokestui.settings.kinds import Index
 
 AXES = ("stokes", "wavelength", "y", "x")
-FORMATS = ("hinode-sp", "niris", "hmi", "crisp", "phi", "visp", "hazel2", "generic")
+PRESETS = tomli.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))
+FORMATS = tuple(PRESETS)
 
 
 def expanded(name: str) -> Path:

@@ -1,17 +1,15 @@
 """What is known of an instrument before a file is opened."""
 
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import tomli
 from pydantic import AfterValidator, Field, InstanceOf, StrictBool, model_validator
 
 from stokestui.base.errors import InputError, suggestion
 from stokestui.base.files import read_toml
 from stokestui.base.validation import Model, Positive, either, within
-from stokestui.settings.files import FORMATS, FileSettings, Grid, expanded
+from stokestui.settings.files import FORMATS, PRESETS, FileSettings, Grid, expanded
 from stokestui.settings.kinds import Names, Noise, Range
 from stokestui.settings.light import Light
 from stokestui.settings.lines import CATALOGUE, Line, find_lines
@@ -149,7 +147,7 @@ class Instrument(SpectralSettings, Light, units={"grid": "Angstrom"}):
             return given
         if like not in FORMATS:
             raise ValueError(f"like: unknown instrument {like!r}; {suggestion(like, FORMATS)}")
-        return merged(_presets()[like], given)
+        return merged(PRESETS[like], given)
 
     def preset(self) -> "Instrument":
         """The built-in one that it is like."""
@@ -202,8 +200,3 @@ def find_instrument(choice: str | Described) -> Described:
     if choice not in FORMATS:
         raise InputError(f"unknown instrument {choice!r}; {suggestion(choice, FORMATS)}")
     return Described(name=choice, instrument=Instrument.parse({"like": choice}))
-
-
-@cache
-def _presets() -> dict[str, dict[str, Any]]:
-    return tomli.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))

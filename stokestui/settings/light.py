@@ -1,7 +1,7 @@
 """What share of a pixel's light comes from its magnetic atmosphere."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, StrictBool, model_validator
 
@@ -10,7 +10,6 @@ from stokestui.settings.merging import merged
 
 MIN_FILLING = 0.01
 _CARDS = {"stray_light": "STRAYLGT", "filling_factor": "FILLFACT"}
-LIGHT_CARDS = tuple(_CARDS.values())
 
 
 class Light(Model):
@@ -54,9 +53,9 @@ class Light(Model):
     def over(self, defaults: "Light") -> "Light":
         return Light.parse(merged(defaults.part(Light), self.part(Light)))
 
-    def cards(self) -> dict[str, Any]:
+    def cards(self) -> dict[str, float | bool]:
         return {card: getattr(self, key) or False for key, card in _CARDS.items()}
 
     @staticmethod
-    def of_cards(cards: Mapping[str, Any]) -> "Light":
+    def of_cards(cards: Mapping[str, object]) -> "Light":
         return Light.parse({key: cards.get(card) for key, card in _CARDS.items()})

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -27,7 +27,7 @@ class Line(Model, units={"wavelength": "Angstrom"}):
     # Opacity; only the ratios between lines fitted together matter.
     strength: Annotated[Positive, within(1e-9, 1e9)] = 1.0
 
-    def __init__(self, *unnamed: object, **keys: Any) -> None:
+    def __init__(self, *unnamed: object, **keys: object) -> None:
         if unnamed:
             raise InputError("name the keys, as in Line(wavelength=6302.5, j=(1, 0), g=(2.5, 0))")
         super().__init__(**self.parse(keys).part(Line))

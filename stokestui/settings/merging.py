@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from stokestui.base.validation import Keys
+
 Layer = Mapping[str, Any]
 
 # What `calibrate = false` turns off.
@@ -19,12 +21,12 @@ class _Exactly(NamedTuple):
     value: Any
 
 
-def merged(*layers: Layer) -> dict[str, Any]:
+def merged(*layers: Layer) -> Keys:
     """Each layer over those before it: tables key by key, and any other value as a whole.
 
     None leaves what is below, and so does `true` for `psf` and `calibrate`.
     """
-    settings: dict[str, Any] = {}
+    settings: Keys = {}
     for layer in layers:
         for key, value in layer.items():
             if isinstance(value, _Exactly):
@@ -36,9 +38,9 @@ def merged(*layers: Layer) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def changed(settings: Layer, changes: Layer) -> dict[str, Any]:
+def changed(settings: Layer, changes: Layer) -> Keys:
     """With just the named keys replaced. They may be dotted, and None takes one out."""
-    by_depth: dict[int, dict[str, Any]] = {}
+    by_depth: dict[int, Keys] = {}
     for dotted, value in changes.items():
         *tables, key = parts = key_parts(dotted)
         if tables and tables[0] in _IN_ANY_CASE:

@@ -67,8 +67,8 @@ class TableSettings(Model, units={"ranges": {"theta": "rad"}}):
         check_names(self.ranges, self.all_ranges(), complete=False)
         for name, (low, high) in self.ranges.items():
             least, most = PARAMETERS[name].limits
-            if low < least or high > most + 1e-4 * (name == "theta"):
-                hint = ": it is in radians, and symmetric about π/2" * (name == "theta")
+            if low < least or high > (most + 1e-4 if name == "theta" else most):
+                hint = ": it is in radians, and symmetric about π/2" if name == "theta" else ""
                 raise ValueError(f"ranges.{name} must lie from {least:g} to {most:g}{hint}")
         if self.all_ranges()["s"][0] < LEAST_FARADAY_S:
             raise ValueError(f"ranges.s must start at {LEAST_FARADAY_S} or more, where ρ is known")

@@ -6,7 +6,7 @@ from astropy.io import fits
 from astropy.wcs import WCS
 
 from stokestui.ambiguity import resolve
-from stokestui.ambiguity.geometry import Geometry
+from stokestui.ambiguity.geometry import SurfaceGeometry
 from stokestui.ambiguity.potential import potential_field
 from stokestui.data.coordinates import rotated_grid
 from tests.ambiguity import fields
@@ -65,7 +65,7 @@ def directions_by_sunpy(cards, shape):
 def test_heliographic_components_agree_with_sunpy(grid):
     cards = PLACE | GRIDS[grid]
     for index, direction in enumerate(directions_by_sunpy(cards, (8, 10))):
-        found = Geometry.of(cards).pointing.heliographic(direction, *np.indices((8, 10)))
+        found = SurfaceGeometry.of(cards).pointing.heliographic(direction, *np.indices((8, 10)))
         np.testing.assert_allclose(found.T - np.eye(3)[index], 0, atol=1e-4)
         # The maps hold either this vector or its twin, so compare those that were chosen rightly.
         for sign in 1, -1:
@@ -79,9 +79,11 @@ def test_heliographic_components_agree_with_sunpy(grid):
 def test_other_cards_give_the_same_pointing():
     cards = PLACE | GRIDS["PC"]
     other = {key: value for key, value in cards.items() if key not in ("HGLT_OBS", "DSUN_OBS")}
-    assert Geometry.of(other).pointing is None
+    assert SurfaceGeometry.of(other).pointing is None
     other |= {"CRLT_OBS": -6.5, "RSUN_OBS": 970.007}
-    assert Geometry.of(other).pointing[2:] == pytest.approx(Geometry.of(cards).pointing[2:], 1e-5)
+    assert SurfaceGeometry.of(other).pointing[2:] == pytest.approx(
+        SurfaceGeometry.of(cards).pointing[2:], 1e-5
+    )
 
 
 @pytest.mark.parametrize("layout", ["plain", "tall pixels", "transposed"])
@@ -98,5 +100,5 @@ def test_the_potential_field_is_recovered_from_its_line_of_sight_part(place, lay
         vector = vector[[1, 0, 2]].transpose(0, 2, 1)
         cards |= {"PC1_1": 0, "PC1_2": 1, "PC2_1": 1, "PC2_2": 0}
     true = vector[0] + 1j * vector[1]
-    found = potential_field(vector[2], Geometry.of(cards), 1)
+    found = potential_field(vector[2], SurfaceGeometry.of(cards), 1)
     assert abs(found - true).max() < 0.02 * abs(true).max()

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import stokestui
 from stokestui import InputError
-from stokestui.data.coordinates import pixel_area
 from stokestui.data.fits.images import Writer
+from stokestui.data.wcs import pixel_area
 from stokestui.instruments.formats.hinode import WAVELENGTH
 from stokestui.instruments.products import read_maps
 from tests import samples

@@ -8,7 +8,7 @@ import pytest
 import stokestui
 from stokestui import InputError, Line
 from stokestui.instruments.air import air_wavelengths, in_air
-from stokestui.instruments.inspection import look_at
+from stokestui.instruments.reading import look_at
 from stokestui.settings.lines import CATALOGUE
 from stokestui.views.summaries.items import observation_facts
 from tests import samples

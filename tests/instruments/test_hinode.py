@@ -6,7 +6,7 @@ from astropy.io import fits
 
 import stokestui
 from stokestui import Flag, InputError
-from stokestui.data.coordinates import pixel_steps
+from stokestui.data.wcs import pixel_steps
 from stokestui.evaluation.flux import unsigned_flux
 from stokestui.instruments.opening import open_cube
 from stokestui.settings.files import FileSettings

@@ -29,6 +29,7 @@ from stokestui.base.validation import LARGEST
 from stokestui.data.storage import Key, Pin, RawArray, Stored, require_plausible, require_size
 
 Cards = Mapping[str, Any]  # header values by keyword
+NewCards = dict[str, Any]  # the same, for the caller to change
 BLOCK = 2880
 _DTYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 # A card with more axes or columns than the standard's 999, or a size that no file has.
@@ -145,10 +146,17 @@ class Image:
             require_size(path, self._offset + place["datSpan"])
         require_plausible(path, self.shape, self._dtype)
 
+    @property
+    def bunit(self) -> str:
+        """Not `unit`, by which an astropy Quantity is known."""
+        return str(self.cards.get("BUNIT") or "").strip()
+
     def in_unit(self, ours: str, name: str, usual: str = "") -> "Image":
         """The image converted from its BUNIT, or from the `usual` unit if it has none."""
-        unit = str(self.cards.get("BUNIT") or "").strip() or usual
-        times, converted = factor(unit, ours, f"{self.path}: BUNIT of {name}"), copy.copy(self)
+        times, converted = (
+            factor(self.bunit or usual, ours, f"{self.path}: BUNIT of {name}"),
+            copy.copy(self),
+        )
         converted._scale, converted._zero = times * self._scale, times * self._zero
         return converted
 
@@ -217,6 +225,22 @@ def first_image(path: Path) -> Image:
     raise InputError(f"{path}: holds no image")
 
 
+def images_in(path: Path, hdus: fits.HDUList) -> dict[str, Image]:
+    """The images of an open file by name, or by number if they have none. They pin its content."""
+    pin = Pin(path)
+    return {
+        hdu.name or str(index): Image(path, hdu, pin)
+        for index, hdu in enumerate(hdus)
+        if hdu.is_image and hdu.shape
+    }
+
+
+def named_image(path: Path, name: str) -> Image | None:
+    with opened(path) as hdus:
+        found = name in hdus and hdus[name].is_image and hdus[name].shape
+        return Image(path, hdus[name]) if found else None
+
+
 class Writer:
     """Lays out the images of a new file, and fills them box by box in any order."""
 
@@ -229,7 +253,7 @@ class Writer:
         dtype = np.dtype(dtype).newbyteorder(">")
         bits = next(bits for bits, kind in _DTYPES.items() if kind == dtype)
         axes = {f"NAXIS{axis}": length for axis, length in enumerate(shape[::-1], 1)}
-        layout: dict[str, Any] = {"BITPIX": bits, "NAXIS": len(shape), **axes}
+        layout: NewCards = {"BITPIX": bits, "NAXIS": len(shape), **axes}
         if self._end:
             layout = {"XTENSION": "IMAGE", **layout, "PCOUNT": 0, "GCOUNT": 1, "EXTNAME": name}
         else:

@@ -1,1 +1,1 @@
-"""One reader for each format of file."""
+"""One module for each format of spectra or of maps."""

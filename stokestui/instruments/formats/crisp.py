@@ -5,50 +5,47 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.base.files import named_errors
-from stokestui.data.coordinates import direction_in, grid_through, has_pointing, image_cards
+from stokestui.data.coordinates import grid_through, image_cards
 from stokestui.data.cube import Cube
-from stokestui.data.fits.images import Cards, Image, opened, real
+from stokestui.data.fits.images import Cards, Image, NewCards, opened, real
 from stokestui.data.storage import RawArray
-from stokestui.instruments.layout import Hints, choose_scan, cube_of, fitted_axes
+from stokestui.data.wcs import direction_of, has_pointing, pixel_steps
+from stokestui.instruments.layout import Source, choose_scan, cube_of, fitted_axes
 from stokestui.instruments.wavelengths import angstroms, lacking
 
 AXES = ("scan", "stokes", "wavelength", "y", "x")
 HEADER_BYTES = 512
 _IDL_TYPES = {"1": "u1", "2": "i2", "3": "i4", "4": "f4", "5": "f8", "12": "u2"}
 _Q_NORTH = "(+HPLT,-HPLN,+HPRZ)"  # POLCCONV: +Q to the north, and angles from there to the east
-ALIGNED, UNKNOWN = (
-    5,
-    120,
-)  # CSYER1 after an alignment with HMI, and of an unknown orientation
+ALIGNED, UNKNOWN = 5, 120  # CSYER1 after an alignment with HMI, and of an unknown orientation
 
 
-def is_crisp(image: Image) -> bool:
-    tabulated = any(image.cards.get(f"CTYPE{axis}") == "WAVE-TAB" for axis in (1, 3))
-    return tabulated and len(image.shape) >= 4
+def is_crisp(source: Source) -> bool:
+    tabulated = any(source.image.cards.get(f"CTYPE{axis}") == "WAVE-TAB" for axis in (1, 3))
+    return tabulated and len(source.image.shape) >= 4
 
 
-def open_solarnet(image: Image, hints: Hints) -> Cube:
-    path = image.path
+def open_solarnet(source: Source) -> Cube:
+    path, image = source.path, source.image
     if image.cards.get("CTYPE1") == "WAVE-TAB":
         raise _transposed(path)
     axes = fitted_axes(path, image.shape, AXES[-max(4, len(image.shape)) :])
     scans, _, points, rows, columns = (1, *image.shape)[-5:]
-    scan = choose_scan(path, scans, hints.scan)
+    scan = choose_scan(path, scans, source.scan)
     table, cavities = _extensions(path, scans, points)
     table = {name: values[scan] for name, values in table.items()}
-    wavelength = hints.wavelength
+    wavelength = source.wavelength
     if wavelength is None:
         wavelength = angstroms(path, table["WAVE"][:, 0, 0], image.cards.get("CUNIT3", "nm"))
     cube = cube_of(path, "crisp", image, axes, wavelength, scan)
     cube = replace(cube, cards=_cards(image, table, scans))
     if has_pointing(cube.cards) and str(image.cards.get("POLCCONV")).replace(" ", "") == _Q_NORTH:
-        plus_q, mirrored = direction_in(cube.cards, 90)
+        plus_q, mirrored = direction_of(pixel_steps(cube.cards), 90)
         cube = replace(cube, plus_q=plus_q, mirrored=mirrored)
     if len(cavities) != 1:  # several are those of as many prefilters, and a cube has room for one
         return cube
@@ -77,7 +74,7 @@ def _extensions(path: Path, scans: int, points: int) -> tuple[dict[str, np.ndarr
     return dict(zip(names, np.moveaxis(values, -1, 0), strict=True)), cavities
 
 
-def _cards(image: Image, table: dict[str, np.ndarray], scans: int) -> dict[str, Any]:
+def _cards(image: Image, table: dict[str, np.ndarray], scans: int) -> NewCards:
     cards = image_cards(image.cards, 0, 0)
     # The header's own dates span all the scans.
     with suppress(KeyError, TypeError, ValueError, OverflowError):
@@ -114,7 +111,8 @@ def _option(options: str, name: str) -> int:
     return 0 if found[1] == "false" else int(found[1] or 1)
 
 
-def open_la_palma(path: Path, hints: Hints) -> Cube:
+def open_la_palma(source: Source) -> Cube:
+    path = source.path
     if path.stem.endswith("_sp"):
         raise _transposed(path)
     with named_errors(path, "it has no La Palma header"), path.open("rb") as file:
@@ -122,26 +120,26 @@ def open_la_palma(path: Path, hints: Hints) -> Cube:
         order = ">" if header.get("endian", "l").lower().startswith("b") else "<"
         dtype = np.dtype(order + _IDL_TYPES[header["datatype"]])
         columns, rows, planes = (int(header[key]) for key in ("nx", "ny", "nt"))
-    if hints.wavelength is None:
+    if source.wavelength is None:
         raise lacking(path)
-    if not (hints.axes or header.get("ns", "4" * ("stokes" in header)) == "4"):
+    if not (source.axes or header.get("ns", "4" if "stokes" in header else "") == "4"):
         raise InputError(
             f"{path}: its header names no four Stokes parameters; if it holds them, give the order"
             f" with the `axes` key, usually {list(AXES)}"
         )
-    scans, rest = divmod(planes, 4 * len(hints.wavelength) or planes + 1)
+    scans, rest = divmod(planes, 4 * len(source.wavelength) or planes + 1)
     if rest or not scans:
         raise InputError(
             f"{path}: its {planes} images are not whole scans of four Stokes parameters at"
-            f" {len(hints.wavelength)} wavelengths; see `wavelength`"
+            f" {len(source.wavelength)} wavelengths; see `wavelength`"
         )
-    lengths = dict(zip(AXES, (scans, 4, len(hints.wavelength), rows, columns), strict=True))
-    given = hints.axes or AXES
-    axes = ["scan"] * ("scan" not in given) + list(given)
+    lengths = dict(zip(AXES, (scans, 4, len(source.wavelength), rows, columns), strict=True))
+    given = source.axes or AXES
+    axes = list(given) if "scan" in given else ["scan", *given]
     if axes[-2:] != ["y", "x"]:
         raise InputError(f"{path}: is a stack of images, so `axes` must end with y and x")
     stored = RawArray(path, HEADER_BYTES, tuple(lengths[name] for name in axes), dtype)
-    return cube_of(path, "crisp", stored, axes, hints.wavelength, hints.scan)
+    return cube_of(path, "crisp", stored, axes, source.wavelength, source.scan)
 
 
 def _transposed(path: Path) -> InputError:

@@ -8,11 +8,11 @@ import numpy as np
 from stokestui.base.files import PathLike, named_errors, replacing
 from stokestui.base.parallel import Progress, in_order, silent
 from stokestui.data.cube import Cube
-from stokestui.data.fits.images import Image, Writer, number
+from stokestui.data.fits.images import Image, Writer, named_image, number
 from stokestui.instruments.layers import OPTICS
-from stokestui.instruments.layout import Axes, Hints, cube_of, fitted_axes, inferred_axes
+from stokestui.instruments.layout import Axes, Source, cube_of, fitted_axes, inferred_axes
 from stokestui.instruments.psf import read_profile
-from stokestui.instruments.wavelengths import angstroms, extension, lacking, of_image
+from stokestui.instruments.wavelengths import angstroms, lacking, of_image
 from stokestui.settings.files import AXES, expanded
 from stokestui.settings.instruments import Described
 from stokestui.settings.lines import as_card, card_json
@@ -26,17 +26,18 @@ _CTYPES = {
 }
 
 
-def open_generic(image: Image, hints: Hints) -> Cube:
+def open_generic(source: Source) -> Cube:
+    image = source.image
     path, shape, named = image.path, image.shape, _named_axes(image)
-    wavelength = _wavelengths(image, named) if hints.wavelength is None else hints.wavelength
+    wavelength = _wavelengths(image, named) if source.wavelength is None else source.wavelength
     usual = (
         len(shape) == 4
         and shape[:2] == (4, len(wavelength))
         and all(name in ("", default) for name, default in zip(named, AXES, strict=True))
     )
-    axes = hints.axes or (AXES if usual else inferred_axes(path, shape, len(wavelength), named))
+    axes = source.axes or (AXES if usual else inferred_axes(path, shape, len(wavelength), named))
     axes = fitted_axes(path, shape, axes)
-    cube = cube_of(path, "generic", image, axes, wavelength, hints.scan, image.cards)
+    cube = cube_of(path, "generic", image, axes, wavelength, source.scan, image.cards)
     if not (cube.cards.get("SIMULATE") and "OPTICS" in image.cards):
         return cube
     return replace(cube, optics=_optics(image), plus_q=0)
@@ -69,7 +70,7 @@ def _named_axes(image: Image) -> Axes:
 
 
 def _wavelengths(image: Image, named: Axes) -> np.ndarray:
-    if grid := extension(image.path):
+    if grid := named_image(image.path, "WAVELENGTH"):
         return of_image(grid)
     cards, path = image.cards, image.path
     axis = len(named) - named.index("wavelength") if "wavelength" in named else 0

@@ -1,7 +1,6 @@
 """Hazel2's HDF5 input: a list of pixels, which becomes one row."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,17 @@ from stokestui.base.files import named_errors
 from stokestui.base.finding import wavelength_files
 from stokestui.data.cube import Cube
 from stokestui.data.storage import require_plausible
-from stokestui.instruments.layout import Hints, cube_of, fitted_axes
+from stokestui.instruments.layout import Source, cube_of, fitted_axes
 from stokestui.instruments.wavelengths import lacking, read_wavelengths
 
 AXES = ("x", "wavelength", "stokes")
 NOISE_PIXELS = 200
 
 
-def open_hazel2(path: Path, hints: Hints) -> Cube:
+def open_hazel2(source: Source) -> Cube:
     import h5py  # slow to import
 
+    path = source.path
     with named_errors(path, "it is damaged, cut short or not HDF5"):
         path.open("rb").close()  # for the system's own words, which h5py buries
         # It closes with its last dataset. A lock would fail on NFS, and would keep writers out.
@@ -32,12 +32,12 @@ def open_hazel2(path: Path, hints: Hints) -> Cube:
         if isinstance(dataset, h5py.Dataset) and _lies_elsewhere(dataset, file):
             raise InputError(f"{path}: keeps {dataset.name} in other files, which are not read")
     require_plausible(path, stokes.shape or (), stokes.dtype)
-    axes, wavelength = fitted_axes(path, stokes.shape or (), hints.axes or AXES), hints.wavelength
+    axes, wavelength = fitted_axes(path, stokes.shape or (), source.axes or AXES), source.wavelength
     if wavelength is None:
         if len(beside := wavelength_files(path)) != 1:
             raise lacking(path, f", and {len(beside)} *.wavelength files lie beside it")
         wavelength = read_wavelengths(beside[0])
-    cube = cube_of(path, "hazel2", stokes, axes, wavelength, hints.scan)
+    cube = cube_of(path, "hazel2", stokes, axes, wavelength, source.scan)
     has_noise = getattr(sigma, "shape", None) == stokes.shape and tuple(axes) == AXES
     return replace(cube, noise=_noise(sigma) if has_noise and stokes.size else None)
 

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.coordinates import direction_in, image_cards, rotated_grid, tolerance
+from stokestui.data.coordinates import image_cards, rotated_grid, tolerance
 from stokestui.data.cube import Cube
-from stokestui.data.fits.images import Image, number, real
+from stokestui.data.fits.images import Image, NewCards, first_image, number, real
+from stokestui.data.wcs import direction_of, pixel_steps
 from stokestui.instruments.formats.raster import LEAST_STEP, NO_RASTER, even_columns, usual_step
+from stokestui.instruments.layout import Source
 from stokestui.instruments.slits import Slit, chosen_scan
 
 MAX_STEPS = 8192  # the mechanism has about 2,000 positions
@@ -23,12 +24,12 @@ WRAP = 2**16
 _DOUBLED = {0: [], 1: [0], 2: [0, 3], 3: [0, 1, 2, 3]}  # Stokes parameters, by SPBSHFT
 
 
-def is_hinode(image: Image) -> bool:
-    return image.cards.get("INSTRUME") == "SOT/SP"
+def is_hinode(source: Source) -> bool:
+    return source.image.cards.get("INSTRUME") == "SOT/SP" and len(source.image.shape) == 3
 
 
-def open_hinode(images: Sequence[Image], scan: int | None) -> Cube:
-    slits = chosen_scan(images, scan)
+def open_hinode(source: Source) -> Cube:
+    slits = chosen_scan([source.image, *map(first_image, source.files[1:])], source.scan)
     first, last = slits[0].image, slits[-1].image
     for slit in slits:
         _check(slit.image, first)
@@ -48,12 +49,14 @@ def open_hinode(images: Sequence[Image], scan: int | None) -> Cube:
     pointing = _pointing(slits, columns) if is_raster else NO_RASTER
     # The calibration has put +Q along solar east-west, and has taken out the orbit's shift.
     sense = -1 if _xcen_step(slits) < -LEAST_STEP else 1
-    plus_q, mirrored = direction_in(rotated_grid((sense, 1), real(first.cards, "CROTA2") or 0), 0)
+    steps_on_sky = pixel_steps(rotated_grid((sense, 1), real(first.cards, "CROTA2") or 0))
+    plus_q, mirrored = direction_of(steps_on_sky, 0)
+    name = f"{first.path} and {len(slits) - 1} more" if len(slits) > 1 else str(first.path)
     return Cube(
-        name=f"{first.path} and {len(slits) - 1} more" if len(slits) > 1 else str(first.path),
+        name=name,
         instrument="hinode-sp",
         shape=(rows, len(steps)),
-        wavelength=WAVELENGTH,
+        wavelength=source.wavelength_or(WAVELENGTH, name),
         read=read,
         axis=1,
         cards=image_cards(cards | pointing),
@@ -136,7 +139,7 @@ def _xcen_step(slits: Sequence[Slit]) -> float:
     return usual_step(_by_step(slits, "west")) / scale
 
 
-def _pointing(slits: Sequence[Slit], columns: np.ndarray) -> dict[str, Any]:
+def _pointing(slits: Sequence[Slit], columns: np.ndarray) -> NewCards:
     """The linear WCS from the first slit; none if the others' XCEN and YCEN contradict it."""
     first, cards = slits[0], slits[0].image.cards
     x_scale, y_scale = (abs(real(cards, key) or 0) for key in ("XSCALE", "YSCALE"))

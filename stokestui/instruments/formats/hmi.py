@@ -7,10 +7,12 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.base.finding import HMI_PRODUCT, HMI_STOKES, hmi_name, hmi_product
-from stokestui.data.coordinates import image_cards, is_mirrored
+from stokestui.data.coordinates import image_cards
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Image, first_image
 from stokestui.data.maps import Maps
+from stokestui.data.wcs import is_mirrored
+from stokestui.instruments.layout import Source, choose_scan
 from stokestui.instruments.motion import observer_across, observer_speed, observer_tilt
 from stokestui.instruments.vectors import read_field, vector_maps
 
@@ -20,21 +22,29 @@ REST = 6173.3433  # Å: the pipeline has the line at rest in the middle of the t
 WAVELENGTH = REST + 0.06761 * (np.arange(6) - 2.5)
 
 
-def stokes_segments(files: Sequence[Path]) -> list[Path]:
-    return [path for path in files if hmi_name(path)[1] in HMI_STOKES]
+def _stokes_segments(source: Source) -> list[Path]:
+    return [path for path in source.files if hmi_name(path)[1] in HMI_STOKES]
 
 
-def open_hmi(files: Sequence[Path]) -> Cube:
-    paths = stokes_segments(files)
+def is_hmi(source: Source) -> bool:
+    """Files exported "as is" have no keywords, so their names must do."""
+    return len(source.image.shape) == 2 and bool(_stokes_segments(source))
+
+
+def open_hmi(source: Source) -> Cube:
+    paths = _stokes_segments(source)
     if not paths:
-        raise InputError(f"{files[0]}: is not named as a segment of hmi.S_720s is, like *.I0.fits")
+        raise InputError(
+            f"{source.path}: is not named as a segment of hmi.S_720s is, like *.I0.fits"
+        )
     _require_one_record(paths)
     images = _images({hmi_name(path)[1]: path for path in paths}, HMI_STOKES)
+    choose_scan(source.path, 1, source.scan)
     # Segment 0 is the reddest.
     planes = [images[f"{stokes}{tuning}"] for stokes in "IQUV" for tuning in range(5, -1, -1)]
     first = images["I0"]
     rows, columns = first.shape
-    cards = image_cards(first.cards)
+    cards, name = image_cards(first.cards), f"{first.path} and {len(planes) - 1} more"
 
     def read(span: slice) -> np.ndarray:
         counts = np.empty((len(planes), len(range(rows)[span]), columns), np.float32)
@@ -43,10 +53,10 @@ def open_hmi(files: Sequence[Path]) -> Cube:
         return counts.reshape(4, len(WAVELENGTH), -1, columns)
 
     return Cube(
-        name=f"{first.path} and {len(planes) - 1} more",
+        name=name,
         instrument="hmi",
         shape=(rows, columns),
-        wavelength=WAVELENGTH,
+        wavelength=source.wavelength_or(WAVELENGTH, name),
         read=read,
         cards=cards,
         files=tuple(paths),
@@ -110,7 +120,7 @@ def _images(paths: dict[str, Path], needed: Sequence[str]) -> dict[str, Image]:
     if missing := [name for name in needed if name not in paths]:
         raise InputError(
             f"{next(iter(paths.values()))}: its HMI record lacks the"
-            f" segment{'s' * (len(missing) > 1)} {', '.join(missing)}"
+            f" segment{'s' if len(missing) > 1 else ''} {', '.join(missing)}"
         )
     images = {name: first_image(path) for name, path in paths.items()}
     first = images[needed[0]]

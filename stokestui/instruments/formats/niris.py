@@ -10,24 +10,25 @@ from stokestui.data.coordinates import image_cards
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Image, number
 from stokestui.data.maps import Maps
-from stokestui.instruments.layout import Hints, cube_of, fitted_axes
+from stokestui.instruments.layout import Source, cube_of, fitted_axes
 from stokestui.instruments.vectors import vector_maps
 from stokestui.settings.files import AXES
 
 USUAL_REFERENCE = 15648.5  # Å
 
 
-def is_niris(image: Image) -> bool:
-    return "STARTWV" in image.cards and "ENDWV" in image.cards
+def is_niris(source: Source) -> bool:
+    return "STARTWV" in source.image.cards and "ENDWV" in source.image.cards
 
 
-def open_niris(image: Image, hints: Hints) -> Cube:
-    axes, wavelength = fitted_axes(image.path, image.shape, hints.axes or AXES), hints.wavelength
+def open_niris(source: Source) -> Cube:
+    image = source.image
+    axes, wavelength = fitted_axes(image.path, image.shape, source.axes or AXES), source.wavelength
     if wavelength is None:
         start, end = (number(image.cards, key, image.path) for key in ("STARTWV", "ENDWV"))
         offsets = np.linspace(start, end, image.shape[axes.index("wavelength")])
         wavelength = _reference(image) + offsets
-    return cube_of(image.path, "niris", image, axes, wavelength, hints.scan, image.cards)
+    return cube_of(image.path, "niris", image, axes, wavelength, source.scan, image.cards)
 
 
 def _reference(image: Image) -> float:

@@ -9,10 +9,11 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.base.finding import is_fits
-from stokestui.data.coordinates import image_cards, is_mirrored
+from stokestui.data.coordinates import image_cards
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Image, number, opened, real
-from stokestui.instruments.layout import Hints, cube_of, fitted_axes
+from stokestui.data.wcs import is_mirrored
+from stokestui.instruments.layout import Source, cube_of, fitted_axes
 from stokestui.instruments.motion import observer_across, observer_speed
 from stokestui.instruments.wavelengths import angstroms, lacking
 
@@ -23,21 +24,21 @@ PER_KELVIN = 0.040323  # Å
 LEAST_STEP = 30  # V between tunings; one of 70 mÅ is 200 V, and each wavers by a few
 
 
-def is_phi(image: Image) -> bool:
-    return image.cards.get("INSTRUME") == "PHI"
+def is_phi(source: Source) -> bool:
+    return source.image.cards.get("INSTRUME") == "PHI"
 
 
-def open_phi(image: Image, hints: Hints) -> Cube:
-    path, shape = image.path, image.shape
+def open_phi(source: Source) -> Cube:
+    path, image, shape = source.path, source.image, source.image.shape
     if len(shape) != 4 or 0 in shape:
         raise InputError(f"{path}: has shape {shape}; give PHI's level-2 `stokes` file")
     old = shape[2:] == (4, 6) and shape[:2] != (6, 4)
-    axes = fitted_axes(path, shape, hints.axes or (OLD_AXES if old else AXES))
-    wavelength = hints.wavelength
+    axes = fitted_axes(path, shape, source.axes or (OLD_AXES if old else AXES))
+    wavelength = source.wavelength
     if wavelength is None:
         wavelength = _wavelengths(image, shape[axes.index("wavelength")])
     # In the old order too, the WCS of the image is on the header's axes 1 and 2.
-    cube = cube_of(path, "phi", image, axes, wavelength, hints.scan)
+    cube = cube_of(path, "phi", image, axes, wavelength, source.scan)
     cards, cavity_file = image_cards(image.cards), _cavity_file(image)
     return replace(
         cube,

@@ -1,11 +1,13 @@
 """The even grid on which the steps of a slit lie."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.data.coordinates import direction_of, grid_through, tolerance
+from stokestui.data.coordinates import grid_through, tolerance
+from stokestui.data.fits.images import NewCards
+from stokestui.data.wcs import direction_of
 
 NO_RASTER = {"RASTER": False}  # the card of an image whose columns are not even steps on the sky
 LEAST_STEP = 0.25  # pixels; a slit that stares moves less as it follows the Sun's rotation
@@ -15,8 +17,8 @@ OFF_GRID = 0.2  # steps, RMS; strides of random length would be 0.29 from a whol
 
 class Raster(NamedTuple):
     columns: np.ndarray  # where each step of the file belongs
-    cards: dict[str, Any]  # the WCS of those columns, if they have one
-    west: tuple[float, bool] | None = None  # as `direction_in` gives it
+    cards: NewCards  # the WCS of those columns, if they have one
+    west: tuple[float, bool] | None = None  # as `direction_of` gives it
 
     @property
     def width(self) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from astropy.units import Quantity
 
 from stokestui.base.errors import InputError
 from stokestui.base.files import named_errors
@@ -13,7 +14,7 @@ from stokestui.data.coordinates import image_cards, mjd_of
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Cards, first_image
 from stokestui.instruments.formats.raster import Raster, raster_of
-from stokestui.instruments.layout import Hints, choose_scan, matching
+from stokestui.instruments.layout import Source, choose_scan, matching
 from stokestui.instruments.motion import observer_speed
 from stokestui.instruments.wavelengths import angstroms
 
@@ -26,12 +27,16 @@ _SPECTRAL, _WEST, _NORTH = (
 RIGHT_VERSION, RIGHT_MJD = 2, 60_047
 
 
-def open_visp(path: Path, hints: Hints) -> Cube:
-    dataset = _load(path)
+def is_visp(source: Source) -> bool:
+    return source.image.cards.get("INSTRUME") == "VISP" and "DNAXIS" in source.image.cards
+
+
+def open_visp(source: Source) -> Cube:
+    dataset = _load(path := source.path)
     *_, steps, points, rows = dataset.shape
     # The package would turn a missing file into NaN without a word, so only its index is used.
     names = np.reshape(dataset.files.fileuri_array, (4, -1, steps))
-    scan = choose_scan(path, names.shape[1], hints.scan)
+    scan = choose_scan(path, names.shape[1], source.scan)
     raster = _raster(dataset, scan)
     slits = {int(raster.columns[i]): files for i, files in _slits(path, names[:, scan]).items()}
     columns = range(raster.width)
@@ -43,7 +48,7 @@ def open_visp(path: Path, hints: Hints) -> Cube:
                 counts[column, stokes] = _frame(file, (points, rows))
         return counts.transpose(1, 2, 3, 0)
 
-    wavelength = hints.wavelength
+    wavelength = source.wavelength
     if wavelength is None:
         spectral = _world(dataset, scan, 0, np.arange(points), 0)[_SPECTRAL]
         wavelength = angstroms(path, spectral.to_value("Angstrom"))
@@ -64,7 +69,7 @@ def open_visp(path: Path, hints: Hints) -> Cube:
         present=tuple(slits),
         plus_q=plus_q,
         mirrored=mirrored,
-        observer_speed=(observer_speed(first) + observer_speed(last)) / 2 * topocentric,
+        observer_speed=(observer_speed(first) + observer_speed(last)) / 2 if topocentric else 0,
     )
 
 
@@ -142,10 +147,8 @@ def _frame(path: Path, shape: tuple[int, int]) -> np.ndarray:
     return image.read().reshape(shape)
 
 
-def _world(dataset: Any, scan: int, step: Any, point: Any, row: Any) -> dict[str, Any]:
+def _world(dataset: Any, scan: int, step: Any, point: Any, row: Any) -> dict[str, Quantity]:
     """Quantities by their physical type."""
-    from astropy.units import Quantity
-
     wcs = dataset.wcs.low_level_wcs
     pixel = np.broadcast_arrays(row, point, step, *[scan] * (wcs.pixel_n_dim - 4), 0)
     values = wcs.pixel_to_world_values(*(axis.ravel() for axis in pixel))

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -12,7 +13,12 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.unpacking import COMPRESSED, open_bytes
 from stokestui.residuals.sources.epochs import TO_SECONDS
-from stokestui.residuals.sources.table import Table, from_arrays, residual_columns, without_fills
+from stokestui.residuals.sources.table import (
+    ColumnSource,
+    from_arrays,
+    residual_columns,
+    without_fills,
+)
 
 CDF_STARTS = (b"\xcd\xf3", b"\xcd\xf2")
 _ELEMENT = "GeomagneticField"  # in ImagCDF, followed by X, H, S, ...
@@ -25,7 +31,7 @@ class _Variable(NamedTuple):
     depends_on: str
 
 
-def read_cdf(path: Path) -> Table:
+def read_cdf(path: Path) -> ColumnSource:
     variables = _variables(path)
     times = {
         name: len(variable.values)
@@ -43,9 +49,8 @@ def read_cdf(path: Path) -> Table:
             if time:
                 own_times[label] = name if name in times else time
     elements = {n.removeprefix(_ELEMENT): n for n in arrays if n[:-1] == _ELEMENT}
-    return from_arrays(
-        str(path),
-        arrays,
+    return replace(
+        from_arrays(str(path), arrays),
         usual=residual_columns(list(arrays))
         or [name for name in elements.values() if np.isfinite(arrays[name]).any()],
         time=next(iter(times), None),

@@ -13,7 +13,7 @@ from stokestui.base.finding import find_files
 from stokestui.base.unpacking import open_bytes
 from stokestui.residuals.sources.cdf import CDF_STARTS, read_cdf
 from stokestui.residuals.sources.iaga import read_iaga
-from stokestui.residuals.sources.table import USUAL_FILLS, Table, without_fills
+from stokestui.residuals.sources.table import USUAL_FILLS, ColumnSource, without_fills
 from stokestui.residuals.sources.text import read_text_table
 from stokestui.settings import SeriesSettings
 
@@ -21,7 +21,7 @@ from stokestui.settings import SeriesSettings
 _IAGA_START = re.compile(rb"(?im)^(\xef\xbb\xbf)?[ \t]*format[ \t:]+IAGA[- ]?2002")
 
 
-def open_table(paths: Paths, settings: SeriesSettings) -> Table:
+def open_table(paths: Paths, settings: SeriesSettings) -> ColumnSource:
     """Several files, such as an observatory's days, follow one another."""
     first, *others = tables = [_open(path, settings) for path in find_files(paths)]
     if not others:
@@ -40,7 +40,7 @@ def open_table(paths: Paths, settings: SeriesSettings) -> Table:
     return replace(first, name=f"{first.name} and {len(others)} more", read=read)
 
 
-def _open(path: Path, settings: SeriesSettings) -> Table:
+def _open(path: Path, settings: SeriesSettings) -> ColumnSource:
     with open_bytes(path) as file:
         start = file.read(2000)
     if start.startswith(b"SIMPLE  =") or path.name.lower().endswith((".fits.gz", ".fts.gz")):

@@ -1,13 +1,15 @@
 """A simulated satellite magnetometer."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from stokestui.base.parsing import DAY
-from stokestui.residuals.sources.table import Table, from_arrays
+from stokestui.residuals.sources.table import ColumnSource, from_arrays
 from stokestui.settings import SatelliteSettings
 
 
-def simulate_satellite(settings: SatelliteSettings) -> Table:
+def simulate_satellite(settings: SatelliteSettings) -> ColumnSource:
     """A polar orbit sampled each minute. The noise has a lognormal scale that drifts over a day,
     and is doubled by day and tripled toward the poles."""
     from scipy.signal import lfilter
@@ -30,9 +32,8 @@ def simulate_satellite(settings: SatelliteSettings) -> Table:
         "Kp": np.round(3 * (2 + activity).clip(0, 9)) / 3,
         "F_res": scale * random.standard_normal(len(time)),
     }
-    return from_arrays(
-        "the simulated satellite",
-        columns,
+    return replace(
+        from_arrays("the simulated satellite", columns),
         usual=["F_res"],
         time="time",
         units={"F_res": "nT"},

@@ -1,6 +1,7 @@
 """IAGA-2002 files of geomagnetic observatories."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.parsing import DAY, with_leap_seconds
 from stokestui.base.unpacking import open_text
-from stokestui.residuals.sources.table import Table, from_arrays
+from stokestui.residuals.sources.table import ColumnSource, from_arrays
 
 FILLS = (99999, 88888)  # missing, and not observed
 
 
-def read_iaga(path: Path) -> Table:
+def read_iaga(path: Path) -> ColumnSource:
     with open_text(path) as file:
         lines = [line.replace("|", " ").split() for line in file]
     start = next((n for n, words in enumerate(lines) if _starts(words, "DATE TIME")), None)
@@ -29,9 +30,8 @@ def read_iaga(path: Path) -> Table:
     }
     aliases = {station + element.upper(): element for element in elements}
     aliases |= {n.upper(): e for n, e in zip(names, elements, strict=True) if n not in elements}
-    return from_arrays(
-        str(path),
-        arrays | {"time": time},
+    return replace(
+        from_arrays(str(path), arrays | {"time": time}),
         usual=[element for element in elements if np.isfinite(arrays[element]).any()],
         time="time",
         units={

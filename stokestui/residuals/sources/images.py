@@ -8,41 +8,35 @@ from pathlib import Path
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.fits.images import Image, opened
+from stokestui.data.fits.images import images_in, opened
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
 from stokestui.data.quantities import FITTED, shown_unit, unit_of
-from stokestui.data.storage import Pin
 from stokestui.evaluation import on_result, paired
-from stokestui.residuals.sources.table import Table, from_arrays
+from stokestui.residuals.sources.table import ColumnSource, from_arrays
 
 MAX_SPECTRAL_VALUES = 1_000_000  # for each Stokes parameter; larger results are thinned evenly
 
 
-def read_images(path: Path) -> Table:
+def read_images(path: Path) -> ColumnSource:
     with opened(path) as hdus:
-        pin = Pin(path)
-        found = {
-            hdu.name or str(i): Image(path, hdu, pin)
-            for i, hdu in enumerate(hdus)
-            if hdu.is_image and hdu.shape
-        }
+        found = images_in(path, hdus)
     images = {
         name: image for name, image in found.items() if sum(size > 1 for size in image.shape) <= 2
     }
     if not images:
         raise InputError(f"{path}: holds no map or series")
-    return Table(
+    return ColumnSource(
         str(path),
         list(images),
         lambda kinds: {n: np.atleast_1d(images[n].read(dtype=np.float64).squeeze()) for n in kinds},
-        usual=list(images) * (len(images) == 1),
-        units={name: str(image.cards.get("BUNIT", "")) for name, image in images.items()},
+        usual=list(images) if len(images) == 1 else [],
+        units={name: image.bunit for name, image in images.items()},
         simulated=any(image.cards.get("SIMULATE") for image in images.values()),
     )
 
 
-def comparison_table(result: Maps, reference: Maps, normalise: bool = False) -> Table:
+def comparison_table(result: Maps, reference: Maps, normalise: bool = False) -> ColumnSource:
     """Result minus reference for the six quantities, with the azimuth wrapped to ±90°.
 
     The maps themselves are columns too, as `result.B` or `reference.FLAGS`, to select and group by.
@@ -64,7 +58,7 @@ def comparison_table(result: Maps, reference: Maps, normalise: bool = False) -> 
 
     units = {} if normalise else {name: shown_unit(name) for name in errors}
     simulated = result.simulated or reference.simulated
-    return Table(
+    return ColumnSource(
         "the comparison", [*errors, *places], read, list(errors), units=units, simulated=simulated
     )
 
@@ -78,7 +72,7 @@ def _spread(maps: Maps, name: str) -> np.ndarray | None:
     return maps[f"{name}_ERR"] * (maps.get("FILLING_FACTOR", 1) if unit_of(name) == "G" else 1)
 
 
-def spectra_table(observation: Observation, maps: Maps, normalise: bool = False) -> Table:
+def spectra_table(observation: Observation, maps: Maps, normalise: bool = False) -> ColumnSource:
     """Observed minus fitted I, Q, U and V, one spectrum after another.
 
     `wavelength` and the maps are columns too, to select and group by.

@@ -9,14 +9,14 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.base.parsing import DAY
-from stokestui.residuals.sources.table import Table
+from stokestui.residuals.sources.table import ColumnSource
 from stokestui.settings import SeriesSettings
 
 MAX_GROUPS = 24
 DERIVED = ("local_time", "daylight")
 
 
-class Sample(NamedTuple):
+class ResidualSample(NamedTuple):
     name: str
     values: np.ndarray  # a series or a map, with NaN for gaps
     time: np.ndarray | None
@@ -24,7 +24,7 @@ class Sample(NamedTuple):
     left_out: int  # pixels of a map that are NaN because they were not selected
 
 
-def samples_of(table: Table, settings: SeriesSettings) -> Iterator[Sample]:
+def samples_of(table: ColumnSource, settings: SeriesSettings) -> Iterator[ResidualSample]:
     names = [found for wanted in settings.column or table.usual for found in table.find(wanted)]
     if not names:
         raise InputError(f"{table.name}: name a `column`; it has {', '.join(table.columns)}")
@@ -34,12 +34,12 @@ def samples_of(table: Table, settings: SeriesSettings) -> Iterator[Sample]:
 
 
 def _samples(
-    table: Table,
+    table: ColumnSource,
     settings: SeriesSettings,
     names: list[str],
     minus: dict[str, str],
     error: dict[str, str],
-) -> Iterator[Sample]:
+) -> Iterator[ResidualSample]:
     """Of columns that have the same times."""
     partners = [of[name] for of in (minus, error) if of for name in names]
     columns = _Columns(table, settings, [*names, *partners])
@@ -60,11 +60,13 @@ def _samples(
             label, unit = f"{f'({label})' if minus else label} / {error[name]}", ""
         for group, rows in _groups(columns, settings.group, chosen):
             part, time = _part(values, rows, columns.time, settings.differences, table.name)
-            left_out = int((~rows).sum()) * (values.ndim == 2)
-            yield Sample(f"{label} ({group})" if group else label, part, time, unit, left_out)
+            left_out = int((~rows).sum()) if values.ndim == 2 else 0
+            yield ResidualSample(
+                f"{label} ({group})" if group else label, part, time, unit, left_out
+            )
 
 
-def _partners(table: Table, wanted: str | None, names: list[str]) -> dict[str, str]:
+def _partners(table: ColumnSource, wanted: str | None, names: list[str]) -> dict[str, str]:
     """One column for all the names, or a vector's components for as many."""
     if wanted is None:
         return {}
@@ -79,13 +81,13 @@ def _partners(table: Table, wanted: str | None, names: list[str]) -> dict[str, s
 class _Columns:
     """All that the settings use, read in one pass, under the names that they use."""
 
-    def __init__(self, table: Table, settings: SeriesSettings, numbers: list[str]) -> None:
+    def __init__(self, table: ColumnSource, settings: SeriesSettings, numbers: list[str]) -> None:
         def one(wanted: str) -> str:
             return _partners(table, wanted, [""])[""]
 
-        keys = [*settings.select, *[settings.group] * (settings.group is not None)]
+        keys = [key for key in (*settings.select, settings.group) if key is not None]
         derived = [key for key in keys if key in DERIVED and not table.matches(key)]
-        self._names = {key: one(key) for key in keys if key is not None and key not in derived}
+        self._names = {key: one(key) for key in keys if key not in derived}
         time = one(settings.time) if settings.time else table.time_of(numbers[0])
         longitude = next(
             (c for name in ("longitude", "lon", "long") for c in table.matches(name)), None
@@ -112,7 +114,7 @@ class _Columns:
         return self._arrays[self._names.get(key, key)]
 
 
-def _check_same_times(table: Table, columns: list[str]) -> None:
+def _check_same_times(table: ColumnSource, columns: list[str]) -> None:
     """Columns are paired row by row."""
     owners = {time: column for column in columns[::-1] if (time := table.time_of(column))}
     if len(owners) < 2:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -25,7 +24,7 @@ USUAL_FILLS = (
 
 
 @dataclass(frozen=True)
-class Table:
+class ColumnSource:
     """`read` takes all the names that are needed at once, and gives a series or a map for each.
 
     A number column is float, with NaN for gaps. Times are seconds since 1970, and labels are text.
@@ -64,7 +63,7 @@ class Table:
         return found
 
 
-def from_arrays(name: str, arrays: Mapping[str, np.ndarray], **details: Any) -> Table:
+def from_arrays(name: str, arrays: Mapping[str, np.ndarray]) -> ColumnSource:
     def read(kinds: Mapping[str, type]) -> dict[str, np.ndarray]:
         for column, kind in kinds.items():
             if kind is not str and arrays[column].dtype.kind not in "fiub":
@@ -73,7 +72,7 @@ def from_arrays(name: str, arrays: Mapping[str, np.ndarray], **details: Any) -> 
             c: arrays[c] if kind is str else arrays[c].astype(float) for c, kind in kinds.items()
         }
 
-    return Table(name, list(arrays), read, **details)
+    return ColumnSource(name, list(arrays), read)
 
 
 def without_fills(values: np.ndarray, fills: Sequence[float]) -> np.ndarray:

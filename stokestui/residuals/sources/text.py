@@ -12,7 +12,7 @@ from stokestui.base.errors import InputError
 from stokestui.base.parsing import CellError, is_number, to_labels, to_numbers, to_seconds
 from stokestui.base.rows import COMMENT, Layout, cells_in, lines_of
 from stokestui.residuals.sources.layout import DATE, Heading, heading_of, vector_parts
-from stokestui.residuals.sources.table import Table, residual_columns
+from stokestui.residuals.sources.table import ColumnSource, residual_columns
 
 SAMPLE_LINES = 300
 TIME_NAMES = ("timestamp", "datetime", "date_time", "time", "utc", "date")
@@ -20,7 +20,7 @@ _SUMMARY = r'[ "]*(grand )?(totals?|sum|mean|average):?"? *'  # the first cell o
 _CLOCK = re.compile(r"\s*\d{1,2}:\d\d")
 
 
-def read_text_table(path: Path, decimal: str | None, wanted: Sequence[str] = ()) -> Table:
+def read_text_table(path: Path, decimal: str | None, wanted: Sequence[str] = ()) -> ColumnSource:
     heading = heading_of(path, list(islice(lines_of(path), SAMPLE_LINES)), decimal, wanted)
     examples = {name: heading.example[cell] for name, (cell, _) in heading.places.items()}
     dated = sorted(
@@ -52,7 +52,7 @@ def read_text_table(path: Path, decimal: str | None, wanted: Sequence[str] = ())
     numeric = [name for name, cell in examples.items() if name not in dated and is_number(cell)]
     only = numeric or list(examples)
     usual = residual_columns(list(examples)) or (only if len(only) == 1 else [])
-    return Table(str(path), list(examples), read, usual, next(iter(dated), None))
+    return ColumnSource(str(path), list(examples), read, usual, next(iter(dated), None))
 
 
 def _cells(

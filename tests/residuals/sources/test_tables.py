@@ -11,7 +11,7 @@ from stokestui import InputError
 from stokestui.residuals import fit_file
 from stokestui.residuals.sources.files import open_table
 from stokestui.settings import SeriesSettings
-from tests.series.reading import samples
+from tests.residuals.sources.reading import samples
 
 VALUES = [1.5, -0.25, 1234.5, 7.0]
 CLEAN = "time,F_res,Kp\n2014-09-01 12:00,1.5,1\n2014-09-02 12:00,-0.25,2\n2014-09-03 12:00,1234.5,3\n2014-09-04 12:00,7,4\n"  # noqa: E501

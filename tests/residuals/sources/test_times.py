@@ -9,7 +9,7 @@ from cdflib import cdfepoch
 from stokestui import InputError
 from stokestui.base.parsing import to_seconds
 from stokestui.residuals.sources.epochs import TO_SECONDS
-from tests.series.reading import DOUBLE, EPOCH, EPOCH16, TT2000, iaga, samples, write_cdf
+from tests.residuals.sources.reading import DOUBLE, EPOCH, EPOCH16, TT2000, iaga, samples, write_cdf
 
 
 def posix(*parts):

@@ -10,7 +10,7 @@ import pytest
 from cdflib import cdfepoch
 
 from stokestui import InputError
-from tests.series.reading import DOUBLE, TT2000, iaga, samples, write_cdf
+from tests.residuals.sources.reading import DOUBLE, TT2000, iaga, samples, write_cdf
 
 ROWS = [(f"2019-03-01 00:0{n}:00.000", 20000 + n, 1500, 44000, 48400) for n in range(3)]
 CLEAN = iaga("TSTX TSTY TSTZ TSTF", ROWS)

@@ -1,0 +1,144 @@
+"""From a cube in counts to an observation: choose its lines, and measure its levels."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from stokestui.base.errors import InputError
+from stokestui.data.corrections import Corrections
+from stokestui.data.cube import Cube
+from stokestui.data.observation import Basis, Observation
+from stokestui.data.selection import select
+from stokestui.instruments.air import in_air
+from stokestui.instruments.calibration import find_corrections
+from stokestui.instruments.choosing import (
+    check_absorption,
+    check_grid,
+    choose_lines,
+    clear_of_others,
+    kept_wavelengths,
+    weights_of,
+)
+from stokestui.instruments.layers import layered
+from stokestui.instruments.levels import Levels, measure
+from stokestui.instruments.motion import at_rest, known_corrections, on_scale_of
+from stokestui.instruments.psf import response_of
+from stokestui.instruments.sampling import sample_of
+from stokestui.settings import Crop, ReadSettings
+from stokestui.settings.instruments import (
+    Calibration,
+)
+from stokestui.settings.lines import CATALOGUE, Line, LineChoice, find_lines
+
+NOISELESS = 1e-4  # of the continuum, in I; no instrument is so good
+
+
+class _Survey(NamedTuple):
+    """What a sample of the whole frame shows."""
+
+    cube: Cube  # at the wavelengths that are fitted, on the file's scale
+    weights: np.ndarray  # (4, wavelength)
+    levels: Levels
+    measured: Corrections
+    withheld: tuple[str, ...]  # the corrections that the sample could not support
+    dead: tuple[float, ...]  # the wavelengths that hold no measurement
+
+
+def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observation:
+    described, settings, wanted = layered(given, own)
+    instrument, catalogue = described.instrument, CATALOGUE | described.lines
+    check_grid(given)
+    lines = None if lines is None else find_lines(lines, catalogue)
+    whole, tracking = at_rest(in_air(given, catalogue, lines), wanted)
+    chosen = choose_lines(lines, whole, described)
+    fitted, kept = list(chosen.values()), kept_wavelengths(whole, chosen, settings, own)
+    whole = on_scale_of(fitted[0], whole)
+    selection = select(whole.shape, own.crop, own.binning, own.stride, whole.name)
+
+    cube, weights, levels, measured, withheld, dead = _survey(
+        whole, kept, chosen, catalogue, settings, wanted, own
+    )
+    shift = measured.wavelength or 0
+    relative = wanted.wavelength is True and measured.wavelength is not None
+    corrections = known_corrections(
+        cube, wanted, fitted[0].wavelength, selection, relative
+    )._replace(
+        slope=measured.slope,
+        wavelength=tracking + shift if tracking else measured.wavelength,
+        crosstalk=measured.crosstalk,
+    )
+    cube = replace(cube, wavelength=cube.wavelength + shift)
+    check_absorption(cube, chosen, levels.mean_profile)
+
+    continuum, noise = _continuum_and_noise(cube, levels, own, instrument.intensity_noise)
+    return Observation(
+        cube=cube.with_pixels(selection),
+        lines=chosen,
+        continuum=continuum,
+        noise=np.array(settings.noise or noise),
+        noiseless=bool(levels.noise[0] < NOISELESS * levels.continuum),
+        continuum_points=levels.continuum_points,
+        mean_profile=levels.mean_profile / continuum,
+        scatter=levels.scatter,
+        weights=weights,
+        response=response_of(settings.psf, cube.wavelength, fitted, instrument.quiet_sun.width),
+        corrections=corrections,
+        basis=Basis(bool(levels.quiet_pixels), relative, withheld, dead),
+        instrument=described,
+        whole=cube.shape,
+        whole_cards=cube.cards,
+        selection=selection,
+    )
+
+
+def _survey(
+    whole: Cube,
+    kept: np.ndarray,
+    chosen: dict[str, Line],
+    catalogue: dict[str, Line],
+    settings: ReadSettings,
+    wanted: Calibration,
+    own: ReadSettings,
+) -> _Survey:
+    """Measure levels and corrections, and drop the wavelengths that are dead or of other lines."""
+    fitted, cube = list(chosen.values()), _narrowed(whole, kept)
+    # Before the crop, so that a box inside a sunspot keeps the quiet Sun's continuum.
+    sample, dead = sample_of(
+        cube.with_pixels(select(cube.shape, Crop(), own.binning, 1, cube.name))
+    )
+    dead_wavelengths, kept, sample = cube.wavelength[dead], kept[~dead], sample[:, ~dead]
+    cube = _narrowed(whole, kept)
+    weights = weights_of(cube.wavelength, settings.weights or ())
+    levels = measure(sample, cube.wavelength, fitted, weights)
+    insisted = own.calibrate if isinstance(own.calibrate, Calibration) else Calibration()
+    measured, withheld = find_corrections(cube.wavelength, fitted, levels, wanted, insisted)
+
+    shift = measured.wavelength or 0
+    clear = clear_of_others(cube.wavelength + shift, levels.mean_profile, chosen, catalogue)
+    sample, weights = sample.compress(clear, axis=1), weights[:, clear]
+    cube = _narrowed(whole, kept[clear])
+    if measured.slope or not clear.all():
+        measured._replace(crosstalk=None).apply(sample, cube.wavelength)
+        levels = measure(sample, cube.wavelength + shift, fitted, weights)
+    return _Survey(cube, weights, levels, measured, withheld, tuple(dead_wavelengths.tolist()))
+
+
+def _narrowed(whole: Cube, kept: np.ndarray) -> Cube:
+    check_grid(cube := whole.with_wavelengths(kept))
+    return cube
+
+
+def _continuum_and_noise(
+    cube: Cube, levels: Levels, own: ReadSettings, intensity_noise: float
+) -> tuple[float, np.ndarray]:
+    """The continuum in counts, and the noise of I, Q, U and V in units of it."""
+    continuum = own.continuum or levels.continuum
+    if not 0.1 < continuum / levels.continuum < 30:
+        raise InputError(
+            f"{cube.name}: continuum = {continuum:g} is far from the {levels.continuum:.5g} counts"
+            " that the data have"
+        )
+    noise = (levels.noise if cube.noise is None else cube.noise / own.binning) / continuum
+    noise[0] = max(noise[0], intensity_noise * noise[3])
+    return continuum, noise
