@@ -27,7 +27,7 @@ TrustFrame = Annotated[
 @reads_spectra
 def inspect(reading: dict[str, Any], files: options.Files, as_json: options.Json = False) -> None:
     """Show what files hold: the instrument, grid, noise and mean profile."""
-    from stokestui.instruments.inspection import look_at
+    from stokestui.instruments.reading import look_at
     from stokestui.views.summaries.items import maps_summary, observation_summary
 
     found = look_at(files, **reading)

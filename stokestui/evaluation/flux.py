@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from stokestui.data.coordinates import pixel_area
 from stokestui.data.maps import Maps
+from stokestui.data.wcs import pixel_area
 
 NOISE_LEVELS = 3  # a weaker field is left out, as its modulus would add the noise up
 

@@ -9,7 +9,7 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike
 from stokestui.base.units import in_unit
-from stokestui.data.grids import Grid
+from stokestui.data.grids import PixelGrid
 from stokestui.data.maps import Maps, components, folded
 from stokestui.data.matching import matched
 from stokestui.data.quantities import FIELD, unit_of
@@ -78,7 +78,7 @@ def paired(result: MapsOrPath, reference: MapsOrPath, circular: bool = True) -> 
 
 def on_result(result: Maps, reference: Maps) -> Maps:
     """The reference on the result's pixels, with NaN where it does not reach."""
-    grid = Grid("the result", result.shape, result.cards)
+    grid = PixelGrid("the result", result.shape, result.cards)
     return matched(reference, "the reference", grid, result)
 
 

@@ -8,7 +8,7 @@ from stokestui.base.parallel import Progress, silent
 from stokestui.residuals.report import Fit, fit
 from stokestui.residuals.sources.files import open_table
 from stokestui.residuals.sources.selection import samples_of
-from stokestui.residuals.sources.table import Table
+from stokestui.residuals.sources.table import ColumnSource
 from stokestui.settings import MixtureSettings, ResidualSettings
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def fit_spectra(
 
 
 def fit_table(
-    table: Table, settings: ResidualSettings, progress: Progress = silent
+    table: ColumnSource, settings: ResidualSettings, progress: Progress = silent
 ) -> dict[str, Fit]:
     samples, fits = list(samples_of(table, settings)), {}
     for done, sample in enumerate(samples, 1):

@@ -18,7 +18,7 @@ from stokestui.instruments.formats.generic import write_generic
 from stokestui.residuals.sources.files import open_table
 from stokestui.residuals.sources.geomagnetic import simulate_satellite
 from stokestui.residuals.sources.images import comparison_table, spectra_table
-from stokestui.residuals.sources.table import Table
+from stokestui.residuals.sources.table import ColumnSource
 from stokestui.settings import (
     CompareSettings,
     InvertSettings,
@@ -182,7 +182,7 @@ def _learn(item: SurrogateItem, task: Task) -> bool:
     return False
 
 
-def _residual_table(item: ResidualItem, workspace: "Workspace") -> Table:
+def _residual_table(item: ResidualItem, workspace: "Workspace") -> ColumnSource:
     if item.path:
         return open_table(find_files(item.path, workspace.root), item)
     if item.simulate:
