@@ -1,7 +1,6 @@
 """The unsigned flux of a scan, to follow through a series."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -9,10 +8,11 @@ from stokestui.data.coordinates import pixel_area
 from stokestui.data.maps import Maps
 
 NOISE_LEVELS = 3  # a weaker field is left out, as its modulus would add the noise up
+Flux = dict[str, str | float | None]  # flux.json: date, mjd, mean_gauss and maxwell
 
 
-def unsigned_flux(maps: Maps) -> dict[str, Any]:
-    """Along the line of sight: the mean over the frame in G, and the total in Mx if it is known."""
+def unsigned_flux(maps: Maps) -> Flux:
+    """The line-of-sight flux: its mean over the frame in G, and its total in Mx if known."""
     name, total, pixels = "FLUX_BZ" if "FLUX_BZ" in maps else "BZ", 0.0, 0
     for rows in maps.strips():
         field = abs(maps.rows(name, rows))

@@ -1,13 +1,16 @@
 """The five metrics of Liu et al. (2020), for their six quantities."""
 
+import json
 from collections.abc import Mapping
 from itertools import product
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from stokestui.base.errors import InputError
-from stokestui.base.files import PathLike
+from stokestui.base.csvtext import csv_text
+from stokestui.base.errors import InputError, checked_keywords
+from stokestui.base.files import PathLike, write_text
 from stokestui.base.units import in_unit
 from stokestui.data.grids import Grid
 from stokestui.data.maps import Maps, components, folded
@@ -17,7 +20,8 @@ from stokestui.instruments import read_maps
 from stokestui.settings import CompareSettings
 
 MapsOrPath = Mapping[str, np.ndarray] | PathLike
-Metrics = dict[str, dict[str, float | None]]  # by quantity, then by metric
+# metrics.json: by quantity, then by mae, pa, r2, ppmcc and outlier_difference.
+Metrics = dict[str, dict[str, float | None]]
 
 
 class Pair(NamedTuple):
@@ -28,13 +32,25 @@ class Pair(NamedTuple):
     error: np.ndarray  # reference − result
 
 
-def compare(result: MapsOrPath, reference: MapsOrPath, **settings: Any) -> Metrics:
+@checked_keywords
+def compare(
+    result: MapsOrPath,
+    reference: MapsOrPath,
+    *,
+    azimuth: Literal["circular", "linear"] = "circular",
+    agreement_gauss: float = 200,
+    agreement_degrees: float = 10,
+    outlier_gauss: float = 500,
+    outlier_degrees: float = 20,
+) -> Metrics:
     """MAE, percent agreement, R², Pearson's r and outlier difference, as in metrics.json.
 
-    The settings are the keys of a comparison in workspace.toml. A correlation or R² that a
-    constant map leaves undefined is None.
+    Both sets of maps have B (G), INCLINATION and AZIMUTH (degrees), each (y, x). A "circular"
+    `azimuth` has a period of 180°. A pixel agrees if its error is below the `agreement_` limit,
+    and is an outlier if it differs from most of its neighbours by the `outlier_` limit. A
+    correlation or R² that a constant map leaves undefined is None.
     """
-    checked = CompareSettings.parse(settings)
+    checked = CompareSettings.from_arguments(locals())
     circular = checked.azimuth == "circular"
     metrics: Metrics = {}
     for name, pair in paired(result, reference, circular).items():
@@ -54,6 +70,15 @@ def compare(result: MapsOrPath, reference: MapsOrPath, **settings: Any) -> Metri
             "outlier_difference": in_reference - in_result,
         }
     return metrics
+
+
+def metrics_csv(metrics: Metrics) -> str:
+    return csv_text([{"quantity": q, "unit": unit_of(q), **row} for q, row in metrics.items()])
+
+
+def write_metrics(metrics: Metrics, folder: Path) -> None:
+    write_text(folder / "metrics.json", json.dumps(metrics, indent=2) + "\n")
+    write_text(folder / "metrics.csv", metrics_csv(metrics))
 
 
 def paired(result: MapsOrPath, reference: MapsOrPath, circular: bool = True) -> dict[str, Pair]:

@@ -39,6 +39,8 @@ class ChannelsFirst(nn.Module):
 
 
 class PaperCnn(Baseline):
+    """The convolutional network of Liu et al. (2020)."""
+
     def __init__(self, wavelengths: int) -> None:
         super().__init__()
 
@@ -71,16 +73,12 @@ def _dense(inputs: int, dropout: float) -> list[nn.Module]:
 class Nystrom(nn.Module):
     """A linear map on an RBF kernel's features, approximated through some training pixels."""
 
-    landmarks: Tensor
-    whitening: Tensor
-    sharpness: Tensor
-
     def __init__(self, inputs: int) -> None:
         super().__init__()
         self.weights, self.bias = nn.Parameter(torch.zeros(HIDDEN, 3)), nn.Parameter(torch.zeros(3))
-        self.register_buffer("landmarks", torch.zeros(HIDDEN, inputs))
-        self.register_buffer("whitening", torch.zeros(HIDDEN, HIDDEN))
-        self.register_buffer("sharpness", torch.ones(()))
+        self.landmarks = nn.Buffer(torch.zeros(HIDDEN, inputs))
+        self.whitening = nn.Buffer(torch.zeros(HIDDEN, HIDDEN))
+        self.sharpness = nn.Buffer(torch.ones(()))
 
     def kernel(self, x: Tensor) -> Tensor:
         # The floor keeps denormal numbers, which are slow, out of the products.

@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from stokestui.base.errors import InputError
+from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike
 from stokestui.base.parallel import Progress, silent, usable_cores
 from stokestui.data.observation import Observation, require_observation
 from stokestui.data.quantities import FIELD, PARAMETERS
 from stokestui.kernels import devices
-from stokestui.learning.optimising import Table, optimise, seeded
+from stokestui.learning.optimising import Dataset, optimise, seeded
 from stokestui.networks.calibration import calibrated
 from stokestui.networks.description import Architecture, Description, Grid, Training
 from stokestui.networks.examples import (
@@ -34,24 +33,31 @@ DEFAULT_PASSES = 5_000_000  # pixels shown in all, where no number of epochs is 
 MAX_DEFAULT_EPOCHS, PAPER_EPOCHS = 60, 50
 
 
+@checked_keywords
 def train(
     sources: Source | Sequence[Source],
     *,
+    kind: Kind = "cnn",
+    samples: int = 1_000_000,
+    epochs: int | None = None,
+    seed: int = 0,
+    variants: float = 0.15,
+    validation: float = 0.1,
     without_fold: tuple[int, int] | None = None,
     checkpoint: PathLike | None = None,
     threads: int | None = None,
     device: str = "auto",
     progress: Progress = silent,
-    **settings: Any,
 ) -> Model:
     """Train a network on pairs of an observation and its maps.
 
-    The settings are the keys of a model in workspace.toml. The model takes the lines and the
-    wavelengths of the first observation. `without_fold` is (i, k), to leave out the i-th of k
-    disjoint parts of the training pixels. With a `checkpoint` folder, the same call resumes an
-    interrupted one from its last epoch.
+    The model takes the lines and the wavelengths of the first observation. It learns from at most
+    `samples` pixels, with `variants` synthetic pixels for each of them, and holds out the share
+    `validation` of the maps' blocks. `epochs` is by default chosen from the kind and the number
+    of pixels. `without_fold` is (i, k), to leave out the i-th of k disjoint parts of the training
+    pixels. With a `checkpoint` folder, the same call resumes from its last epoch.
     """
-    checked = TrainSettings.parse(settings)
+    checked = TrainSettings.from_arguments(locals())
     device, threads = devices.for_networks(device).kind, devices.checked_threads(threads)
     several = isinstance(sources, Sequence) and not any(isinstance(s, Observation) for s in sources)
     pairs: Any = sources if several else [sources]
@@ -65,7 +71,7 @@ def train(
     grid, lights = grid_of(pairs[0][0]), {light_of(maps) for _, maps in pairs}
     if len(lights) > 1:
         raise InputError("the results to train on differ in `stray_light` or `filling_factor`")
-    training, validation, held_out = _tables(pairs, choices, grid, checked.kind, random, progress)
+    training, unseen, held_out = _datasets(pairs, choices, grid, checked.kind, random, progress)
     enough = min(math.ceil(DEFAULT_PASSES / len(training.targets)), MAX_DEFAULT_EPOCHS)
     epochs = checked.epochs or (enough if own else PAPER_EPOCHS)
 
@@ -77,18 +83,19 @@ def train(
             torch.randperm(len(training.targets))[:20_000],
         )
         network.adapt(training.features[sample].float(), training.targets[sample])
-        tables = [
-            Table(table.features.to(device), table.targets.to(device))
-            for table in (training, validation)
-        ]
-        folder = Path(checkpoint) if checkpoint else None
         history = optimise(
-            network.to(device), tables[0], tables[1], epochs, checked.seed, folder, progress
+            network.to(device),
+            training.to(device),
+            unseen.to(device),
+            epochs,
+            checked.seed,
+            checkpoint,
+            progress,
         )
         summary = Training(
             pixels=sum(int(choice.training.sum()) for choice in choices),
             variants=sum(int(choice.variants.sum()) for choice in choices),
-            validation_pixels=len(validation.targets),
+            validation_pixels=len(unseen.targets),
             epochs=epochs,
             seed=checked.seed,
             simulated=any(observation.simulated for observation, _ in pairs),
@@ -105,14 +112,14 @@ def train(
         return calibrated(Model(network.cpu().eval(), description, history), held_out)
 
 
-def _tables(
+def _datasets(
     sources: Sequence[Source],
     choices: Sequence[Choice],
     grid: Grid,
     kind: Kind,
     random: np.random.Generator,
     progress: Progress,
-) -> tuple[Table, Table, list[tuple[Observation, Examples]]]:
+) -> tuple[Dataset, Dataset, list[tuple[Observation, Examples]]]:
     encoders = [Encoder(grid, observation, kind) for observation, _ in sources]
     size = sum(int(choice.training.sum() + choice.variants.sum()) for choice in choices)
     # float16 halves the memory, and rounds to less than the noise.
@@ -125,20 +132,23 @@ def _tables(
                 features[filled:end], targets[filled:end] = _encoded(examples, encoder)
                 filled = end
             validation.append(_encoded(held, encoder))
-            held_out += [(source[0], held)] * bool(held.rows.size)
+            if held.rows.size:
+                held_out.append((source[0], held))
             progress(0, 0)  # nothing is learnt yet, but a caller may want to stop
     if not filled or not any(len(part.targets) for part in validation):
         raise InputError("too few pixels have both spectra and a result to train and validate on")
-    joined = Table(*(torch.cat(parts) for parts in zip(*validation, strict=True)))
-    return Table(features[:filled], targets[:filled]), joined, held_out
+    joined = Dataset(*(torch.cat(parts) for parts in zip(*validation, strict=True)))
+    return Dataset(features[:filled], targets[:filled]), joined, held_out
 
 
-def _encoded(examples: Examples, encoder: Encoder) -> Table:
+def _encoded(examples: Examples, encoder: Encoder) -> Dataset:
     features, frame = encoder.encode(examples.stokes)
-    return Table(torch.from_numpy(features), torch.from_numpy(to_targets(examples.rows, frame)))
+    return Dataset(torch.from_numpy(features), torch.from_numpy(to_targets(examples.rows, frame)))
 
 
-def _label_ranges(sources: Sequence[Source], choices: Sequence[Choice]) -> dict[str, Any]:
+def _label_ranges(
+    sources: Sequence[Source], choices: Sequence[Choice]
+) -> dict[str, tuple[float, float]]:
     ranges = {}
     for name in PARAMETERS:
         if all(name in maps for _, maps in sources):

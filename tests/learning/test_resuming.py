@@ -11,6 +11,7 @@ import pytest
 import stokestui
 from stokestui import InputError, synchrotron
 from stokestui.data.labels import observation_label
+from stokestui.learning.history import read_history
 from tests import samples
 
 
@@ -18,7 +19,7 @@ from tests import samples
 def after(tmp_path, small_tiles, monkeypatch):
     """Stop one call late, and finish another in its checkpoint. Also says whether that resumed."""
     monkeypatch.setattr("stokestui.data.fits.mapfile.SAVE_SECONDS", 0)
-    monkeypatch.setattr("stokestui.synchrotron.sampling.PART", 20)
+    monkeypatch.setattr("stokestui.synchrotron.tables.sampling.PART", 20)
 
     def stop(done, total):
         if done > 0.7 * total:
@@ -74,7 +75,7 @@ def test_a_label_is_the_same_in_another_process(cube):
         "print(r.observation_label(s.read(sys.argv[1], 'FeI-15648')))"
     )
     line = [sys.executable, "-c", program, cube]
-    printed = subprocess.check_output(line, text=True, cwd=Path(__file__).parents[1])
+    printed = subprocess.check_output(line, text=True, cwd=Path(__file__).parents[2])
     assert printed.strip() == observation_label(stokestui.read(cube, "FeI-15648"))
 
 
@@ -98,6 +99,15 @@ def test_a_study(after, spectra, maps, same):
     second = {"a": [(observed(spectra), maps if same else halved)]}
     found, resumed = after(partial(study, first, first), partial(study, second, first))
     assert (found, resumed) == (study(second, first), same)
+
+
+def test_a_training_can_be_watched_and_resumes_to_the_same_losses(after, spectra, maps, tmp_path):
+    train = partial(stokestui.train, (observed(spectra), maps), epochs=4, variants=0, threads=1)
+    watched = []
+    model, resumed = after(train, train, lambda: watched.extend(read_history(tmp_path / "saved")))
+    assert resumed
+    assert watched == model.history[:2]
+    assert model.history == train().history
 
 
 def test_a_table(after):

@@ -65,7 +65,7 @@ def test_a_study_resumes_and_trains_each_model_once(studied, monkeypatch):
         if done > total / 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(stokestui, "train", counting, raising=False)
+    monkeypatch.setattr("stokestui.networks.training.train", counting)
     with pytest.raises(KeyboardInterrupt):
         studied.make("folds", progress=stop_halfway)
     assert "mlp" in str(view_of(studied, "folds", live=True).pages("B")["Means"][0][0].values)
