@@ -1,6 +1,6 @@
 """A surrogate's error where it matters: in the light at the end of a ray."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -8,14 +8,28 @@ from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike
 from stokestui.base.units import in_unit
 from stokestui.settings.synchrotron import COEFFICIENTS
-from stokestui.synchrotron.calculation import exact
-from stokestui.synchrotron.scaling import GYROFREQUENCY, Points
-from stokestui.synchrotron.surrogate import Surrogate
-from stokestui.synchrotron.tables import read_table
+from stokestui.synchrotron.calculation.coefficients import exact
+from stokestui.synchrotron.calculation.scaling import GYROFREQUENCY, Points
+from stokestui.synchrotron.surrogate.model import Surrogate
+from stokestui.synchrotron.tables.table import read_table
 from stokestui.synchrotron.transfer import integrate
 
 SAMPLES = 200
 DEPTH = 3  # optical or Faraday, whichever is greater, of a drawn ray
+
+
+class RayTest(TypedDict):
+    """The content of ray.json. The last three are by Stokes parameter."""
+
+    samples: int
+    nu: float
+    exact: dict[str, float]
+    surrogate: dict[str, float]
+    error: dict[str, float]  # as a share of the exact I
+
+
+Plasma = dict[str, Any]  # the keywords of `exact`: nu, and the others for each sample
+Ray = tuple[np.ndarray, np.ndarray, Plasma, np.ndarray]  # distance, psi, plasma and coefficients
 
 
 def ray_test(
@@ -25,7 +39,7 @@ def ray_test(
     nu: float = 1e10,
     seed: int = 0,
     rho_q: str | None = None,
-) -> dict[str, Any]:
+) -> RayTest:
     """I, Q, U and V through the surrogate and through exact coefficients.
 
     The ray is a file with the columns d, psi and n_e, or is drawn within the surrogate's ranges.
@@ -37,9 +51,9 @@ def ray_test(
         raise InputError(
             f"a ray needs all eight coefficients, and the surrogate has no {missing[0]}"
         )
-    along, given, true = _read(path, nu, rho_q) if path else _drawn(surrogate, nu, seed)
+    distance, psi, given, true = _read(path, nu, rho_q) if path else _drawn(surrogate, nu, seed)
     found = surrogate.coefficients(outside="raise", **given)
-    ours, theirs = (integrate(along["d"], own, along["psi"]) for own in (found, true))
+    ours, theirs = (integrate(distance, own, psi) for own in (found, true))
     return {
         "samples": len(true),
         "nu": nu,
@@ -49,10 +63,7 @@ def ray_test(
     }
 
 
-Ray = tuple[dict[str, np.ndarray], dict[str, Any], np.ndarray]
-
-
-def _physical(parameters: dict[str, np.ndarray], nu: float, n_e: np.ndarray) -> dict[str, Any]:
+def _physical(parameters: dict[str, np.ndarray], nu: float, n_e: np.ndarray) -> Plasma:
     others = {name: values for name, values in parameters.items() if name != "s"}
     return {"nu": nu, "B": nu / (GYROFREQUENCY * parameters["s"]), "n_e": n_e, **others}
 
@@ -66,7 +77,7 @@ def _read(path: PathLike, nu: float, rho_q: str | None) -> Ray:
     n_e, never = table.meta["n_e"], np.zeros(len(table), bool)
     # The file's V terms already have the sign of its θ.
     true = Points({}, np.full(len(table), nu), n_e, never, never).scale(table.coefficients.copy())
-    return table.meta, _physical(table.parameters, nu, n_e), true
+    return table.meta["d"], table.meta["psi"], _physical(table.parameters, nu, n_e), true
 
 
 def _drawn(surrogate: Surrogate, nu: float, seed: int) -> Ray:
@@ -84,8 +95,4 @@ def _drawn(surrogate: Surrogate, nu: float, seed: int) -> Ray:
     parameters["theta"][SAMPLES // 2 :] = np.pi - parameters["theta"][SAMPLES // 2 :]
     given = _physical(parameters, nu, np.exp(wave()))
     true = exact(distribution, **given)
-    return (
-        {"d": way * DEPTH / abs(true[:, [1, 6, 7]]).mean(axis=0).max(), "psi": wave()},
-        given,
-        true,
-    )
+    return way * DEPTH / abs(true[:, [1, 6, 7]]).mean(axis=0).max(), wave(), given, true

@@ -5,9 +5,28 @@ from numpy.typing import ArrayLike
 
 from stokestui.base.errors import InputError
 from stokestui.base.units import in_unit
-from stokestui.synchrotron.scaling import rotate
 
+ROTATED = (*(f"{kind}_{s}" for s in "IQUV" for kind in ("j", "alpha")), "rho_Q", "rho_U", "rho_V")
 TERMS = 12  # of the exponential's series, at a depth of at most a quarter
+
+
+def rotate(coefficients: ArrayLike, psi: ArrayLike) -> np.ndarray:
+    """Coefficients (..., 8) in the observer's basis, as (..., 11). `psi` is in radians.
+
+    They are j_I, α_I, j_Q, α_Q, j_U, α_U, j_V, α_V, ρ_Q, ρ_U and ρ_V.
+    ψ runs from the projected field to the observer's +Q, in the sense in which +Q turns toward +U.
+    """
+    coefficients, psi = in_unit(coefficients, "", "coefficients"), in_unit(psi, "rad", "psi")
+    given, twice = np.asarray(coefficients, float), 2 * np.asarray(psi, float)
+    if given.shape[-1:] != (8,):
+        raise InputError(
+            f"the last axis must hold the eight coefficients; the shape is {given.shape}"
+        )
+    j_i, alpha_i, j_q, alpha_q, j_v, alpha_v, rho_q, rho_v = np.moveaxis(given, -1, 0)
+    cos, sin = np.cos(twice), -np.sin(twice)
+    linear = j_q * cos, alpha_q * cos, j_q * sin, alpha_q * sin
+    rotated = j_i, alpha_i, *linear, j_v, alpha_v, rho_q * cos, rho_q * sin, rho_v
+    return np.stack(np.broadcast_arrays(*rotated), axis=-1)
 
 
 def integrate(

@@ -65,6 +65,19 @@ def test_empty_space_is_all_zeros_and_in_range(surrogate):
     assert not flags.any()
 
 
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"B": 1, "p": 3}, "give nu and n_e too"),
+        ({"nu": 1e9, "B": 1, "n_e": 1}, "give p too"),
+        ({"nu": 1e9, "B": 1, "n_e": 1, "p": 3, "k": 1}, "there is no 'k' here"),
+    ],
+)
+def test_a_missing_or_unknown_value_is_named(surrogate, given, message):
+    with pytest.raises(InputError, match=message):
+        surrogate.coefficients(theta=1, **given)
+
+
 def test_it_loads_and_runs_without_torch(surrogate, tmp_path):
     surrogate.save(tmp_path)
     code = (

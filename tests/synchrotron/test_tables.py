@@ -193,7 +193,7 @@ def test_a_made_table_holds_exact_values_over_its_ranges(table):
 
 
 def test_making_a_table_resumes(tmp_path, monkeypatch):
-    monkeypatch.setattr("stokestui.synchrotron.sampling.PART", 20)
+    monkeypatch.setattr("stokestui.synchrotron.tables.sampling.PART", 20)
     seen = []
 
     def stop_once(done, total):

@@ -10,10 +10,16 @@ from stokestui.base.errors import InputError
 from stokestui.base.parallel import in_order
 from stokestui.kernels.compiling import kernel
 from stokestui.settings.synchrotron import LEAST_FARADAY_S, PARAMETERS, check_names, parameters_of
-from stokestui.synchrotron.electrons import normalise, shapes_of
-from stokestui.synchrotron.faraday import add_faraday
-from stokestui.synchrotron.harmonics import Sight, add_harmonics
-from stokestui.synchrotron.scaling import CHARGE, LIGHT_SPEED, MASS, broadcast, points_of
+from stokestui.synchrotron.calculation.electrons import normalise, shapes_of
+from stokestui.synchrotron.calculation.faraday import add_faraday
+from stokestui.synchrotron.calculation.harmonics import Sight, add_harmonics
+from stokestui.synchrotron.calculation.scaling import (
+    CHARGE,
+    LIGHT_SPEED,
+    MASS,
+    broadcast,
+    points_of,
+)
 
 LEAST_THETA = 1e-4  # the formulas divide by sin θ
 BATCH = 100  # rows in one task
@@ -48,7 +54,7 @@ def exact(
 def unit_coefficients(
     distribution: str, parameters: Mapping[str, np.ndarray], threads: int | None = None
 ) -> np.ndarray:
-    """(row, 8) at 1 Hz and 1 cm⁻³, from s, theta and the distribution's parameters."""
+    """Coefficients (row, 8) at 1 Hz and 1 cm⁻³, from s, theta and the distribution's parameters."""
     for name, values in parameters.items():
         low, high = PARAMETERS[name].limits
         if (outside := values[(values < low) | (values > high * (1 + 1e-4))]).size:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from stokestui.base.files import read_toml
 from stokestui.base.validation import Model
 from stokestui.settings.synchrotron import COEFFICIENTS, check_names
-from stokestui.synchrotron.mappings import Input, Output
+from stokestui.synchrotron.surrogate.mappings import Input, Output
 
 DESCRIPTION, WEIGHTS = "surrogate.toml", "model.safetensors"
 

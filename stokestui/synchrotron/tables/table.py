@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.base.files import PathLike, Paths, read_toml, replacing, write_toml
+from stokestui.base.files import PathLike, Paths, read_toml, write_text, write_toml
 from stokestui.base.finding import find_tables
 from stokestui.base.validation import Model
 from stokestui.settings.kinds import Range
@@ -21,7 +21,7 @@ _SCALED_OUT = ("nu", "B", "n_e")
 
 
 class Origin(Model):
-    """What the format has no place for."""
+    """table.toml: what is known of a table that its format has no place for."""
 
     distribution: str | None = None
     ranges: dict[str, Range] | None = None
@@ -44,7 +44,7 @@ class Table:
         return f"<Table: {len(self):,} rows over {', '.join(self.parameters)}>"
 
     def text(self) -> str:
-        """As a file holds it, with rimphony's sign of ρ_Q."""
+        """The table as a file holds it, with rimphony's sign of ρ_Q."""
         signed = self.coefficients * np.where(np.arange(8) == RHO_Q, -1, 1)
         columns = {f"{name}({self.scales[name]})": v for name, v in self.parameters.items()}
         columns |= {f"{name}(meta)": values for name, values in self.meta.items()}
@@ -56,8 +56,7 @@ class Table:
     def write(self, folder: PathLike) -> None:
         """Write table.txt and table.toml."""
         (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
-        with replacing(folder / "table.txt") as partial:
-            partial.write_text(self.text(), encoding="utf-8")
+        write_text(folder / "table.txt", self.text())
         write_toml(folder / ORIGIN, self.origin.model_copy(update={"rho_q": "rimphony"}))
 
 

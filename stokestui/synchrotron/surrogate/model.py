@@ -8,15 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from safetensors.numpy import load_file, save
 
-from stokestui.base.errors import InputError
+from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike, named_errors, replacing, write_toml
 from stokestui.base.parallel import in_order
 from stokestui.learning.history import History, write_history
 from stokestui.settings.synchrotron import COEFFICIENTS, check_names
-from stokestui.synchrotron.description import DESCRIPTION, WEIGHTS, Description, read_description
-from stokestui.synchrotron.forward import Layers, forward, packed
-from stokestui.synchrotron.mappings import EXTRA_FEATURES, features_of, physical, terms_of
-from stokestui.synchrotron.scaling import broadcast, points_of
+from stokestui.synchrotron.calculation.scaling import broadcast, points_of
+from stokestui.synchrotron.surrogate.description import (
+    DESCRIPTION,
+    WEIGHTS,
+    Description,
+    read_description,
+)
+from stokestui.synchrotron.surrogate.forward import Layers, forward, packed
+from stokestui.synchrotron.surrogate.mappings import EXTRA_FEATURES, features_of, physical, terms_of
 
 Outside = Literal["nan", "clip", "raise"]
 CHUNK = 16_384  # points, whose arrays stay in the cache
@@ -40,24 +45,45 @@ class Surrogate:
         )
         return f"<Surrogate: {', '.join(ranges)}>"
 
+    @checked_keywords
     def coefficients(
-        self, *, outside: Outside = "nan", threads: int | None = None, **values: ArrayLike
+        self,
+        *,
+        nu: ArrayLike,
+        B: ArrayLike,
+        n_e: ArrayLike,
+        theta: ArrayLike,
+        outside: Outside = "nan",
+        threads: int | None = None,
+        **parameters: ArrayLike,
     ) -> np.ndarray:
-        """As `exact` gives them, from nu, B, n_e, theta and the distribution's parameters.
+        """The eight coefficients (..., 8) in cgs units, in the order of `exact`.
 
+        nu (Hz), B (G), n_e (cm⁻³), theta (rad) and the distribution's parameters all broadcast.
         A point outside the table's ranges is NaN. `outside` may instead "clip" it, or "raise".
         """
-        return self.evaluate(outside=outside, threads=threads, **values).coefficients
+        return self.evaluate(
+            nu=nu, B=B, n_e=n_e, theta=theta, outside=outside, threads=threads, **parameters
+        ).coefficients
 
+    @checked_keywords
     def evaluate(
-        self, *, outside: Outside = "nan", threads: int | None = None, **values: ArrayLike
+        self,
+        *,
+        nu: ArrayLike,
+        B: ArrayLike,
+        n_e: ArrayLike,
+        theta: ArrayLike,
+        outside: Outside = "nan",
+        threads: int | None = None,
+        **parameters: ArrayLike,
     ) -> Evaluation:
-        """The same, with a flag for each point that is out of range."""
+        """What `coefficients` gives, with a flag for each point that is out of range."""
         inputs = self.description.inputs
-        check_names(values, ["nu", "B", "n_e", *(name for name in inputs if name != "s")])
+        check_names(parameters, (name for name in inputs if name not in ("s", "theta")))
         if outside not in ("nan", "clip", "raise"):
             raise InputError(f"outside = {outside!r}: choose from nan, clip, raise")
-        arrays, shape = broadcast(values)
+        arrays, shape = broadcast({"nu": nu, "B": B, "n_e": n_e, "theta": theta, **parameters})
         result = Evaluation(np.empty((*shape, 8)), np.zeros(shape, bool))
         coefficients, flags = result.coefficients.reshape(-1, 8), result.out_of_range.reshape(-1)
 
@@ -83,7 +109,7 @@ class Surrogate:
         return result
 
     def unit_coefficients(self, parameters: Mapping[str, np.ndarray]) -> np.ndarray:
-        """(point, 8) at 1 Hz and 1 cm⁻³, of parameters within range."""
+        """Coefficients (point, 8) at 1 Hz and 1 cm⁻³, of parameters within range."""
         features = features_of(self.description.inputs, parameters)
         targets, values = forward(*self._packed, features), np.empty((8, features.shape[1]))
         terms = terms_of(features)
@@ -108,6 +134,7 @@ class Surrogate:
 
 
 def load(folder: PathLike) -> Surrogate:
+    """The surrogate that `Surrogate.save` wrote to a folder."""
     folder = Path(folder).expanduser()
     description = read_description(folder)
     with named_errors(folder / WEIGHTS, f"it is damaged, or does not match {DESCRIPTION}"):

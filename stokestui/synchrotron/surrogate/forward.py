@@ -29,7 +29,7 @@ def packed(layers: Layers) -> tuple[np.ndarray, np.ndarray]:
 
 
 def forward(sizes: np.ndarray, numbers: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """(8, point) from (feature, point)."""
+    """The outputs (8, point) of packed layers, for features (feature, point)."""
     outputs = np.empty((sizes[-1], features.shape[1]), np.float32)
     _forward(sizes, numbers, features.astype(np.float32), room_for(2, sizes.max()), outputs)
     return outputs

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.kernels.compiling import inline, routine
-from stokestui.synchrotron.bessel import decay, first_kind
-from stokestui.synchrotron.electrons import Momentum, gradient, log_density, momentum
+from stokestui.synchrotron.calculation.bessel import decay, first_kind
+from stokestui.synchrotron.calculation.electrons import Momentum, gradient, log_density, momentum
 
 SUMMED = 20  # harmonics; the rest are integrated
 CELLS = 64  # e-folds of n, which reach past the cutoff of every distribution
@@ -47,7 +47,7 @@ def _ellipse(sight: Sight, excess: float) -> tuple[float, float, float]:
 
 @inline
 def _point(sight: Sight, span: float, u: float) -> tuple[float, float, float]:
-    """w, x and r."""
+    """The coordinates w and x, and r = √(w² + s0²), at u on an ellipse."""
     growth = math.expm1(2 * u)
     w, x = span * growth / (growth + 2), 2 * span * math.sqrt(growth + 1) / (growth + 2)
     return w, x, math.sqrt(w * w + sight.s0**2)
@@ -152,7 +152,8 @@ def add_harmonics(sight: Sight, shapes: np.ndarray, sums: np.ndarray) -> None:
             own, floors[d] = levels[d], math.inf
             if max(own[cell], own[cell + 1]) > cuts[d]:
                 floors[d], middle = cuts[d] - math.log(start) - cell - 1, max(cell, 1)
-                middle += own[cell + 1] > own[cell] and cell > 0
+                if cell > 0 and own[cell + 1] > own[cell]:
+                    middle += 1
                 curvature = max(curvature, 2 * own[middle] - own[middle - 1] - own[middle + 1])
         parts = int(1 + math.sqrt(min(curvature, 4000)) / 2.5) if floors.min() < math.inf else 0
         for part in range(parts):

@@ -1,18 +1,33 @@
 """What a training set holds, for JSON."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from stokestui.settings.synchrotron import COEFFICIENTS
-from stokestui.synchrotron.tables import Table
+from stokestui.synchrotron.tables.table import Table
 
 BINS = 12
 SLOWEST = 0.05  # the share of rows that count as slow
+Counts = dict[str, str | float | None]  # of a column: its range, and its NaNs and signs
+Times = dict[str, Any]  # in ms: the median, max and total, and the medians `by` each parameter
 
 
-def summarise(table: Table) -> dict[str, Any]:
-    """Ranges, NaNs and signs, and where `time_ms` is high. ρ_Q has Symphony's sign."""
+class TableSummary(TypedDict):
+    """The content of table.json."""
+
+    rows: int
+    pairs: int  # of s and θ
+    distribution: str | None
+    rho_q: str
+    notes: list[str]
+    parameters: dict[str, Counts]
+    results: dict[str, Counts]
+    time_ms: Times | None
+
+
+def summarise(table: Table) -> TableSummary:
+    """A table's ranges, NaNs and signs, and where `time_ms` is high. ρ_Q has Symphony's sign."""
     results = dict(zip(COEFFICIENTS, table.coefficients.T, strict=True))
     s, theta = table.parameters["s"], table.parameters["theta"]
     return {
@@ -30,7 +45,7 @@ def summarise(table: Table) -> dict[str, Any]:
     }
 
 
-def _counts(values: np.ndarray) -> dict[str, Any]:
+def _counts(values: np.ndarray) -> Counts:
     known = values[np.isfinite(values)]
     return {
         "min": float(known.min()) if known.size else None,
@@ -42,7 +57,7 @@ def _counts(values: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _times(table: Table) -> dict[str, Any] | None:
+def _times(table: Table) -> Times | None:
     times = table.meta.get("time_ms", np.array(np.nan))
     timed = np.isfinite(times + sum(table.parameters.values()))
     if not timed.any():
@@ -57,5 +72,9 @@ def _times(table: Table) -> dict[str, Any] | None:
             "at": [float(np.median(values[rows])) for rows in bins],
             "median": [float(np.median(times[rows])) for rows in bins],
         }
-    overall = {"median": np.median(times), "max": times.max(), "total": times.sum()}
-    return {name: float(value) for name, value in overall.items()} | {"by": by_parameter}
+    return {
+        "median": float(np.median(times)),
+        "max": float(times.max()),
+        "total": float(times.sum()),
+        "by": by_parameter,
+    }

@@ -19,7 +19,7 @@ AI_0, AI_SLOPE_0 = 0.3550280538878172, -0.2588194037928068
 
 
 class Product(NamedTuple):
-    """Of P = −πJY."""
+    """The product P = −πJY, and its derivatives."""
 
     excess: float  # P − 1/r
     slope: float  # DP
@@ -128,7 +128,7 @@ def first_kind(n: float, x: float, r: float, exponent: float) -> tuple[float, fl
 
 @inline
 def _near_product(n: float, x: float, r: float) -> Product:
-    """From the series of π J_n J_−n / sin πn, which is P + π cot(πn) J²."""
+    """P at a small order, from the series of π J_n J_−n / sin πn, which is P + π cot(πn) J²."""
     offset = n - round(n)
     if abs(offset) < 1e-6 < n - 0.5:  # both have a pole at each integer
         n += 2e-6

@@ -8,9 +8,16 @@ import math
 import numpy as np
 
 from stokestui.kernels.compiling import inline, routine
-from stokestui.synchrotron.bessel import product
-from stokestui.synchrotron.electrons import PITCH, STEP, gradient, log_density, momentum, slowest
-from stokestui.synchrotron.harmonics import Sight
+from stokestui.synchrotron.calculation.bessel import product
+from stokestui.synchrotron.calculation.electrons import (
+    PITCH,
+    STEP,
+    gradient,
+    log_density,
+    momentum,
+    slowest,
+)
+from stokestui.synchrotron.calculation.harmonics import Sight
 
 NEGLIGIBLE = 1e-7  # of all that has been added
 _PANEL = np.array(np.polynomial.legendre.leggauss(8)) / 2 + [[0.5], [0]]

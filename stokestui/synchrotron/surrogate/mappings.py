@@ -5,7 +5,7 @@ numbers map back to a polarisation below 1. The V terms are divided by cos θ. E
 mapped to a logarithmic scale, and has a power law in the inputs taken out.
 """
 
-from collections.abc import Mapping as Named
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.validation import Model
 from stokestui.settings.kinds import Range
-from stokestui.settings.synchrotron import COEFFICIENTS, Mapping
+from stokestui.settings.synchrotron import COEFFICIENTS, MappingName
 
 ROUNDING = 1e-3  # by which a table's polarisation may exceed 1
 MOST_STRETCH = 1e5
@@ -31,7 +31,7 @@ class Input(Model):
     log: bool
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
-        """From −1 to 1."""
+        """The values, moved so that the range runs from −1 to 1."""
         return (
             _centred(np.log(values), *np.log(self.range))
             if self.log
@@ -43,7 +43,7 @@ def _centred(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return (values - (low + high) / 2) * (2 / (high - low) if high > low else 0)
 
 
-def features_of(inputs: Named[str, Input], parameters: Named[str, np.ndarray]) -> np.ndarray:
+def features_of(inputs: Mapping[str, Input], parameters: Mapping[str, np.ndarray]) -> np.ndarray:
     """(feature, point): two that stretch the lowest harmonics, ln sin θ, and each parameter."""
     s, angles = parameters["s"], (parameters["theta"], inputs["theta"].range)
     sine, limits = (np.sin(np.maximum(theta, LEAST_ANGLE)) for theta in angles)
@@ -60,7 +60,7 @@ def terms_of(features: np.ndarray) -> np.ndarray:
 
 
 def unbounded(coefficients: np.ndarray, theta: np.ndarray) -> np.ndarray:
-    """(8, row) from (row, 8), with NaN for what is not physical."""
+    """The numbers (8, row) of coefficients (row, 8), with NaN for what is not physical."""
     values = coefficients.T.copy()
     with np.errstate(all="ignore"):
         for i, q, v in _PAIRS:
@@ -74,7 +74,7 @@ def unbounded(coefficients: np.ndarray, theta: np.ndarray) -> np.ndarray:
 
 
 def physical(values: np.ndarray, theta: np.ndarray) -> np.ndarray:
-    """The reverse, in place, and still as (8, point)."""
+    """Turn unbounded numbers (8, point) back into coefficients, in place."""
     cos = np.cos(theta)
     for index in _ODD:
         values[index] *= cos
@@ -89,12 +89,14 @@ def physical(values: np.ndarray, theta: np.ndarray) -> np.ndarray:
 class Output(Model):
     """How one of the unbounded numbers is mapped."""
 
-    mapping: Mapping
+    mapping: MappingName
     reference: tuple[float, ...]  # by term: the logarithm of the size that it is measured in
     trend: tuple[float, ...] = ()  # by term
 
     @classmethod
-    def of(cls, name: str, values: np.ndarray, terms: np.ndarray, mapping: Mapping | None) -> Self:
+    def of(
+        cls, name: str, values: np.ndarray, terms: np.ndarray, mapping: MappingName | None
+    ) -> Self:
         sized = np.isfinite(values) & (values != 0)
         logs = np.log(abs(values[sized]))
         law = np.linalg.lstsq(terms[:, sized].T, logs)[0]
@@ -112,7 +114,8 @@ class Output(Model):
             )
         if mapping == "log_log":  # the depth below a ceiling
             law = np.append(0 * law[:-1], logs.max() + 1)
-        law[-1] += np.log(LINEAR) * (mapping == "asinh")
+        if mapping == "asinh":
+            law[-1] += np.log(LINEAR)
         output = cls(mapping=mapping, reference=tuple(law), trend=(0,) * len(law))
         mapped = output.to_target(values, terms)
         if not (known := np.isfinite(mapped)).any():

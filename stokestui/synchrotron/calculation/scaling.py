@@ -12,7 +12,6 @@ from stokestui.base.units import in_unit
 
 CHARGE, MASS, LIGHT_SPEED = 4.803204712570263e-10, 9.1093837139e-28, 2.99792458e10  # cgs
 GYROFREQUENCY = CHARGE / (2 * math.pi * MASS * LIGHT_SPEED)  # Hz per G
-ROTATED = (*(f"{kind}_{s}" for s in "IQUV" for kind in ("j", "alpha")), "rho_Q", "rho_U", "rho_V")
 _UNITS = {"nu": "Hz", "B": "G", "n_e": "cm-3", "theta": "rad"}
 
 
@@ -26,7 +25,7 @@ class Points(NamedTuple):
     def scale(self, coefficients: np.ndarray) -> np.ndarray:
         """Bring (point, 8) to physical units, in place."""
         emission, absorption = self.n_e * self.nu, self.n_e / self.nu
-        sign = 1 - 2.0 * self.backward
+        sign = np.where(self.backward, -1.0, 1.0)
         factors = (emission, absorption) * 2 + (sign * emission, sign * absorption)
         for index, factor in enumerate((*factors, absorption, factors[-1])):
             coefficients[:, index] *= factor
@@ -46,7 +45,7 @@ def broadcast(given: Mapping[str, ArrayLike]) -> tuple[dict[str, np.ndarray], tu
 
 
 def points_of(flat: dict[str, np.ndarray]) -> Points:
-    """From nu (Hz), B (G), n_e (cm⁻³), theta (rad) and the distribution's parameters."""
+    """Points from flat arrays of nu (Hz), B (G), n_e (cm⁻³), theta (rad) and the others."""
     nu, field, n_e, theta = (flat.pop(name) for name in ("nu", "B", "n_e", "theta"))
     if np.any(nu <= 0) or np.any(field < 0) or np.any(n_e < 0):
         raise InputError("nu must be positive, and B and n_e not negative")
@@ -56,21 +55,3 @@ def points_of(flat: dict[str, np.ndarray]) -> Points:
         own = {"s": nu / (GYROFREQUENCY * field), "theta": np.minimum(theta, abs(math.pi - theta))}
     empty = (field == 0) | (n_e == 0)
     return Points(own | flat, nu, n_e, theta > math.pi / 2, empty)
-
-
-def rotate(coefficients: ArrayLike, psi: ArrayLike) -> np.ndarray:
-    """To the observer's basis: j_I, α_I, j_Q, α_Q, j_U, α_U, j_V, α_V, ρ_Q, ρ_U, ρ_V.
-
-    ψ runs from the projected field to the observer's +Q, in the sense in which +Q turns toward +U.
-    """
-    coefficients, psi = in_unit(coefficients, "", "coefficients"), in_unit(psi, "rad", "psi")
-    given, twice = np.asarray(coefficients, float), 2 * np.asarray(psi, float)
-    if given.shape[-1:] != (8,):
-        raise InputError(
-            f"the last axis must hold the eight coefficients; the shape is {given.shape}"
-        )
-    j_i, alpha_i, j_q, alpha_q, j_v, alpha_v, rho_q, rho_v = np.moveaxis(given, -1, 0)
-    cos, sin = np.cos(twice), -np.sin(twice)
-    linear = j_q * cos, alpha_q * cos, j_q * sin, alpha_q * sin
-    rotated = j_i, alpha_i, *linear, j_v, alpha_v, rho_q * cos, rho_q * sin, rho_v
-    return np.stack(np.broadcast_arrays(*rotated), axis=-1)

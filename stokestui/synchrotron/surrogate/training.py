@@ -3,31 +3,29 @@
 import math
 from collections.abc import Mapping
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stokestui.base.errors import InputError
+from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike, Paths
 from stokestui.base.parallel import Progress, silent
-from stokestui.learning import optimising
 from stokestui.learning.learner import Learner, Schedule
-from stokestui.settings.synchrotron import COEFFICIENTS, SurrogateSettings, check_names
-from stokestui.synchrotron.description import Description, Score
-from stokestui.synchrotron.forward import Layers, activation
-from stokestui.synchrotron.mappings import Input, Output, features_of, terms_of, unbounded
-from stokestui.synchrotron.surrogate import Surrogate
-from stokestui.synchrotron.tables import Table, read_table
+from stokestui.learning.optimising import Dataset, optimise, seeded
+from stokestui.settings.synchrotron import COEFFICIENTS, MappingName, SurrogateSettings, check_names
+from stokestui.synchrotron.surrogate.description import Description, Score
+from stokestui.synchrotron.surrogate.forward import Layers, activation
+from stokestui.synchrotron.surrogate.mappings import Input, Output, features_of, terms_of, unbounded
+from stokestui.synchrotron.surrogate.model import Surrogate
+from stokestui.synchrotron.tables.table import Table, read_table
 
 MIN_ROWS = 50
 DEFAULT_PASSES, MAX_DEFAULT_EPOCHS = 25_000_000, 1000  # rows shown in all
 
 
 class Dense(Learner):
-    """Each matrix has its biases in its last column, so that SOAP sees how they interact."""
+    """Dense layers. The biases are each matrix's last column, so that SOAP sees them interact."""
 
     schedule = Schedule(batch=1024, rate=1e-2, decays=True, soap=True)
 
@@ -44,7 +42,7 @@ class Dense(Learner):
         return values * self.spread
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
-        """On these scales, a difference is a relative error."""
+        """The mean absolute difference, which on these scales is a relative error."""
         return ((self(features) - targets.nan_to_num()).abs() * targets.isfinite()).mean()
 
     def layers(self) -> Layers:
@@ -52,18 +50,27 @@ class Dense(Learner):
         return [(own[:, :-1], own[:, -1]) for own in (*hidden, head * self.spread.numpy()[:, None])]
 
 
+@checked_keywords
 def train(
     table: Table | Paths,
     *,
+    mappings: Mapping[str, MappingName] | None = None,
+    width: int = 64,
+    layers: int = 3,
+    epochs: int | None = None,
+    validation: float = 0.05,
+    seed: int = 0,
     checkpoint: PathLike | None = None,
     progress: Progress = silent,
-    **settings: Any,
 ) -> Surrogate:
-    """The settings are the keys of a surrogate in workspace.toml.
+    """Train a surrogate on a table, or on the files of one.
 
-    With a `checkpoint` folder, the same call resumes an interrupted one from its last epoch.
+    The network has `layers` hidden layers of `width` units. `mappings` names, by coefficient, the
+    scale on which it is learnt; by default that is chosen from its values, and `epochs` from the
+    table's size. The share `validation` of the pairs of s and θ is held out. With a `checkpoint`
+    folder, the same call resumes from its last epoch.
     """
-    checked = SurrogateSettings.parse(settings)
+    checked = SurrogateSettings.from_arguments(locals())
     table = table if isinstance(table, Table) else read_table(table)
     check_names(checked.mappings, COEFFICIENTS, complete=False)
     whole, held = _split(table, checked)
@@ -82,12 +89,11 @@ def train(
     examples = [
         torch.from_numpy(part.T.astype(np.float32, order="C")) for part in (features, targets)
     ]
-    learnt, kept = (optimising.Table(*(part[rows] for part in examples)) for rows in (~held, held))
+    learnt, kept = (Dataset(*(part[rows] for part in examples)) for rows in (~held, held))
     epochs = checked.epochs or min(math.ceil(DEFAULT_PASSES / len(held)), MAX_DEFAULT_EPOCHS)
-    with optimising.seeded(checked.seed, threads=1):
+    with seeded(checked.seed, threads=1):
         network = Dense(len(features), checked, np.nan_to_num(targets).std(axis=1))
-        folder = Path(checkpoint) if checkpoint else None
-        history = optimising.optimise(network, learnt, kept, epochs, checked.seed, folder, progress)
+        history = optimise(network, learnt, kept, epochs, checked.seed, checkpoint, progress)
     unused = len(table) - np.isfinite(targets).sum(axis=1)
     description = Description(
         distribution=table.origin.distribution,
@@ -129,7 +135,7 @@ def _split(table: Table, settings: SurrogateSettings) -> tuple[np.ndarray, np.nd
 
 
 def _inputs(table: Table, parameters: Mapping[str, np.ndarray]) -> dict[str, Input]:
-    """Over the ranges that were sampled, or else those that the rows span."""
+    """The network's inputs, over the ranges that were sampled, or else those that the rows span."""
     stated = table.origin.ranges or {}
     return {
         name: Input(

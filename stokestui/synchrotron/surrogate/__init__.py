@@ -1,0 +1,1 @@
+"""A small network in place of the exact calculation. Only its training needs torch."""

@@ -1,0 +1,1 @@
+"""Tables of coefficients, which surrogates learn from: read, made and summarised."""
