@@ -3,6 +3,6 @@ from .distributions import Gaussian as Gaussian
 from .distributions import Laplace as Laplace
 from .distributions import LognormalMixture as LognormalMixture
 from .report import fit as fit
-from .tables import fit_comparison as fit_comparison
-from .tables import fit_file as fit_file
-from .tables import fit_spectra as fit_spectra
+from .sources.analysis import fit_comparison as fit_comparison
+from .sources.analysis import fit_file as fit_file
+from .sources.analysis import fit_spectra as fit_spectra

@@ -28,11 +28,13 @@ class Law(ABC):
     def cdf(self, x: ArrayLike) -> np.ndarray: ...
 
     @property
-    @abstractmethod
-    def vector(self) -> np.ndarray: ...
+    def vector(self) -> np.ndarray:
+        """The free parameters: unless a law says otherwise, the logarithms of its fields."""
+        return np.log(list(vars(self).values()))
 
-    @abstractmethod
-    def moved(self, vector: np.ndarray) -> Self: ...
+    def moved(self, vector: np.ndarray) -> Self:
+        """The law of the same kind that has this vector."""
+        return type(self)(*map(math.exp, vector))
 
     def sf(self, x: ArrayLike) -> np.ndarray:
         return self.cdf(np.negative(x))
@@ -76,13 +78,6 @@ class Gaussian(Law):
     def cdf(self, x: ArrayLike) -> np.ndarray:
         return ndtr(np.divide(x, self.sigma))
 
-    @property
-    def vector(self) -> np.ndarray:
-        return np.log([self.sigma])
-
-    def moved(self, vector: np.ndarray) -> Self:
-        return type(self)(math.exp(vector[0]))
-
 
 @dataclass(frozen=True)
 class Laplace(Law):
@@ -94,13 +89,6 @@ class Laplace(Law):
     def cdf(self, x: ArrayLike) -> np.ndarray:
         tail = self.scale * self.pdf(x)
         return np.where(np.less(x, 0), tail, 1 - tail)[()]
-
-    @property
-    def vector(self) -> np.ndarray:
-        return np.log([self.scale])
-
-    def moved(self, vector: np.ndarray) -> Self:
-        return type(self)(math.exp(vector[0]))
 
 
 @dataclass(frozen=True)
@@ -194,7 +182,7 @@ class FiniteMixture(Law):
     means: np.ndarray | None = None  # None holds them at zero
 
     def standardised(self, x: ArrayLike) -> np.ndarray:
-        """(..., component)"""
+        """The distance of x from each component's mean in its own σ, as (..., component)."""
         return (np.asarray(x)[..., None] - (0 if self.means is None else self.means)) / self.sigmas
 
     def pdf(self, x: ArrayLike) -> np.ndarray:

@@ -21,7 +21,10 @@ MAX_COMPONENTS = 6
 
 
 def by_moments(centred: np.ndarray) -> LognormalMixture:
-    """Equation (4) of the paper. Data no heavier-tailed than a Gaussian give s = 0."""
+    """σ and s from the mean and rms of the sizes. Tails no heavier than a Gaussian's give s = 0.
+
+    It is equation (4) of "Processing Non-Gaussian Data Residuals in Geomagnetism".
+    """
     size = abs(centred)
     largest = size.max()  # keeps the squares finite
     mean, rms = (

@@ -1,15 +1,22 @@
 """The four laws fitted to one sample, and tested against it."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.residuals.cells import Cells, cells_of, median_of, rounding_step
-from stokestui.residuals.distributions import Gaussian, Laplace, Law, LognormalMixture
+from stokestui.residuals.distributions import (
+    FiniteMixture,
+    Gaussian,
+    Laplace,
+    Law,
+    LognormalMixture,
+)
 from stokestui.residuals.estimators import by_em, by_likelihood
 from stokestui.residuals.ks import Tester
+from stokestui.residuals.verdict import KsTest
 from stokestui.settings import MixtureSettings
 
 MIN_VALUES = 30
@@ -17,20 +24,27 @@ MIN_DISTINCT = 3
 IMPOSSIBLE = 1e-4  # the chance that the fitted law gives even one such value in the whole sample
 
 
+class Laws(NamedTuple):
+    gaussian: Gaussian
+    laplace: Laplace
+    lognormal_mixture: LognormalMixture
+    finite_mixture: FiniteMixture
+
+
 class Fitted(NamedTuple):
-    """All but `centre` and `unit` are in terms of (value − centre) / unit."""
+    """A sample with its laws. Values, steps and laws are in terms of (value − centre) / unit."""
 
     centre: float
     unit: float
     step: float  # of rounding, or 0
     ordered: np.ndarray  # without the wild values
     wild: np.ndarray  # where those are
-    laws: dict[str, Any]
-    tests: dict[str, dict[str, Any]]
+    laws: Laws
+    tests: dict[str, KsTest]  # by the law's name
 
 
 def fit_and_test(values: np.ndarray, settings: MixtureSettings) -> Fitted:
-    """`values` is a series or a map, with NaN for gaps."""
+    """Fit and test the laws on a series or a map, with NaN for gaps."""
     everything = np.sort(values[np.isfinite(values)])
     _check(everything, values.size)
     step, kept = rounding_step(everything), everything
@@ -43,17 +57,14 @@ def fit_and_test(values: np.ndarray, settings: MixtureSettings) -> Fitted:
         kept = kept[low:high]
 
     wild = (values < kept[0]) | (values > kept[-1])
-    simple: dict[str, Law] = {
-        "gaussian": Gaussian(math.sqrt(np.mean(ordered**2))),
-        "laplace": Laplace(float(np.mean(abs(ordered)))),
-    }
+    gaussian = Gaussian(math.sqrt(np.mean(ordered**2)))
+    laplace = Laplace(float(np.mean(abs(ordered))))
     if step:  # rounding biases those two formulae
-        simple = {name: by_likelihood(cells, law) for name, law in simple.items()}
-    finite = by_em(cells, settings.components, settings.free_means)
-    laws = {**simple, "lognormal_mixture": mixture, "finite_mixture": finite}
+        gaussian, laplace = by_likelihood(cells, gaussian), by_likelihood(cells, laplace)
+    laws = Laws(gaussian, laplace, mixture, by_em(cells, settings.components, settings.free_means))
     scaled = np.where(wild, np.nan, (values - centre) / unit)
     tester = Tester(scaled, ordered, cells, step / unit, settings.seed)
-    tests = {name: tester.test(law) for name, law in laws.items()}
+    tests = {name: tester.test(law) for name, law in laws._asdict().items()}
     return Fitted(centre, unit, step / unit, ordered, wild, laws, tests)
 
 
@@ -73,7 +84,7 @@ def _fit_mixture(ordered: np.ndarray, step: float) -> tuple[float, float, Cells,
 
 def _check(ordered: np.ndarray, size: int) -> None:
     if len(ordered) < MIN_VALUES:
-        gaps = f" and {size - len(ordered):,} gaps" * (size > len(ordered))
+        gaps = f" and {size - len(ordered):,} gaps" if size > len(ordered) else ""
         raise InputError(
             f"too few values: there are {len(ordered)}{gaps}, and a fit needs {MIN_VALUES}"
         )

@@ -8,14 +8,14 @@ needs no refit.
 
 import math
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import kolmogorov
 
 from stokestui.residuals.cells import MAX_EDGES, Cells, spread_ranks
 from stokestui.residuals.distributions import FiniteMixture, Law
-from stokestui.residuals.verdict import LEVEL
+from stokestui.residuals.verdict import LEVEL, KsTest
 
 DRAWS = 1999
 BLOCKS = (160, 40)  # independent blocks, at the fine scale and at the coarse one
@@ -39,7 +39,7 @@ class Tester:
         self._ordered, self._cells, self._step, self._seed = ordered, cells, step, seed
         self._scales = _scales(values, cells)
 
-    def test(self, law: Law) -> dict[str, Any]:
+    def test(self, law: Law) -> KsTest:
         count, distance = len(self._ordered), self._distance(law)
         remainder = self._remainder(law)
         fine, coarse = (scale.deviations @ remainder for scale in self._scales)

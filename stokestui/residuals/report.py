@@ -1,46 +1,85 @@
 """The whole analysis of one sample, as it stands in fit.json."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from stokestui.base.errors import InputError
+from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.units import in_unit
-from stokestui.residuals.distributions import Law, LognormalMixture
+from stokestui.residuals.distributions import LognormalMixture
 from stokestui.residuals.estimators import by_moments
 from stokestui.residuals.fitting import Fitted, fit_and_test
-from stokestui.residuals.verdict import verdict
-from stokestui.residuals.windows import by_windows
+from stokestui.residuals.verdict import KsTest, verdict
+from stokestui.residuals.windows import WindowEstimate, by_windows
 from stokestui.settings import MixtureSettings
 
-Fit = dict[str, Any]
+Numbers = dict[str, float]
+Columns = dict[str, list[float]]
+Subsample = dict[str, int | dict[str, KsTest]]  # its size `n`, and its tests `ks`
 BINS = 60
 LEVELS = (68, 95, 99)
 SMALLEST_SUBSAMPLE, SUBSAMPLE_RATIO = 250, 4
 WILD_SHOWN = 10
 
 
-def fit(values: ArrayLike, time: ArrayLike | None = None, **settings: Any) -> Fit:
+class Fit(TypedDict):
+    """One sample's entry in fit.json. Widths and values are in the sample's unit."""
+
+    unit: NotRequired[str]
+    n: int
+    gaps: int
+    centre: float
+    rounding: float  # the step, or 0
+    wild: dict[str, int | list[float]]  # their number `n`, and the largest `values`
+    moments: Numbers  # σ and s of the lognormal mixture
+    likelihood: Numbers  # the same, by maximum likelihood
+    windows: list[WindowEstimate]
+    em: Columns  # the finite mixture's weights, sigmas and means
+    gaussian: Numbers
+    laplace: Numbers
+    ks: dict[str, KsTest]  # by law
+    verdict: str
+    by_size: list[Subsample]
+    intervals: dict[str, Numbers]
+    sensor: Numbers | None
+    histograms: dict[str, Columns]
+    quantiles: Columns
+    simulated: NotRequired[bool]
+
+
+@checked_keywords
+def fit(
+    values: ArrayLike,
+    time: ArrayLike | None = None,
+    *,
+    components: int | None = None,
+    free_means: bool = False,
+    windows: float | Sequence[float] | None = None,
+    sensor_noise: float | None = None,
+    seed: int = 0,
+) -> Fit:
     """Fit and test all four laws on a series (1-D) or a map (2-D), in which NaN is a gap.
 
-    `time` is in seconds or datetime64, and makes the windows spans of days. The settings are
-    `components`, `free_means`, `windows`, `sensor_noise` and `seed`.
+    `time` has the shape of the values, in seconds or datetime64. `components` is the size of the
+    finite mixture, by default chosen by BIC, and `free_means` lets their means leave the centre.
+    `windows` are sizes: in days where there is a `time`, or else in rows or pixels.
+    `sensor_noise`, in the unit of the values, is set against the fitted σ.
     """
     own_unit = str(getattr(values, "unit", None) or "")
-    noise = in_unit(settings.get("sensor_noise"), own_unit, "sensor_noise")
-    checked = MixtureSettings.parse(settings | {"sensor_noise": noise})
+    sensor_noise = in_unit(sensor_noise, own_unit, "sensor_noise")
+    checked = MixtureSettings.from_arguments(locals())
     sample = _as_sample(in_unit(values, own_unit, "values"))
     fitted = fit_and_test(sample, checked)
     known, unit = sample[np.isfinite(sample)], fitted.unit
     wild = sample[fitted.wild]
-    mixture, finite = fitted.laws["lognormal_mixture"], fitted.laws["finite_mixture"]
+    mixture, finite = fitted.laws.lognormal_mixture, fitted.laws.finite_mixture
     moments = by_moments(known - np.median(known))
-    return {
-        **({"unit": own_unit} if own_unit else {}),
+    found: Fit = {
         "n": len(known),
         "gaps": sample.size - len(known),
         "centre": fitted.centre,
@@ -61,8 +100,8 @@ def fit(values: ArrayLike, time: ArrayLike | None = None, **settings: Any) -> Fi
                 unit * (0 * finite.sigmas if finite.means is None else finite.means)
             ).tolist(),
         },
-        "gaussian": {"sigma": fitted.laws["gaussian"].sigma * unit},
-        "laplace": {"scale": fitted.laws["laplace"].scale * unit},
+        "gaussian": {"sigma": fitted.laws.gaussian.sigma * unit},
+        "laplace": {"scale": fitted.laws.laplace.scale * unit},
         "ks": fitted.tests,
         "verdict": verdict(fitted.tests),
         "by_size": _by_size(sample, fitted, checked),
@@ -71,6 +110,7 @@ def fit(values: ArrayLike, time: ArrayLike | None = None, **settings: Any) -> Fi
         "histograms": {"core": _histogram(fitted, 0.01), "tails": _histogram(fitted, 1e-4)},
         "quantiles": _quantiles(fitted),
     }
+    return {"unit": own_unit, **found} if own_unit else found
 
 
 def _as_sample(values: ArrayLike) -> np.ndarray:
@@ -94,10 +134,10 @@ def _as_seconds(time: ArrayLike | None, sample: np.ndarray) -> np.ndarray | None
     return given / np.timedelta64(1, "s") if given.dtype.kind == "m" else given.astype(float)
 
 
-def _by_size(sample: np.ndarray, fitted: Fitted, settings: MixtureSettings) -> list[dict[str, Any]]:
+def _by_size(sample: np.ndarray, fitted: Fitted, settings: MixtureSettings) -> list[Subsample]:
     """The tests on subsamples that are spread over the whole series or map."""
     usable, random = np.where(fitted.wild, np.nan, sample), np.random.default_rng(settings.seed)
-    count, size, rows = len(fitted.ordered), SMALLEST_SUBSAMPLE, []
+    count, size, rows = len(fitted.ordered), SMALLEST_SUBSAMPLE, list[Subsample]()
     while 2 * size < count:
         if usable.ndim == 2:
             share = math.sqrt(size / count)
@@ -114,12 +154,12 @@ def _by_size(sample: np.ndarray, fitted: Fitted, settings: MixtureSettings) -> l
     return [*rows, {"n": count, "ks": fitted.tests}]
 
 
-def _intervals(fitted: Fitted) -> dict[str, dict[str, float]]:
+def _intervals(fitted: Fitted) -> dict[str, Numbers]:
     """Half-widths that hold each percentage of the errors."""
     shares = np.divide(LEVELS, 100)
     widths = {
-        "mixture": fitted.laws["lognormal_mixture"].ppf((1 + shares) / 2),
-        "gaussian": fitted.laws["gaussian"].ppf((1 + shares) / 2),
+        "mixture": fitted.laws.lognormal_mixture.ppf((1 + shares) / 2),
+        "gaussian": fitted.laws.gaussian.ppf((1 + shares) / 2),
         "observed": np.quantile(abs(fitted.ordered), shares),
     }
     return {
@@ -128,7 +168,7 @@ def _intervals(fitted: Fitted) -> dict[str, dict[str, float]]:
     }
 
 
-def _sensor(mixture: LognormalMixture, noise: float | None) -> dict[str, float] | None:
+def _sensor(mixture: LognormalMixture, noise: float | None) -> Numbers | None:
     """Split σ into the sensor's part and an independent outside part."""
     if noise is None:
         return None
@@ -142,7 +182,7 @@ def _sensor(mixture: LognormalMixture, noise: float | None) -> dict[str, float] 
     }
 
 
-def _histogram(fitted: Fitted, beyond: float) -> dict[str, Any]:
+def _histogram(fitted: Fitted, beyond: float) -> Columns:
     """Densities about the centre, out to where only that share of the values is left."""
     ordered, step, unit = fitted.ordered, fitted.step, fitted.unit
     ends = ordered[[int(beyond / 2 * len(ordered)), -1 - int(beyond / 2 * len(ordered))]]
@@ -160,16 +200,15 @@ def _histogram(fitted: Fitted, beyond: float) -> dict[str, Any]:
         ).tolist(),
         **{
             name: (law.between(edges)[1:-1] / per_density).tolist()
-            for name, law in fitted.laws.items()
+            for name, law in fitted.laws._asdict().items()
         },
     }
 
 
-def _quantiles(fitted: Fitted) -> dict[str, list[float]]:
-    """For a Q-Q plot."""
+def _quantiles(fitted: Fitted) -> Columns:
+    """The sample's quantiles and each law's, for a Q-Q plot."""
     count = len(fitted.ordered)
     ranks = np.unique((ndtr(np.linspace(-4.5, 4.5, 61)) * count).astype(int))
-    laws: dict[str, Law] = fitted.laws
-    values = {name: law.ppf((ranks + 0.5) / count) for name, law in laws.items()}
+    values = {name: law.ppf((ranks + 0.5) / count) for name, law in fitted.laws._asdict().items()}
     values["observed"] = fitted.ordered[ranks]
     return {name: (value * fitted.unit).tolist() for name, value in values.items()}

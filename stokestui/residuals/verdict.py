@@ -1,7 +1,7 @@
 """What a set of tests comes to, in plain words."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Literal, TypedDict
 
 LEVEL = 0.05
 LAW_NAMES = {
@@ -12,13 +12,22 @@ LAW_NAMES = {
 }
 
 
-def outcome(test: Mapping[str, Any]) -> str:
+class KsTest(TypedDict):
+    """The Kolmogorov-Smirnov test of one law."""
+
+    d: float
+    p: float | None  # None where the sample cannot tell
+    p_naive: float  # the textbook's, as for independent values and a law that was not fitted
+    block: int  # the side of the blocks that count as independent, in values
+
+
+def outcome(test: KsTest) -> Literal["no verdict", "rejected", "fits"]:
     if test["p"] is None:
         return "no verdict"
     return "rejected" if test["p"] <= LEVEL else "fits"
 
 
-def verdict(tests: Mapping[str, Mapping[str, Any]]) -> str:
+def verdict(tests: Mapping[str, KsTest]) -> str:
     def named(law: str) -> str:
         return f"the {LAW_NAMES[law]} (D = {tests[law]['d']:.2g})"
 

@@ -1,4 +1,4 @@
-"""The paper's other estimate: from the standard deviations of spans of time, or tiles of a map."""
+"""The lognormal mixture from the standard deviations of spans of time, or tiles of a map."""
 
 import math
 from collections.abc import Sequence
@@ -11,11 +11,14 @@ from stokestui.base.parsing import DAY
 
 PAPER_DAYS = (1, 0.75, 0.5, 0.25)
 MIN_WINDOWS, MIN_POINTS = 3, 5
+# For windows of one `size` and `unit`: their `count`, σ and s as published (`paper`) and
+# `corrected`, and the `histogram` of their deviations. The last three are None if they are few.
+WindowEstimate = dict[str, Any]
 
 
 def by_windows(
     values: np.ndarray, time: np.ndarray | None, sizes: Sequence[float] | None
-) -> list[dict[str, Any]]:
+) -> list[WindowEstimate]:
     """One estimate for each size: in days, in pixels along a tile's side, or else in rows."""
     known = np.isfinite(values) if time is None else np.isfinite(values + time)
     if time is not None and known.any() and np.ptp(time[known]):
@@ -48,7 +51,7 @@ def _usual_sizes(axes: list[np.ndarray], unit: str) -> list[float]:
     return [round(n / min(math.sqrt(n), narrow)) for n in points]
 
 
-def _estimate(sample: np.ndarray, window: np.ndarray) -> dict[str, Any]:
+def _estimate(sample: np.ndarray, window: np.ndarray) -> WindowEstimate:
     points = np.bincount(window)
     mean = np.bincount(window, sample) / np.maximum(points, 1)
     variance = np.bincount(window, np.square(sample - mean[window])) / np.maximum(points - 1, 1)
