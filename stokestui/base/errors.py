@@ -33,13 +33,21 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def checked_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For a public function: an unknown keyword is a user's mistake, with the nearest one named."""
+    """For a public function: an unknown or missing keyword is a user's mistake, and is named."""
+    known = inspect.signature(function).parameters
+    takes_any = any(own.kind is own.VAR_KEYWORD for own in known.values())
+    needed = [
+        key
+        for key, own in known.items()
+        if own.kind is own.KEYWORD_ONLY and own.default is own.empty
+    ]
 
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        known = inspect.signature(function).parameters
-        for key in keywords.keys() - known.keys():
+        for key in () if takes_any else keywords.keys() - known.keys():
             raise InputError(f"unknown key {key!r}; {suggestion(key, known)}")
+        if missing := [key for key in needed if key not in keywords]:
+            raise InputError(f"give {' and '.join(missing)} too")
         return function(*arguments, **keywords)
 
     return call

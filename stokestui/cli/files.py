@@ -137,7 +137,7 @@ def compare(
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Score one set of maps against another."""
-    from stokestui.evaluation.tables import metrics_csv
+    from stokestui.evaluation.metrics import metrics_csv
     from stokestui.views.summaries.items import metrics_table
 
     settings = options.given(

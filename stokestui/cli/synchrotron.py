@@ -82,8 +82,8 @@ def train(
     for note in table.notes:
         tell(note, "yellow")
     with watching("Training", "rows") as progress:
-        chosen = options.assignments(mappings, "--mapping")
-        surrogate = synchrotron.train(table, mappings=chosen, progress=progress, **settings)
+        settings["mappings"] = options.assignments(mappings, "--mapping")
+        surrogate = synchrotron.train(table, progress=progress, **settings)
     surrogate.save(output)
     show(surrogate_summary(surrogate.description))
 
@@ -100,7 +100,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Print the coefficients at a point, or at several, as in nu=1e10,1e11."""
-    from stokestui.synchrotron.scaling import ROTATED
+    from stokestui.synchrotron.transfer import ROTATED
     from stokestui.views.summaries.synchrotron import coefficient_table
 
     given: dict[str, Any] = {

@@ -36,7 +36,7 @@ DISTRIBUTIONS = {
     "thermal": ("theta_e",),
     "kappa": ("kappa", "width"),
 }
-Mapping = Literal["log", "neg_log", "log_log", "asinh", "direct"]
+MappingName = Literal["log", "neg_log", "log_log", "asinh", "direct"]
 Convention = Literal["rimphony", "symphony"]
 
 
@@ -80,7 +80,7 @@ class TableSettings(Model, units={"ranges": {"theta": "rad"}}):
 
 
 class SurrogateSettings(Model):
-    mappings: dict[str, Mapping] = Field(default_factory=dict)
+    mappings: dict[str, MappingName] = Field(default_factory=dict)
     width: Annotated[int, Field(ge=8, le=512, multiple_of=8, strict=True)] = 64
     layers: Annotated[int, Field(ge=1, le=8, strict=True)] = 3
     epochs: Epochs | None = None

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from stokestui.base.checkpoint import Checkpoint
 from stokestui.base.errors import InputError
 from stokestui.data.quantities import COMPONENTS, FIELD, shown_unit
 from stokestui.evaluation.studies import finished_runs, summarised
@@ -124,7 +125,7 @@ class StudyView:
     def __init__(self, workspace: Workspace, name: str, live: bool = False) -> None:
         checkpoint = Stage(workspace.outputs, name).checkpoint
         self._study = (
-            summarised(finished_runs(checkpoint))
+            summarised(finished_runs(Checkpoint(checkpoint)))
             if live
             else workspace.read_json(name, "study.json")
         )
@@ -136,7 +137,7 @@ class StudyView:
         for run in sorted(self._study["runs"], key=lambda run: run["test"]):
             by_model[run["model"]].append(run["metrics"][choice]["mae"])
         series = [
-            Series(range(1, len(errors) + 1), errors, model, "points", model[0], colour)
+            Series(range(1, len(errors) + 1), np.array(errors), model, "points", model[0], colour)
             for (model, errors), colour in zip(
                 by_model.items(), ("green", "red", "cyan", "magenta"), strict=False
             )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stokestui.learning.history import read_history
-from stokestui.synchrotron.description import read_description
+from stokestui.synchrotron.surrogate.description import read_description
 from stokestui.views.items import ResidualView
 from stokestui.views.page import Page
 from stokestui.views.summaries import synchrotron

@@ -12,8 +12,8 @@ from stokestui.base.files import write_text
 from stokestui.base.finding import find_files
 from stokestui.data.maps import Maps
 from stokestui.evaluation.flux import unsigned_flux
+from stokestui.evaluation.metrics import write_metrics
 from stokestui.evaluation.studies import runs_csv, study
-from stokestui.evaluation.tables import write_metrics
 from stokestui.instruments.formats.generic import write_generic
 from stokestui.residuals.sources.files import open_table
 from stokestui.residuals.sources.geomagnetic import simulate_satellite
@@ -142,7 +142,7 @@ def _study(item: StudyItem, task: Task) -> bool:
 
 @make.register
 def _fit_residuals(item: ResidualItem, task: Task) -> bool:
-    from stokestui.residuals.tables import fit_table
+    from stokestui.residuals.sources.analysis import fit_table
 
     fits = fit_table(_residual_table(item, task.workspace), item, task.progress)
     write_text(task.folder / "fit.json", json.dumps(fits) + "\n")
@@ -154,7 +154,7 @@ def _tabulate(item: TableItem, task: Task) -> bool:
     if item.path:
         table = task.workspace.table(task.name)
     else:
-        from stokestui.synchrotron.sampling import table_part
+        from stokestui.synchrotron.tables.sampling import table_part
 
         settings = item.part(TableSettings)
         options = settings | task.options()
@@ -168,7 +168,7 @@ def _tabulate(item: TableItem, task: Task) -> bool:
 
 @make.register
 def _learn(item: SurrogateItem, task: Task) -> bool:
-    from stokestui.synchrotron.training import held_out_errors
+    from stokestui.synchrotron.surrogate.training import held_out_errors
 
     synchrotron, table = stokestui.synchrotron, task.workspace.table(item.table)
     surrogate, fits = synchrotron.train(table, **item.part(SurrogateSettings), **task.options()), {}

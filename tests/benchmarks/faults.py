@@ -11,7 +11,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 
 from stokestui.data import cube
 from stokestui.data.fits import mapfile
-from stokestui.synchrotron import sampling
+from stokestui.synchrotron.tables import sampling
 from tests.workspace import kinds
 
 STEPS = {

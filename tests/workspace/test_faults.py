@@ -31,7 +31,7 @@ def many_checkpoints():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("stokestui.data.cube.TILE_VALUES", 5000)
         patch.setattr("stokestui.data.fits.mapfile.SAVE_SECONDS", 0)
-        patch.setattr("stokestui.synchrotron.sampling.PART", 50)
+        patch.setattr("stokestui.synchrotron.tables.sampling.PART", 50)
         yield
 
 
@@ -138,7 +138,7 @@ def test_a_run_says_that_it_cannot_write(copy, command, monkeypatch):
 
 @pytest.mark.parametrize("damaged", [False, True])
 @pytest.mark.parametrize(
-    ("name", "file"), [("me", "maps.fits"), ("net", "state.safetensors"), ("pl", "0.part")]
+    ("name", "file"), [("me", "maps.fits"), ("net", "state"), ("pl", "0.part")]
 )
 def test_a_moved_checkpoint_is_resumed_unless_damaged(copy, recovers, name, file, damaged):
     path = interrupt(copy, name) / file

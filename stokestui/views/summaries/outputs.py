@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from stokestui.data.quantities import COMPONENTS, FIELD
 from stokestui.learning.history import read_history
 from stokestui.networks.description import read_description
-from stokestui.synchrotron.description import read_description as read_surrogate
+from stokestui.synchrotron.surrogate.description import read_description as read_surrogate
 from stokestui.views.summaries import items as summaries
 from stokestui.views.summaries import residuals, synchrotron
 from stokestui.views.summaries.series import fluxes_of, series_summary

@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from stokestui.plots import residuals as plots
-from stokestui.residuals.verdict import LAW_NAMES, outcome
+from stokestui.residuals.verdict import LAW_NAMES, KsTest, outcome
 from stokestui.views.summaries.text import Shown, facts, figure, fixed, plain, table
 
 Fit = Mapping[str, Any]
@@ -44,7 +44,7 @@ def details(fits: Mapping[str, Fit]) -> Group:
 
 
 def ks_overview(fits: Mapping[str, Fit]) -> Table:
-    def cell(test: Mapping[str, Any]) -> RenderableType:
+    def cell(test: KsTest) -> RenderableType:
         mark = {"fits": "ok", "rejected": "no", "no verdict": " ?"}[outcome(test)]
         return plain(f"{test['d']:.4f} {mark}", _COLOURS[outcome(test)])
 

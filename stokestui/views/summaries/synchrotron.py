@@ -11,7 +11,7 @@ from stokestui.plots.chart import Chart, Series
 from stokestui.views.summaries.text import duration, facts, figure, plain, table
 
 if TYPE_CHECKING:
-    from stokestui.synchrotron.description import Description
+    from stokestui.synchrotron.surrogate.description import Description
 
 Summary = Mapping[str, Any]
 MAX_NOTES = 5
