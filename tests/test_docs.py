@@ -1,46 +1,158 @@
+"""The manual's examples run, its tables are whole, and its links lead somewhere."""
+
 import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tomli
+from astropy.io import fits
 
+import stokestui
 from stokestui.workspace.schema import SECTIONS, Config
+from tests import samples
+from tests.instruments import writers
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-OBSERVED = {
-    " data": ("hinode/SP3D*", "data/{}"),
-    "swarm.csv": ("residuals/swarm_Concat_A.csv", "swarm.csv"),
-    "bou2014": ("residuals/bou2014*", "{}"),
-}
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.S | re.M)
+FILE_NAME = re.compile(r"# (\w+\.toml)\n")  # the first line of a block that the reader is to save
 
 
 def blocks(page, *languages):
     return [found for found in BLOCK.findall(page.read_text("utf-8")) if found[0] in languages]
 
 
+def simulated(instrument, size, **settings):
+    """Spectra shaped (y, x, 4, wavelength), and their true maps."""
+    observation, truth = stokestui.simulate(instrument, size=size, **settings)
+    return observation.stokes().transpose(2, 3, 0, 1), truth
+
+
+def hinode_slits(folder):
+    (folder / "data").mkdir()
+    stokes, _ = simulated("hinode-sp", (80, 80))
+    # Four slits across the spots, each made as long as a real one from four columns.
+    slits = stokes[:, 16:64:3].transpose(1, 0, 2, 3).reshape(4, 320, 4, -1)
+    for step, slit in enumerate(slits):
+        samples.write_slit(folder / f"data/SP3D20120704_09525{step}.fits", 29_400 * slit, step)
+
+
+def niris_scan(path, date="2017-07-13T16:20:12", **settings):
+    stokes, truth = simulated("niris", (32, 32), **settings)
+    cards = {"STARTWV": -2.95, "ENDWV": 2.95, "REFWV": 15648.514, "DATE-OBS": date}
+    fits.writeto(path, 9000 * stokes.transpose(2, 3, 0, 1), fits.Header(cards))
+    return truth
+
+
+def niris_day(folder):
+    (folder / "data").mkdir()
+    for scan, minute in enumerate(("20", "21")):
+        path = folder / f"data/cals_170713_16{minute}12.fts"
+        niris_scan(path, f"2017-07-13T16:{minute}:12", scan=scan)
+
+
+def labelled_scans(folder):
+    for seed, day in enumerate(("monday", "tuesday")):
+        niris_scan(folder / f"{day}.fts", seed=seed).write(folder / f"{day}_maps.fits")
+    niris_scan(folder / "wednesday.fts", seed=2)
+
+
+def bare_cube(folder):
+    line = stokestui.Line(wavelength=5324.18, j=(4, 4), g=(1.5, 1.5))
+    grid, psf = {"start": 5323.88, "stop": 5324.48, "points": 21}, {"etalons": [[600, 0.92]]}
+    stokes, _ = simulated("generic", (32, 32), lines=[line], grid=grid, psf=psf)
+    fits.writeto(folder / "scan.fits", 9000 * stokes.transpose(3, 2, 0, 1))
+
+
+def hmi_records(folder):
+    """The Stokes images, and their true field in place of the pipeline's inversion."""
+    stokes, truth = simulated("hmi", (64, 64))
+    for name in "stokes", "product":
+        (folder / name).mkdir()
+    writers.write_hmi(folder / "stokes", stokes)
+    from_y_axis = (truth["AZIMUTH"] - 90) % 180
+    segments = {"field": truth["B"], "inclination": truth["INCLINATION"], "azimuth": from_y_axis}
+    for name, image in segments.items():
+        path = folder / f"product/hmi.me_720s_fd10.20160729_000000_TAI.{name}.fits"
+        writers.write_segment(path, image, 0.01)
+
+
+def geomagnetic_series(folder):
+    minutes = np.arange(1440)
+    times = np.datetime64("2014-11-01T00:00") + minutes
+    values = stokestui.residuals.LognormalMixture(sigma=2.4, s=0.33).rvs(len(times), seed=1)
+    rows = zip(times, 85 * np.sin(minutes / 15), values, strict=True)
+    satellite = [f"{time}:00,{latitude:.2f},0,{value:.3f}\n" for time, latitude, value in rows]
+    (folder / "swarm.csv").write_text("timestamp,Latitude,Longitude,F_res\n" + "".join(satellite))
+    observatory = [
+        f"{time.item():%Y-%m-%d %H:%M:%S}.000 305 {20_000 + h:.2f} 10.00 47000.00 52000.00\n"
+        for time, h in zip(times, values.cumsum(), strict=True)
+    ]
+    heading = " Format IAGA-2002 |\n IAGA CODE BOU |\nDATE TIME DOY BOUH BOUD BOUZ BOUF |\n"
+    (folder / "bou20141101vmin.min").write_text(heading + "".join(observatory))
+
+
+# What each page takes its reader to have.
+SIMULATED = {
+    "README.md": hinode_slits,
+    "commands.md": hinode_slits,
+    "tutorial.md": hinode_slits,
+    "own-instrument.md": bare_cube,
+    "day-of-scans.md": niris_day,
+    "comparing-with-hmi.md": hmi_records,
+    "own-network.md": labelled_scans,
+    "residuals.md": geomagnetic_series,
+}
+OBSERVED = {
+    "tutorial.md": {"hinode/SP3D*": "data/{}"},
+    "residuals.md": {"residuals/swarm_Concat_A.csv": "swarm.csv", "residuals/bou2014*": "{}"},
+}
+
+
+@pytest.fixture
+def follow(command, tmp_path, capsys):
+    """Does what a page says, in order, in the test's folder. Returns what its Python printed."""
+
+    def run(page):
+        printed = ""
+        for language, code in blocks(page, "sh", "python", "toml"):
+            if language == "python":
+                exec(code, {})
+                printed += (output := capsys.readouterr().out)
+                assert output
+            elif language == "toml":
+                if named := FILE_NAME.match(code):
+                    (tmp_path / named[1]).write_text(code, encoding="utf-8")
+            elif not code.startswith("#!"):  # a script for a batch system
+                for line in code.replace("\\\n", " ").splitlines():
+                    if line.startswith("stokestui "):
+                        command(*shlex.split(line, comments=True)[1:])
+        return printed
+
+    yield run
+    if (tmp_path / "workspace.toml").exists():  # so that a failing page leaves no job running
+        stokestui.jobs.Board(stokestui.Workspace(tmp_path)).cancel()
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh", "python")], ids=lambda page: page.name
 )
-def test_commands_and_examples_run(page, request, command, tmp_path, capsys):
-    """In order, in a folder with the observations that they name. `.ci/run` runs the demo."""
+def test_examples_run_on_simulated_data(page, follow, tmp_path):
+    """`.ci/run` runs the README's demo."""
+    if page.name in SIMULATED:
+        SIMULATED[page.name](tmp_path)
+    assert not re.search(r"\bnan\b", follow(page))
+
+
+@pytest.mark.parametrize("name", OBSERVED)
+def test_examples_run_on_observed_data(name, shared, follow, tmp_path):
     (tmp_path / "data").mkdir()
-    for word, (pattern, place) in OBSERVED.items():
-        if word in str(blocks(page, "sh", "python")):
-            for file in request.getfixturevalue("shared").glob(pattern):
-                (tmp_path / place.format(file.name)).symlink_to(file)
-    for language, code in blocks(page, "sh", "python"):
-        if language == "python":
-            exec(code, {})
-            assert capsys.readouterr().out
-        elif not code.startswith("#!"):  # a script for a batch system
-            for line in code.replace("\\\n", " ").splitlines():
-                if line.startswith("stokestui "):
-                    command(*shlex.split(line, comments=True)[1:])
+    for pattern, place in OBSERVED[name].items():
+        for file in shared.glob(pattern):
+            (tmp_path / place.format(file.name)).symlink_to(file)
+    assert not re.search(r"\bnan\b", follow(ROOT / "docs" / name))
 
 
 def test_workspace_examples_are_valid():
@@ -57,10 +169,33 @@ def test_every_key_is_documented():
     ]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else [""]
-        assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+def prose(page):
+    """Without blocks of code, whose comments look like headings."""
+    return BLOCK.sub("", page.read_text("utf-8"))
+
+
+def links(page):
+    """The file and the anchor of each relative link or picture."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_and_anchors_resolve(page):
+    broken = [
+        f"{target.name}#{anchor}"
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert not broken
+
+
+def test_the_readme_links_to_every_page():
+    readme, *others = PAGES
+    assert {page.resolve() for page in others} <= {target for target, _ in links(readme)}
