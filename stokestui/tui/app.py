@@ -1,34 +1,33 @@
-"""The application: its state, and the keys that work on every screen."""
+"""The application: its first screen, and the keys that work on every screen."""
 
 import os
 import shlex
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from rich.text import Text
-from textual.app import App, SuspendNotSupported
+from textual.app import SuspendNotSupported
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter
-from textual.message import Message
 from textual.screen import Screen
 
-from stokestui.base.errors import InputError, describe
+from stokestui.base.errors import describe
 from stokestui.base.finding import WORKSPACE_FILE
-from stokestui.jobs import Board, Entry, entries, start, watch
+from stokestui.jobs import Board, entries, start, watch
+from stokestui.tui.dialogs import Reader, help_page
 from stokestui.tui.palette import Actions
-from stokestui.tui.screens.base import Frame
-from stokestui.tui.screens.dialogs import Confirm, Reader, help_page
+from stokestui.tui.screens.base import FullScreen
 from stokestui.tui.screens.workspace import WorkspaceScreen
+from stokestui.tui.session import Session, command
 from stokestui.tui.terminal import AsciiFilter, exit_if_hung_up, has_few_colours
-from stokestui.tui.watcher import Snapshot, Watcher
+from stokestui.tui.watcher import Snapshot
 from stokestui.views.summaries.states import entry_facts, entry_table
 from stokestui.views.summaries.text import plain
 from stokestui.workspace import Status, Workspace
 
 
-class Application(App[None]):
+class Application(Session):
     CSS_PATH = "style.tcss"
     COMMANDS: ClassVar = {Actions}
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -44,127 +43,98 @@ class Application(App[None]):
         Binding("q", "quit", "Quit", tooltip="Quit, and leave jobs running"),
     ]
 
-    class Changed(Message):
-        def __init__(self, snapshot: Snapshot) -> None:
-            super().__init__()
-            self.snapshot = snapshot
-
     def __init__(self, folder: Path, ascii_only: bool = False) -> None:
         few_colours = has_few_colours()  # before Textual takes NO_COLOR out of the environment
-        super().__init__(ansi_color=few_colours or None)
+        super().__init__(folder, ansi_color=few_colours or None)
         self.console.no_color = self.no_color  # maps then draw in characters
-        self.root = Workspace.folder_of(folder)
-        self.ascii_only, self._ascii_filter = ascii_only, AsciiFilter()
+        self.set_class(ascii_only, "ascii")
+        self._own_filters = [AsciiFilter()] if ascii_only else []
         self._themes = [
             f"{'ansi' if few_colours else 'textual'}-{tone}" for tone in ("dark", "light")
         ]
         self.theme, self.animation_level = self._themes[0], "none"
-        self.watcher = Watcher(self.root)
-        self.snapshot: Snapshot = self.watcher.snapshot
-        self.entries: dict[str, Entry] = self.snapshot.entries()
 
     def get_default_screen(self) -> Screen[None]:
         return WorkspaceScreen()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *[self._ascii_filter] * self.ascii_only]
+        return [*super().get_line_filters(), *self._own_filters]
 
     def on_mount(self) -> None:
         check = (lambda: None) if self.is_headless else exit_if_hung_up
         self.run_worker(
-            lambda: self.watcher.run(lambda s: self.post_message(self.Changed(s)), check),
+            lambda: self.watcher.run(lambda s: self.call_later(self.follow, s), check),
             thread=True,
         )
 
     def on_unmount(self) -> None:
         self.watcher.stop()
 
-    def on_application_changed(self, message: Changed) -> None:
+    def follow(self, snapshot: Snapshot) -> None:
+        """Bring every open screen up to a new snapshot."""
         if not self.is_running:  # quitting removes the widgets before their screens
             return
-        self.snapshot, self.entries = message.snapshot, message.snapshot.entries()
+        self.snapshot = snapshot
         for screen in self.screen_stack:
-            if isinstance(screen, Frame | Reader) and screen.is_mounted:
+            if isinstance(screen, FullScreen | Reader) and screen.is_mounted:
                 screen.follow()
 
     @property
-    def frame(self) -> Frame:
+    def full_screen(self) -> FullScreen:
         """The screen that is shown, under any dialogs."""
-        return next(screen for screen in reversed(self.screen_stack) if isinstance(screen, Frame))
-
-    def command(self, *words: object) -> Text:
-        """A headless command, as it would be typed in the workspace's folder."""
-        return plain(f"$ {shlex.join(['stokestui', *map(str, words)])}")
-
-    def attempt(
-        self, work: Callable[[], Any], then: Callable[[Any], object] = lambda _: None
-    ) -> None:
-        """Do slow work in a thread and then hand its result on, or show why it failed."""
-
-        def run() -> None:
-            try:
-                self.call_later(then, work())
-            except (InputError, OSError) as error:
-                self.call_later(self.complain, describe(error))
-            self.watcher.hurry()
-
-        self.run_worker(run, thread=True)
-
-    def complain(self, message: str) -> None:
-        self.push_screen(Reader("That did not work", lambda: [[plain(message)]]))
+        return next(
+            screen for screen in reversed(self.screen_stack) if isinstance(screen, FullScreen)
+        )
 
     def action_run(self) -> None:
-        if not (entry := self.frame.entry):
+        if not (entry := self.full_screen.entry):
             return
         if entry.state in ("running", "queued"):
-            self.frame.say(plain(f"{entry.name} is already {entry.state}; x cancels it."))
+            self.full_screen.say(plain(f"{entry.name} is already {entry.state}; x cancels it."))
         elif entry.state == "done":
-            words = "run", ".", entry.name, "--force"
-            question = Confirm(
-                f"{entry.name} is up to date. Make it again?", [], self.command(*words)
-            )
-            self.push_screen(
-                question, lambda yes: self._start(*words[1:], force=True) if yes else None
+            self.confirm(
+                f"{entry.name} is up to date. Make it again?",
+                command("run", ".", entry.name, "--force"),
+                lambda: self._start([entry.name], [".", entry.name, "--force"], force=True),
             )
         else:
-            self._start(".", entry.name)
+            self._start([entry.name], [".", entry.name])
 
     def action_run_all(self) -> None:
         def confirm(plan: list[Status]) -> None:
             if not plan or not (workspace := self.snapshot.workspace):
-                self.frame.say(plain("Everything is up to date."))
+                self.full_screen.say(plain("Everything is up to date."))
                 return
             current = entries(workspace, {status.name: status for status in plan}, [])
-            listed = entry_table(current[s.name] for s in plan[:100] if s.name in current)
-            question = Confirm(
-                f"Run {len(plan)} step{'s' * (len(plan) > 1)}?",
-                [[listed]],
-                self.command("run", "--keep-going"),
+            self.confirm(
+                f"Run {len(plan)} {'steps' if len(plan) > 1 else 'step'}?",
+                command("run", "--keep-going"),
+                lambda: self._start([], ["--keep-going"]),
+                [[entry_table(current[s.name] for s in plan[:100] if s.name in current)]],
             )
-            self.push_screen(question, lambda yes: self._start("--keep-going") if yes else None)
 
         self.attempt(lambda: Workspace(self.root).plan(), confirm)
 
-    def _start(self, *words: str, force: bool = False) -> None:
-        self.frame.say(self.command("run", *words, "--detach"))
-        self.attempt(lambda: start(Workspace(self.root), *words[1:2], force=force, keep_going=True))
+    def _start(self, names: list[str], arguments: list[str], force: bool = False) -> None:
+        """Start a job, and show the `run` command with the arguments that would do the same."""
+        self.full_screen.say(command("run", *arguments, "--detach"))
+        self.attempt(lambda: start(Workspace(self.root), *names, force=force, keep_going=True))
 
     def action_watch(self) -> None:
-        self.frame.say(self.command("watch", "--detach") + plain("   X stops it."))
+        self.full_screen.say(command("watch", "--detach") + plain("   X stops it."))
         self.attempt(lambda: watch(Workspace(self.root)))
 
     def action_cancel(self) -> None:
-        if entry := self.frame.entry:
+        if entry := self.full_screen.entry:
             self._cancel(entry.name)
 
     def action_cancel_all(self) -> None:
-        question = Confirm("Cancel every job?", [], self.command("cancel"))
-        self.push_screen(question, lambda yes: self._cancel() if yes else None)
+        self.confirm("Cancel every job?", command("cancel"), self._cancel)
 
     def _cancel(self, *names: str) -> None:
         def tell(cancelled: list[str]) -> None:
-            self.frame.say(
-                self.command("cancel", ".", *names) if cancelled else plain("Nothing to cancel.")
+            self.full_screen.say(
+                command("cancel", ".", *names) if cancelled else plain("Nothing to cancel.")
             )
 
         if workspace := self.snapshot.workspace:
@@ -172,19 +142,17 @@ class Application(App[None]):
 
     def action_log(self) -> None:
         if workspace := self.snapshot.workspace:
-            board, name = Board(workspace), self.frame.entry and self.frame.entry.name
+            board, name = Board(workspace), self.full_screen.entry and self.full_screen.entry.name
             empty = "No job has run it yet; r runs it."
-            hint = self.command("jobs", "--log")
+            hint = command("jobs", "--log")
             self.push_screen(
                 Reader("Log", lambda: [[plain(board.log(name).rstrip() or empty)]], hint, live=True)
             )
 
     def action_why(self) -> None:
-        if entry := self.frame.entry:
+        if entry := self.full_screen.entry:
             self.push_screen(
-                Reader(
-                    "Why", lambda: [[entry_facts(entry)]], self.command("status", ".", entry.name)
-                )
+                Reader("Why", lambda: [[entry_facts(entry)]], command("status", ".", entry.name))
             )
 
     def action_editor(self) -> None:
@@ -206,5 +174,5 @@ class Application(App[None]):
         self.theme = self._themes[self.current_theme.dark]
 
     def action_help(self) -> None:
-        page = help_page(self.frame.active_bindings.values(), self.get_key_display)
+        page = help_page(self.full_screen.active_bindings.values(), self.get_key_display)
         self.push_screen(Reader("Keys", lambda: page))

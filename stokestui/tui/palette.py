@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from textual.binding import Binding
 from textual.command import DiscoveryHit, Hit, Hits, Provider
@@ -10,10 +10,10 @@ from textual.content import Content
 from textual.dom import DOMNode
 from textual.fuzzy import FuzzySearch
 
-if TYPE_CHECKING:
-    from stokestui.tui.app import Application
+from stokestui.tui.screens.workspace import WorkspaceScreen
 
 MAX_HITS = 40
+Action = tuple[str, Callable[[], object]]  # a label, and what choosing it does
 
 
 class Actions(Provider):
@@ -22,21 +22,18 @@ class Actions(Provider):
             yield DiscoveryHit(Content(label), run, text=label)
 
     async def search(self, query: str) -> Hits:
-        app, search = cast("Application", self.app), FuzzySearch()
-        names = [
-            name
-            for name in app.entries
-            if query.casefold().removeprefix("go to ") in name.casefold()
-        ]
-        places: list[tuple[str, Callable[[], object]]] = [
-            (f"Go to {name}", partial(app.frame.go_to, name)) for name in names[:MAX_HITS]
+        home, search = cast(WorkspaceScreen, self.app.screen_stack[0]), FuzzySearch()
+        wanted = query.casefold().removeprefix("go to ")
+        names = [name for name in home.app.snapshot.entries if wanted in name.casefold()]
+        places: list[Action] = [
+            (f"Go to {name}", partial(home.go_to, name)) for name in names[:MAX_HITS]
         ]
         for label, run in [*self._actions(), *places]:
             # Not the provider's own highlighter, which reads brackets in a name as markup.
             if score := search.match(query, label)[0]:
                 yield Hit(score, Content(label), run, text=label)
 
-    def _actions(self) -> Iterator[tuple[str, Callable[[], object]]]:
+    def _actions(self) -> Iterator[Action]:
         described: dict[str, tuple[DOMNode, Binding]] = {}
         for node, binding, enabled, _ in self.screen.active_bindings.values():
             if enabled and binding.tooltip and binding.action != "command_palette":

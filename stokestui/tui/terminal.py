@@ -24,7 +24,7 @@ def _in_ascii(text: str) -> str:
 
 
 def has_few_colours() -> bool:
-    """Then the terminal's own colours serve better than a theme squeezed into them."""
+    """Whether the terminal has under 256 colours. Its own then serve better than a theme."""
     return "NO_COLOR" in os.environ or Console(force_terminal=True).color_system not in (
         "256",
         "truecolor",

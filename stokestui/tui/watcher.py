@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from stokestui.base.errors import InputError, describe
@@ -18,18 +19,21 @@ SURVEY_SECONDS, SURVEY_SHARE = 4, 0.004
 
 @dataclass(frozen=True)
 class Snapshot:
-    """With an `error`, the workspace is the last one that could be read."""
+    """A workspace at one moment. With an `error`, it is the last one that could be read."""
 
     workspace: Workspace | None = None
     error: str = ""
     statuses: dict[str, Status] = field(default_factory=dict)
     jobs: list[Job] = field(default_factory=list)
 
+    @cached_property
     def entries(self) -> dict[str, Entry]:
         return entries(self.workspace, self.statuses, self.jobs) if self.workspace else {}
 
 
 class Watcher:
+    """Keeps a `snapshot` of the workspace file, the items' states and the jobs."""
+
     def __init__(self, root: Path) -> None:
         self._root, self._wake, self._stopped = root, threading.Event(), False
         self._file_seen: object = None
@@ -67,10 +71,8 @@ class Watcher:
         except InputError as error:
             self.snapshot = replace(self.snapshot, error=str(error)) if seen else Snapshot()
         else:
-            self.snapshot, self._board = (
-                replace(self.snapshot, workspace=workspace, error=""),
-                Board(workspace),
-            )
+            self.snapshot = replace(self.snapshot, workspace=workspace, error="")
+            self._board = Board(workspace)
 
     def _read_outputs(self) -> None:
         workspace, statuses = self.snapshot.workspace, self.snapshot.statuses

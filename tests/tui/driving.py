@@ -40,7 +40,11 @@ class User:
         await self.pilot.press(*text)
 
     async def waits_for(self, name, state):
-        await self.until(lambda: name in self.app.entries and self.app.entries[name].state == state)
+        def reached():
+            entry = self.app.snapshot.entries.get(name)
+            return entry and entry.state == state
+
+        await self.until(reached)
 
 
 @asynccontextmanager

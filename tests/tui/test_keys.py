@@ -8,14 +8,17 @@ from stokestui import Workspace
 from stokestui.jobs import Board, start
 from stokestui.tui.hints import HINTS
 from stokestui.workspace.schema import SECTIONS
+from tests import samples
 from tests.tui.driving import opened, piloted
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 50)])
 @piloted
-async def test_from_an_empty_folder_to_the_ks_table(tmp_path, shared, size):
-    for slit in (shared / "hinode").glob("SP3D*"):
-        shutil.copy(slit, tmp_path)
+async def test_from_an_empty_folder_to_the_ks_table(tmp_path, size):
+    truth = samples.atmospheres((2, 256), field=(300, 2000), width=(0.03, 0.04), eta0=(5, 15))
+    spectra = samples.noisy(truth, samples.HINODE_GRID, samples.PEER_LINES["6301-6302"])
+    for step, slit in enumerate(spectra):
+        samples.write_slit(tmp_path / f"SP3D20120704_09525{step}.0C.fits", 20_000 * slit, step)
     async with opened(tmp_path, size) as user:
         await user.sees("Start the demo", "> Use SP3D20120704*.fits (2 files)")
         await user.press("enter", "New in observations")
@@ -99,7 +102,7 @@ async def test_forms_change_duplicate_and_delete(workspace):
         assert Workspace(workspace.root).item("B [G]").path == ("data/deep/other.fits",)
         await user.press("D", "Remove B [G]")
         await user.press("enter", "stokestui remove")
-        await user.until(lambda: "B [G]" not in user.app.entries)
+        await user.until(lambda: "B [G]" not in user.app.snapshot.entries)
         await user.press("home delete", "Remove spot")
         await user.press("y", "spot is needed by spot_me")
         await user.press("escape c", "Change spot")
@@ -236,8 +239,7 @@ async def test_news_that_comes_while_quitting_is_dropped(workspace):
         async def interrupted():
             app.watcher.stop()  # or a failure here would hang
             await app.screen.remove_children()
-            app.screen._shown.clear()
-            app.on_application_changed(app.Changed(app.snapshot))
+            app.follow(app.snapshot)
             await close_all()
 
         app._close_all = interrupted
@@ -250,7 +252,30 @@ async def test_a_stale_item_opens_and_its_export_says_so(workspace, edit):
     edit("seed = 1", "seed = 2")
     async with opened(workspace.root) as user:
         await user.waits_for("score", "stale")
-        user.app.frame.go_to("score")
+        user.app.screen.go_to("score")
         await user.press("enter", "[Metrics]")
         await user.press("s", "Saved")
     assert next(workspace.root.glob("exports/*.tex")).read_text().startswith("% score is stale")
+
+
+@piloted
+async def test_a_long_list_keeps_its_place_while_it_changes(workspace):
+    with workspace.file.open("a") as file:
+        file.writelines(f'[results.r{n:02}]\nobservation = "spot"\n' for n in range(60))
+    async with opened(workspace.root) as user:
+        await user.waits_for("r59", "missing")
+        await user.press("k", "observations", "> spot ")  # it does not wrap round
+        await user.press("end j k k k k k", "> r55 ", "comparisons")
+        workspace.remove("results", "r55")
+        await user.sees("> r56 ", "comparisons")
+        await user.press("home", "> spot ")
+        await user.pilot.click("ItemList", offset=(4, 2))
+        await user.sees("> fake ", "observations.fake")
+
+
+@piloted
+async def test_the_palette_goes_to_an_item_from_any_screen(workspace):
+    async with opened(workspace.root) as user:
+        await user.press("enter", "[Map]")
+        await user.press("ctrl+p s c o r e", "Go to score")
+        await user.press("enter", "> score")

@@ -8,8 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from stokestui.jobs import Entry
-from stokestui.tui.screens.base import BACK, EXPORT, Failure, Frame
-from stokestui.tui.screens.dialogs import Choose
+from stokestui.tui.screens.base import BACK, EXPORT, Failure, FullScreen
+from stokestui.tui.session import command
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
 from stokestui.views.summaries.states import state_text
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from stokestui.views.items import View
 
 
-class DetailScreen(Frame):
+class DetailScreen(FullScreen):
     LABELS_DATA: ClassVar = True
     BINDINGS: ClassVar[list[BindingType]] = [
         BACK,
@@ -45,10 +45,11 @@ class DetailScreen(Frame):
         self.view: View | None = None
         self.pages: dict[str, Page] = {}
         self._page, self._version = 0, object()
+        self._live_settings: object = None  # of the item, while its work in progress is shown
 
     @property
     def entry(self) -> Entry | None:
-        return self.app.entries.get(self.item)
+        return self.app.snapshot.entries.get(self.item)
 
     @property
     def title_of_page(self) -> str:
@@ -67,7 +68,7 @@ class DetailScreen(Frame):
 
     def on_mount(self) -> None:
         self.follow()
-        self.say(self.app.command("show", ".", self.item))
+        self.say(command("show", ".", self.item))
 
     def follow(self) -> None:
         super().follow()
@@ -89,25 +90,18 @@ class DetailScreen(Frame):
         self.show_tabs()
         if version == self._version:
             return
-        before, self._version = self._version, version
+        earlier = self.view if live and settings == self._live_settings else None
+        self._version, self._live_settings = version, settings if live else None
         if not entry or not workspace:
             self.loaded(Failure(f"{self.item} is no longer in the workspace."))
         elif not (
             record or live or (getattr(settings, "path", None) and entry.section == "observations")
         ):
-            self.loaded(
-                Failure(
-                    f"{self.item} has not been made yet."
-                    + " Press r to run it." * (not entry.step or entry.state in ("failed", "lost"))
-                )
-            )
+            idle = not entry.step or entry.state in ("failed", "lost")
+            advice = " Press r to run it." if idle else ""
+            self.loaded(Failure(f"{self.item} has not been made yet.{advice}"))
         else:
-            same = isinstance(before, tuple) and before[0] == settings and before[-1] and live
-            self.load(
-                "view",
-                lambda: self._open(workspace, live, self.view if same else None),
-                self.loaded,
-            )
+            self.load("view", lambda: self._open(workspace, live, earlier), self.loaded)
 
     def _open(
         self, workspace: Workspace, live: bool, earlier: "View | None"
@@ -136,7 +130,7 @@ class DetailScreen(Frame):
         line = plain(self.shown, "bold").append(" ") + state_text(
             self.entry.state if self.entry else ""
         )
-        line += plain(f" {self.choice} |" * bool(self.choice), "bold")
+        line += plain(f" {self.choice} |" if self.choice else "", "bold")
         for title in self.pages if self.view else ():
             line += (
                 Text.assemble(" ", (f"[{title}]", "reverse"))
@@ -151,7 +145,7 @@ class DetailScreen(Frame):
         return action not in ("step", "choose") or bool(self.view and len(self.view.choices) > 1)
 
     def exported(self) -> tuple[Page, str, tuple[object, ...]]:
-        words = "export", ".", self.shown, *["--of", self.choice] * bool(self.choice)
+        words = "export", ".", self.shown, *(["--of", self.choice] if self.choice else [])
         return (
             self.pages.get(self.title_of_page, []),
             f"{self.shown} {self.choice} {self.title_of_page}",
@@ -171,25 +165,24 @@ class DetailScreen(Frame):
         self._show_scan(min(max(self._scans.index(self.shown) + by, 0), len(self._scans) - 1))
 
     def action_choose_scan(self) -> None:
-        choice = Choose("Scan", self._scans, self._scans.index(self.shown))
-        self.app.push_screen(choice, self._show_scan)
+        self.app.choose("Scan", self._scans, self._scans.index(self.shown), self._show_scan)
 
-    def _show_scan(self, index: int | None) -> None:
-        if index is not None and (workspace := self.app.snapshot.workspace):
+    def _show_scan(self, index: int) -> None:
+        if workspace := self.app.snapshot.workspace:
             self.scan = self._scans[index] if index < len(self._scans) - 1 else ""
             self.load("view", lambda: self._open(workspace, False, None), self.loaded)
 
     def action_step(self, by: int) -> None:
         if self.view:
-            self._select((list(self.view.choices).index(self.choice) + by) % len(self.view.choices))
+            self._select((self.view.choices.index(self.choice) + by) % len(self.view.choices))
 
     def action_choose(self) -> None:
         if self.view:
-            choices = list(self.view.choices)
-            self.app.push_screen(Choose("Show", choices, choices.index(self.choice)), self._select)
+            first = self.view.choices.index(self.choice)
+            self.app.choose("Show", self.view.choices, first, self._select)
 
-    def _select(self, index: int | None) -> None:
-        if (view := self.view) and index is not None and index < len(view.choices):
+    def _select(self, index: int) -> None:
+        if (view := self.view) and index < len(view.choices):
             self.choice = choice = view.choices[index]
             self.show_tabs()
             self.load(

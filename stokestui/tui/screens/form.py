@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -13,20 +13,18 @@ from textual.events import DescendantFocus
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, Static
 
-from stokestui.base.errors import InputError, describe
+from stokestui.base.errors import InputError
 from stokestui.base.finding import WORKSPACE_FILE, find_files
 from stokestui.settings.files import FORMATS
 from stokestui.settings.lines import CATALOGUE
 from stokestui.settings.synchrotron import DISTRIBUTIONS
+from stokestui.tui.dialogs import window
 from stokestui.tui.hints import HINTS, hint
-from stokestui.tui.screens.dialogs import window
+from stokestui.tui.session import Session
 from stokestui.views.summaries.text import plain
 from stokestui.workspace import Workspace
 from stokestui.workspace.schema import SECTIONS
 from stokestui.workspace.typed import as_typed, parse_typed
-
-if TYPE_CHECKING:
-    from stokestui.tui.app import Application
 
 # These say what to work on or are used most, and come first.
 LEADING = (
@@ -63,7 +61,7 @@ class Saved(NamedTuple):
 
 
 class Form(ModalScreen[Saved | None]):
-    app: "Application"
+    app: Session
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss(None)"),
         Binding("tab", "complete", priority=True),
@@ -71,20 +69,22 @@ class Form(ModalScreen[Saved | None]):
         Binding("up", "app.focus_previous", priority=True),
     ]
 
-    def __init__(self, section: str, name: str, settings: dict[str, Any], existing: bool) -> None:
+    def __init__(
+        self, section: str, name: str, settings: Mapping[str, object], existing: bool
+    ) -> None:
         super().__init__()
-        self._section, self._existing, self._saving = section, existing, False
+        self._section, self._item, self._existing, self._saving = section, name, existing, False
         self._fields = SECTIONS[section].model_fields
         keys = [key for key in (*LEADING, *self._fields) if key in self._fields and key in HINTS]
-        self._first = {"name": name} | {
+        self._first = ({} if existing else {"name": name}) | {
             key: as_typed(settings[key], key) if key in settings else "" for key in keys
         }
 
     def compose(self) -> ComposeResult:
-        title = f"Change {self._first['name']}" if self._existing else f"New in {self._section}"
+        title = f"Change {self._item}" if self._existing else f"New in {self._section}"
         with window(title, "Enter saves, Tab completes, Esc cancels"):
             with VerticalScroll(can_focus=False):
-                for key, text in list(self._first.items())[self._existing :]:
+                for key, text in self._first.items():
                     default = self._fields[key].default if key in self._fields else None
                     shown = as_typed(default) if isinstance(default, int | float | str) else ""
                     with Horizontal(classes="field"):
@@ -119,7 +119,7 @@ class Form(ModalScreen[Saved | None]):
             folder = word[: word.rfind("/") + 1]
             with suppress(OSError), os.scandir(self.app.root / os.path.expanduser(folder)) as found:
                 return [
-                    folder + entry.name + "/" * entry.is_dir()
+                    folder + entry.name + ("/" if entry.is_dir() else "")
                     for entry in found
                     if entry.name.isprintable()
                 ]
@@ -135,58 +135,48 @@ class Form(ModalScreen[Saved | None]):
         if not self._saving:
             self._saving = True
             typed = {str(field.id): field.value.strip() for field in self.query(Input)}
-            self.app.attempt(lambda: self._save(typed), self._finish)
+            name = typed.pop("name", self._item)
+            self.app.attempt(
+                lambda: self._save(name, typed),
+                self._close,
+                lambda error: self._show_faults(name, error),
+            )
 
-    def _save(self, typed: dict[str, str]) -> Saved | str:
-        """Returns the error, if there is one."""
-        root, name = self.app.root, typed.pop("name", self._first["name"])
+    def _save(self, name: str, typed: dict[str, str]) -> Saved:
+        root, action = self.app.root, "change" if self._existing else "add"
         # Only what was touched, so that an edit made elsewhere in the meantime is kept.
-        typed = {
-            k: text
-            for k, text in typed.items()
-            if text != (self._first[k] if self._existing else "")
-        }
-        action = "change" if self._existing else "add"
-        try:
-            settings = parse_typed(typed)
-            if settings.get("path"):
-                try:
-                    find_files(settings["path"], root)
-                except InputError as error:
-                    return f"path: {error}".replace(f"{root}/", "")
-            workspace = (
-                Workspace(root) if (root / WORKSPACE_FILE).exists() else Workspace.create(root)
-            )
-            getattr(workspace, action)(self._section, name, **settings)
-        except (InputError, OSError) as error:
-            return (
-                describe(error)
-                .replace(f"{root / WORKSPACE_FILE}: ", "")
-                .replace(f"{self._section}.{name}.", "")
-                .replace(f"{self._section}.{name}: ", "")
-            )
-        return Saved(
-            name, [action, self._section, name, *(f"{key}={text}" for key, text in typed.items())]
-        )
+        before = self._first if self._existing else {}
+        typed = {key: text for key, text in typed.items() if text != before.get(key, "")}
+        settings = parse_typed(typed)
+        if settings.get("path"):
+            try:
+                find_files(settings["path"], root)
+            except InputError as error:
+                raise InputError(f"path: {error}".replace(f"{root}/", "")) from None
+        workspace = Workspace(root) if (root / WORKSPACE_FILE).exists() else Workspace.create(root)
+        getattr(workspace, action)(self._section, name, **settings)
+        assignments = (f"{key}={text}" for key, text in typed.items())
+        return Saved(name, [action, self._section, name, *assignments])
 
-    def _finish(self, result: Saved | str) -> None:
+    def _close(self, saved: Saved) -> None:
+        if self.is_active:
+            self.dismiss(saved)
+
+    def _show_faults(self, name: str, error: str) -> None:
+        """Put each line of an error under the field whose key it starts with, or at the foot."""
         self._saving = False
         if not self.is_active:
             return
-        if isinstance(result, Saved):
-            self.dismiss(result)
-            return
-        keys = [str(field.id) for field in self.query(Input)]
+        item = re.escape(f"{self._section}.{name}")
+        error = error.replace(f"{self.app.root / WORKSPACE_FILE}: ", "")
         faults: dict[str, list[str]] = {}
-        for line in result.split("\n"):
+        for line in re.sub(rf"{item}(\.|: )", "", error).split("\n"):
             key = re.split(r"[.:\[]", line)[0]
-            key = (
-                key if key in keys else "name" if "name" in keys and " name " in line else "general"
-            )
+            key = key if key in self._first else "general"
             faults.setdefault(key, []).append(line.removeprefix(f"{key}: "))
-        for key in *keys, "general":
+        for key in *self._first, "general":
             label = self.query_one(f"#{key}-error", Static)
             label.update(plain("\n".join(f"! {line}" for line in faults.get(key, []))))
             label.display = key in faults
-        if first := next((key for key in keys if key in faults), None):
+        if first := next((key for key in self._first if key in faults), None):
             self.query_one(f"#{first}").focus()

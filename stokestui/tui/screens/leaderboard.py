@@ -5,13 +5,14 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from stokestui.tui.screens.base import BACK, EXPORT, Frame
+from stokestui.tui.screens.base import BACK, EXPORT, FullScreen
+from stokestui.tui.session import command
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
 from stokestui.views.summaries.text import plain
 
 
-class LeaderboardScreen(Frame):
+class LeaderboardScreen(FullScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         BACK,
         Binding("right", "sort(1)", "Sort", priority=True, tooltip="Sort by the next column"),
@@ -32,7 +33,7 @@ class LeaderboardScreen(Frame):
 
     def on_mount(self) -> None:
         self.follow()
-        self.say(self.app.command("models"))
+        self.say(command("models"))
 
     def follow(self) -> None:
         super().follow()

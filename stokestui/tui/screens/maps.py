@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -40,7 +40,6 @@ class MapScreen(DetailScreen):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.viewport: Viewport | None = None
-        self._pixel: tuple[Page, Page] = [], []
 
     def body(self) -> ComposeResult:
         yield Static(id="tabs")
@@ -79,8 +78,8 @@ class MapScreen(DetailScreen):
             self.query_one("#page", Picture).show([[replace(image, viewport=self.viewport)]])
             self.load("pixel", partial(view.pixel, y, x, self.choice), self._show_pixel)
 
-    def _show_pixel(self, result: Any) -> None:
-        self._pixel = values, spectra = (result, []) if isinstance(result, Failure) else result
+    def _show_pixel(self, result: tuple[Page, Page] | Failure) -> None:
+        values, spectra = (result, []) if isinstance(result, Failure) else result
         self.query_one("#values", Picture).show(values)
         self.query_one("#pixel", Picture).show(spectra)
 
@@ -89,8 +88,9 @@ class MapScreen(DetailScreen):
         if not (self._image and self.viewport):
             return page, title, words
         y, x = self.viewport.cursor
+        values, spectra = (self.query_one(part, Picture).page for part in ("#values", "#pixel"))
         return (
-            [*page, *self._pixel[0], *self._pixel[1]],
+            [*page, *values, *spectra],
             f"{title} {x} {y}",
             (*words, "--pixel", f"{x},{y}"),
         )

@@ -1,20 +1,26 @@
 """The first screen: every item with its state, and the selected one in brief."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
+from rich.text import Text
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
-import stokestui
 from stokestui.jobs import Entry
-from stokestui.tui.screens.base import EXPORT, Frame
-from stokestui.tui.screens.dialogs import Choose, Confirm
-from stokestui.tui.widgets.item_list import ItemList
+from stokestui.tui.screens.base import EXPORT, FullScreen
+from stokestui.tui.screens.detail import DetailScreen
+from stokestui.tui.screens.form import Form, Saved
+from stokestui.tui.screens.leaderboard import LeaderboardScreen
+from stokestui.tui.screens.maps import MapScreen
+from stokestui.tui.session import command
+from stokestui.tui.widgets.menus import ItemList
 from stokestui.tui.widgets.picture import Picture
-from stokestui.views.page import Page
+from stokestui.views.page import Page, Row
 from stokestui.views.summaries.settings import settings_facts
 from stokestui.views.summaries.states import entry_facts, entry_table
 from stokestui.views.summaries.text import plain
@@ -22,6 +28,7 @@ from stokestui.workspace import Workspace
 from stokestui.workspace.proposals import Proposal, after, in_folder
 
 DESCRIPTIONS = ("instruments", "lines")  # sections that make nothing
+EXAMPLES = ("demo", "paper", "geomagnetic", "synchrotron")
 EMPTY = """\
 There is nothing here yet.
 
@@ -30,15 +37,15 @@ Press n to start the demo, to use the FITS files in this folder, or to add an it
 ? shows all the keys."""
 
 
-class WorkspaceScreen(Frame):
+class WorkspaceScreen(FullScreen):
     AUTO_FOCUS = "ItemList"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
             "enter", "open", "Open", key_display="enter", tooltip="Open this item's maps and plots"
         ),
         Binding("n", "new", "New", tooltip="Add an item"),
-        Binding("c", "change", "Change", tooltip="Change this item in a form"),
-        Binding("d", "duplicate", "Duplicate", False, tooltip="Add a copy of this item"),
+        Binding("c", "form(True)", "Change", tooltip="Change this item in a form"),
+        Binding("d", "form(False)", "Duplicate", False, tooltip="Add a copy of this item"),
         Binding("D,delete", "delete", "Delete", False, tooltip="Remove this item"),
         Binding("R", "app.run_all", "Run all", tooltip="Run all that is missing or stale"),
         Binding(
@@ -74,9 +81,10 @@ class WorkspaceScreen(Frame):
         self.query_one(Input).cursor_blink = False  # an idle application sends nothing
         self.query_one(Picture).can_focus = False
         self.follow()
-        if not self.app.entries and not self.app.snapshot.error:
+        if not self.app.snapshot.entries and not self.app.snapshot.error:
             self.action_new()
 
+    @on(Input.Changed)
     def follow(self) -> None:
         super().follow()
         workspace, items = self.app.snapshot.workspace, self.query_one(ItemList)
@@ -87,22 +95,20 @@ class WorkspaceScreen(Frame):
         ]
         words = self.query_one(Input).value.casefold().split()
         items.fill(
-            entry
-            for entry in [*self.app.entries.values(), *lines]
-            if all(
-                word in f"{entry.name} {entry.section} {entry.state}".casefold() for word in words
-            )
+            [
+                entry
+                for entry in [*self.app.snapshot.entries.values(), *lines]
+                if all(w in f"{entry.name} {entry.section} {entry.state}".casefold() for w in words)
+            ]
         )
         if self._expected and items.select(*self._expected):
             self._expected = None
         self._show_brief()
 
-    def on_item_list_moved(self) -> None:
-        self._show_brief()
-
+    @on(ItemList.OptionHighlighted)
     def _show_brief(self) -> None:
         snapshot, entry = self.app.snapshot, self.query_one(ItemList).selected
-        page: list[Any] = []
+        page: list[Row] = []
         if snapshot.error:
             error = snapshot.error.replace(f"{self.app.root}/", "")
             page.append([plain(f"{error}\nPress e to mend it.", "bold red")])
@@ -114,7 +120,13 @@ class WorkspaceScreen(Frame):
             page += self._summary_of(snapshot.workspace, entry)
         elif not snapshot.error:
             page.append(
-                [plain("Nothing matches; Esc clears the filter." if self.app.entries else EMPTY)]
+                [
+                    plain(
+                        "Nothing matches; Esc clears the filter."
+                        if self.app.snapshot.entries
+                        else EMPTY
+                    )
+                ]
             )
         self.query_one(Picture).show(page)
 
@@ -138,11 +150,12 @@ class WorkspaceScreen(Frame):
         return []
 
     def exported(self) -> tuple[Page, str, tuple[object, ...]]:
-        return [[entry_table(self.app.entries.values())]], "status", ("status",)
+        return [[entry_table(self.app.snapshot.entries.values())]], "status", ("status",)
 
     def go_to(self, name: str) -> None:
+        self.pop_until_active()
         self.action_unfilter()
-        self.query_one(ItemList).select(name, self.app.entries[name].section)
+        self.query_one(ItemList).select(name, self.app.snapshot.entries[name].section)
 
     def action_filter(self) -> None:
         self.query_one(Input).display = True
@@ -153,103 +166,85 @@ class WorkspaceScreen(Frame):
         field.value, field.display = "", False
         self.on_input_submitted()
 
-    def on_input_changed(self) -> None:
-        self.follow()
-
     def on_input_submitted(self) -> None:
         self.query_one(ItemList).focus()
         self.follow()
 
     def action_open(self) -> None:
         if entry := self.entry:
-            from stokestui.tui.screens.detail import DetailScreen
-            from stokestui.tui.screens.maps import MapScreen
-
             has_maps = entry.section in ("observations", "results")
             self.app.push_screen((MapScreen if has_maps else DetailScreen)(entry.name))
 
     def action_report(self) -> None:
-        def written(_: object) -> None:
-            self.say(plain("Saved exports/report.html\n") + self.app.command("report"))
+        def write() -> Text:
+            from stokestui.views.report import report  # matplotlib is behind it
+
+            report(Workspace(self.app.root))
+            return plain("Saved exports/report.html\n") + command("report")
 
         self.say(plain("Drawing the report..."))
-        self.app.attempt(lambda: stokestui.report(Workspace(self.app.root)), written)
+        self.app.attempt(write, self.say)
 
     def action_leaderboard(self) -> None:
-        from stokestui.tui.screens.leaderboard import LeaderboardScreen
-
         self.app.push_screen(LeaderboardScreen())
 
     def action_new(self) -> None:
-        workspace, entry, root = self.app.snapshot.workspace, self.entry, self.app.root
+        self.app.attempt(lambda: in_folder(self.app.root, self.app.snapshot.workspace), self._offer)
 
-        def offer(found: list[Proposal]) -> None:
-            proposals, first = after(workspace, entry and entry.name)
-            proposals = found + proposals
-            examples = [] if workspace else ["demo", "paper", "geomagnetic", "synchrotron"]
-            labels = [f"Start the {name} example, which needs no files" for name in examples]
-            labels += [proposal.label for proposal in proposals]
+    def _offer(self, files: list[Proposal]) -> None:
+        """The menu of what to add: examples, the files that were found, and each section."""
+        workspace, entry = self.app.snapshot.workspace, self.entry
+        sections, following = after(workspace, entry and entry.name)
+        examples, proposals = () if workspace else EXAMPLES, files + sections
+        labels = [f"Start the {name} example, which needs no files" for name in examples]
 
-            def chosen(index: int | None) -> None:
-                if index is not None and index < len(examples):
-                    self.say(
-                        self.app.command("init", "--example", examples[index])
-                        + plain("   Next: R runs it.")
-                    )
-                    self.app.attempt(lambda: Workspace.create(root, examples[index]))
-                elif index is not None:
-                    self._open_form(*proposals[index - len(examples)][1:])
+        def chosen(index: int) -> None:
+            if index < len(examples):
+                example = examples[index]
+                self.say(command("init", "--example", example) + plain("   Next: R runs it."))
+                self.app.attempt(lambda: Workspace.create(self.app.root, example))
+            else:
+                self._open_form(*proposals[index - len(examples)][1:])
 
-            self.app.push_screen(
-                Choose(
-                    "New", labels, len(examples) * bool(found) + len(found) * bool(entry) + first
-                ),
-                chosen,
-            )
+        first = len(files) + following if entry else len(examples) if files else 0
+        self.app.choose("New", labels + [p.label for p in proposals], first, chosen)
 
-        self.app.attempt(lambda: in_folder(root, workspace), offer)
+    def action_form(self, existing: bool) -> None:
+        """Open the selected item in a form, to change the `existing` one or to add a copy."""
 
-    def action_change(self) -> None:
-        self._open_copy(existing=True)
-
-    def action_duplicate(self) -> None:
-        self._open_copy(existing=False)
-
-    def _open_copy(self, existing: bool) -> None:
-        def read(entry: Entry) -> tuple[str, str, dict[str, Any], bool]:
-            from stokestui.workspace.editing import written_settings
+        def read(entry: Entry) -> tuple[str, str, Mapping[str, object], bool]:
+            from stokestui.workspace.editing import written_settings  # tomlkit is slow to load
 
             settings = written_settings(Workspace(self.app.root).file, entry.section, entry.name)
-            return entry.section, entry.name + "_copy" * (not existing), settings, existing
+            return (
+                entry.section,
+                entry.name if existing else f"{entry.name}_copy",
+                settings,
+                existing,
+            )
 
         if selected := self.query_one(ItemList).selected:
             self.app.attempt(lambda: read(selected), lambda found: self._open_form(*found))
 
     def _open_form(
-        self, section: str, name: str, settings: dict[str, Any], existing: bool = False
+        self, section: str, name: str, settings: Mapping[str, object], existing: bool = False
     ) -> None:
-        from stokestui.tui.screens.form import Form, Saved
-
         def saved(result: Saved | None) -> None:
             if result:
                 self._expected = result.name, section
-                self.say(self.app.command(*result.command))
+                self.say(command(*result.command))
                 self.action_unfilter()
-                self.app.watcher.hurry()
 
         self.app.push_screen(Form(section, name, settings, existing), saved)
 
     def action_delete(self) -> None:
-        if not (entry := self.query_one(ItemList).selected):
-            return
-        command = self.app.command("remove", entry.section, entry.name)
+        def remove(section: str, name: str) -> Text:
+            Workspace(self.app.root).remove(section, name)
+            return command("remove", section, name)
 
-        def remove(confirmed: bool | None) -> None:
-            if confirmed:
-                self.app.attempt(
-                    lambda: Workspace(self.app.root).remove(entry.section, entry.name),
-                    lambda _: self.say(command),
-                )
-
-        question = f"Remove {entry.name} from workspace.toml? Its outputs stay on disk."
-        self.app.push_screen(Confirm(question, [], command), remove)
+        if entry := self.query_one(ItemList).selected:
+            self.app.confirm(
+                f"Remove {entry.name} from workspace.toml? Its outputs stay on disk.",
+                command("remove", entry.section, entry.name),
+                lambda: self.app.attempt(lambda: remove(entry.section, entry.name), self.say),
+            )

@@ -1,7 +1,7 @@
 """Shows a page of tables and plots."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
@@ -10,9 +10,6 @@ from textual.strip import Strip
 
 from stokestui.views.page import Page, laid_out
 
-if TYPE_CHECKING:
-    from stokestui.tui.app import Application
-
 
 class Picture(ScrollView, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -20,8 +17,8 @@ class Picture(ScrollView, can_focus=True):
         Binding("k", "scroll_up", show=False),
     ]
 
-    def __init__(self, page: Page = (), **details: Any) -> None:
-        super().__init__(**details)
+    def __init__(self, page: Page = (), id: str | None = None) -> None:
+        super().__init__(id=id)
         self.page, self.lines = page, list[Strip]()
 
     def show(self, page: Page) -> None:
@@ -29,17 +26,10 @@ class Picture(ScrollView, can_focus=True):
         self.page, (width, height) = page, self.scrollable_content_region.size
         if not width:
             return
-        app = cast("Application", self.app)
-        options = replace(
-            app.console.options.update(width=width), encoding="ascii" if app.ascii_only else "utf-8"
-        )
-        before, self.lines = (
-            self.lines,
-            [
-                Strip(line, width if line else 0)
-                for line in laid_out(page, app.console, options, height)
-            ],
-        )
+        console, encoding = self.app.console, "ascii" if self.app.has_class("ascii") else "utf-8"
+        options = replace(console.options.update(width=width), encoding=encoding)
+        lines = laid_out(page, console, options, height)
+        before, self.lines = self.lines, [Strip(line, width if line else 0) for line in lines]
         if len(before) != len(self.lines) or self.virtual_size.width != width:
             self.virtual_size = Size(width, len(self.lines))
             self.refresh()

@@ -8,10 +8,10 @@ from textual.app import ComposeResult
 from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.geometry import Region
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from stokestui.tui.widgets.menus import Menu, MenuRow
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
 from stokestui.views.summaries.text import facts, plain
@@ -54,44 +54,23 @@ class Confirm(Reader):
     ]
     KEYS = "Enter confirms, Esc cancels"
 
-    def __init__(self, question: str, page: Page, command: Text) -> None:
-        super().__init__("Confirm", lambda: [[plain(question, "bold")], *page], command)
-
 
 class Choose(ModalScreen[int | None]):
-    """A menu. Its cursor is a character too, since Textual's own is only a colour."""
+    """A menu, which returns the index of the choice."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,q", "dismiss(None)"),
-        Binding("enter", "choose"),
-        Binding("down,j", "step(1)", priority=True),
-        Binding("up,k", "step(-1)", priority=True),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss(None)")]
 
-    def __init__(self, title: str, choices: Sequence[str], first: int = 0) -> None:
+    def __init__(self, title: str, labels: Sequence[str], first: int) -> None:
         super().__init__()
-        self._title, self._choices, self._cursor = title, choices, first
+        self._title, self._menu = title, Menu(*map(MenuRow, labels))
+        self._menu.highlighted = first
 
     def compose(self) -> ComposeResult:
         with window(self._title, "Enter chooses, Esc cancels"):
-            yield Picture()
+            yield self._menu
 
-    def on_mount(self) -> None:
-        self.action_step(0)
-        self.call_after_refresh(self.action_step, 0)  # once it has a size to scroll in
-
-    def action_step(self, by: int) -> None:
-        self._cursor = (self._cursor + by) % len(self._choices)
-        lines = (
-            plain(f"> {choice} ", "reverse") if index == self._cursor else plain(f"  {choice}")
-            for index, choice in enumerate(self._choices)
-        )
-        picture = self.query_one(Picture)
-        picture.show([[Text("\n", no_wrap=True, overflow="ellipsis").join(lines)]])
-        picture.scroll_to_region(Region(0, self._cursor, 1, 1), animate=False)
-
-    def action_choose(self) -> None:
-        self.dismiss(self._cursor)
+    def on_option_list_option_selected(self, event: Menu.OptionSelected) -> None:
+        self.dismiss(event.option_index)
 
 
 def help_page(bindings: Iterable[ActiveBinding], display: Callable[[Binding], str]) -> Page:
