@@ -3,9 +3,9 @@ from stokestui.base.startup import hasten
 
 def main() -> None:
     hasten()
-    from stokestui import cli
+    from stokestui.cli import main as run_command  # only now, so that the import is hastened
 
-    cli.main()
+    run_command()
 
 
 if __name__ == "__main__":

@@ -1,21 +1,22 @@
-"""The `stokestui` command."""
+"""The `stokestui` command.
+
+A command imports the science that it needs inside its function, so that `--help` and `status`
+load no numerical library.
+"""
 
 import sys
 from typing import Annotated
 
 import typer
 
-import stokestui
 from stokestui.base.errors import InputError, describe
+from stokestui.base.version import __version__
 from stokestui.cli import editing, files, options, residuals, running, synchrotron, workspaces
 from stokestui.cli.output import Exit, set_up_streams, tell
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
-app.add_typer(editing.app)
-app.add_typer(workspaces.app)
-app.add_typer(running.app)
-app.add_typer(files.app)
-app.add_typer(residuals.app)
+for group in editing, workspaces, running, files, residuals:
+    app.add_typer(group.app)
 app.add_typer(synchrotron.app, name="synchrotron")
 
 
@@ -28,7 +29,7 @@ def start(
     """Turn Stokes spectra into vector magnetic fields."""
     set_up_streams(ascii_only)
     if version:
-        print(f"stokestui {stokestui.__version__}")
+        print(f"stokestui {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
         open_application(options.HERE, ascii_only)
@@ -41,7 +42,7 @@ def open_application(
     """Open the terminal application. `stokestui` alone opens it here."""
     if not (sys.stdin.isatty() and sys.stderr.isatty()):  # Textual draws on stderr
         raise InputError("the application needs a terminal; see `stokestui --help` for commands")
-    from stokestui.tui import open_workspace
+    from stokestui.tui import open_workspace  # Textual is slow to load
 
     set_up_streams(ascii_only)
     open_workspace(folder, ascii_only=sys.stdout.encoding == "ascii")

@@ -1,7 +1,7 @@
 """Commands that change workspace.toml."""
 
 import shlex
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
@@ -78,6 +78,6 @@ def remove(section: Section, name: str, folder: options.FolderOption = options.H
     tell(f"Removed {name} from {workspace.file}.")
 
 
-def _values(workspace: Workspace, settings: list[str] | None) -> dict[str, Any]:
+def _values(workspace: Workspace, settings: list[str] | None) -> options.Keywords:
     values = parse_typed(options.assignments(settings, "settings"))
     return {key: rebased(key, value, options.HERE, workspace.root) for key, value in values.items()}

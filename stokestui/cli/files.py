@@ -2,17 +2,17 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-import stokestui
 from stokestui.base.errors import InputError
 from stokestui.cli import options
 from stokestui.cli.output import show, show_json, tell
 from stokestui.cli.progress import watching
 from stokestui.cli.reading import reads_spectra
 from stokestui.kernels import devices
+from stokestui.settings import CompareSettings, InvertSettings
 from stokestui.views.summaries.text import duration
 from stokestui.workspace.typed import parse_typed
 
@@ -25,24 +25,25 @@ TrustFrame = Annotated[
 
 @app.command()
 @reads_spectra
-def inspect(reading: dict[str, Any], files: options.Files, as_json: options.Json = False) -> None:
+def inspect(reading: options.Keywords, files: options.Files, as_json: options.Json = False) -> None:
     """Show what files hold: the instrument, grid, noise and mean profile."""
+    from stokestui.data.maps import Maps
     from stokestui.instruments.inspection import look_at
     from stokestui.views.summaries.items import maps_summary, observation_summary
 
     found = look_at(files, **reading)
     if as_json:
         show_json(found.summary())
-    elif isinstance(found, stokestui.Maps):
+    elif isinstance(found, Maps):
         show(maps_summary(found))
     else:
         show(observation_summary(found.summary()))
 
 
-@app.command()
+@app.command("invert")
 @reads_spectra
-def invert(
-    reading: dict[str, Any],
+def invert_files(
+    reading: options.Keywords,
     files: options.Files,
     output: Annotated[Path | None, Option("--output", "-o", help="Default: maps.fits.")] = None,
     model: Annotated[Path | None, Option(metavar="DIR", help="Infer with this network.")] = None,
@@ -69,29 +70,31 @@ def invert(
     device: options.Device = "auto",
 ) -> None:
     """Turn one observation into maps."""
+    from stokestui.instruments import read
+    from stokestui.inversion.inverting import invert
     from stokestui.views.summaries.items import maps_summary
 
     started = time.monotonic()
     if output is None and (output := Path("maps.fits")).exists():
         raise InputError(f"{output}: already exists; name the output with -o")
-    pairs = options.assignments(bounds, "--bounds").items()
-    limits = {name: options.numbers(text, "--bounds") for name, text in pairs}
-    observation = stokestui.read(files, **reading)
+    settings = options.given(
+        InvertSettings,
+        locals(),
+        refine=refine or ("flagged" if refine_flagged else False),
+        bounds=options.named_numbers(bounds, "--bounds"),
+        fixed=parse_typed(options.assignments(fixed, "--fixed")),
+        **options.as_values(stray_light=stray_light, filling_factor=filling_factor),
+    )
+    observation = read(files, **reading)
     with watching("Inverting") as progress:
-        maps = stokestui.invert(
+        maps = invert(
             observation,
             model,
             output=output,
             threads=threads,
             device=device,
             progress=progress,
-            refine=refine or ("flagged" if refine_flagged else False),
-            bounds=limits,
-            fixed=parse_typed(options.assignments(fixed, "--fixed")),
-            quick=quick,
-            disambiguate=disambiguate,
-            trust_frame=trust_frame,
-            **parse_typed(options.given(stray_light=stray_light, filling_factor=filling_factor)),
+            **settings,
         )
     show(maps_summary(maps))
     used = (devices.for_networks if model else devices.for_fits)(device)
@@ -109,10 +112,11 @@ def resolve_azimuth(
     threads: options.Threads = None,
 ) -> None:
     """Resolve the 180° ambiguity of the azimuth."""
+    from stokestui.inversion.inverting import disambiguate
     from stokestui.views.summaries.items import maps_summary
 
     with watching("Resolving") as progress:
-        resolved = stokestui.disambiguate(
+        resolved = disambiguate(
             maps,
             "potential" if potential else "energy",
             trust_frame=trust_frame,
@@ -124,8 +128,8 @@ def resolve_azimuth(
     tell(f"Wrote {output}.")
 
 
-@app.command()
-def compare(
+@app.command("compare")
+def compare_maps(
     result: Annotated[Path, Argument(help="A maps file, or an output folder.")],
     reference: Annotated[Path, Argument(help="The maps to score it against.")],
     azimuth: Annotated[str | None, Option(help="circular (the default) or linear.")] = None,
@@ -137,24 +141,17 @@ def compare(
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Score one set of maps against another."""
+    from stokestui.evaluation import compare
     from stokestui.evaluation.tables import metrics_csv
+    from stokestui.instruments import read_maps
     from stokestui.views.summaries.items import metrics_table
 
-    settings = options.given(
-        azimuth=azimuth,
-        agreement_gauss=agreement_gauss,
-        agreement_degrees=agreement_degrees,
-        outlier_gauss=outlier_gauss,
-        outlier_degrees=outlier_degrees,
-    )
-    ours, theirs = stokestui.read_maps(result), stokestui.read_maps(reference)
-    metrics = stokestui.compare(ours, theirs, **settings)
+    ours, theirs = read_maps(result), read_maps(reference)
+    metrics = compare(ours, theirs, **options.given(CompareSettings, locals()))
     if as_json:
         show_json(metrics)
     elif as_csv:
         print(metrics_csv(metrics), end="")
     else:
-        show(
-            metrics_table(metrics),
-            *["The data are simulated."] * (ours.simulated or theirs.simulated),
-        )
+        notes = ["The data are simulated."] if ours.simulated or theirs.simulated else []
+        show(metrics_table(metrics), *notes)

@@ -1,7 +1,7 @@
 """Options that several commands share, and the parsing of their values."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +9,11 @@ from typer import Argument, Option
 
 from stokestui.base.errors import InputError
 from stokestui.base.finding import WORKSPACE_FILE
+from stokestui.base.validation import Model
 from stokestui.workspace import Workspace
+from stokestui.workspace.typed import parse_typed
 
+Keywords = dict[str, Any]  # keys of workspace.toml with their values, not yet validated
 HERE = Path()
 Names = Annotated[list[str] | None, Argument(metavar="[NAME...]", help="Default: every item.")]
 Folder = Annotated[Path, Argument(metavar="[DIR]", help="The workspace.", show_default=False)]
@@ -32,8 +35,18 @@ def open_workspace(folder: Path, command: str) -> Workspace:
     return Workspace(folder)
 
 
-def given(**settings: Any) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if value is not None}
+def given(model: type[Model], arguments: Mapping[str, object], **parsed: object) -> Keywords:
+    """Those of a command's `locals()` that are keys of the model, and that the user has set.
+
+    `parsed` replaces the options whose text is not yet their value.
+    """
+    found = {key: arguments.get(key) for key in model.model_fields} | parsed
+    return {key: value for key, value in found.items() if value is not None}
+
+
+def as_values(**texts: str | None) -> Keywords:
+    """Options that are typed as in `stokestui add`: TOML, with less punctuation."""
+    return parse_typed({key: text or "" for key, text in texts.items()})
 
 
 def words(texts: Sequence[str] | str | None) -> list[str] | None:
@@ -58,3 +71,8 @@ def assignments(texts: Sequence[str] | None, option: str) -> dict[str, str]:
             raise InputError(f"{option}: {text!r} is not KEY=VALUE")
         pairs[key.strip()] = value.strip()
     return pairs
+
+
+def named_numbers(texts: Sequence[str] | None, option: str) -> dict[str, list[float]]:
+    """NAME=LOW:HIGH pairs."""
+    return {name: numbers(text, option) for name, text in assignments(texts, option).items()}

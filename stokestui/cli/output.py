@@ -6,8 +6,6 @@ import json
 import sys
 from collections.abc import Sequence
 from enum import IntEnum
-from pathlib import Path
-from typing import Any
 
 from rich.console import Console, RenderableType
 
@@ -45,7 +43,7 @@ def show(*parts: RenderableType) -> None:
         )
 
 
-def show_json(content: Any) -> None:
+def show_json(content: object) -> None:
     print(json.dumps(content, indent=2))
 
 
@@ -61,13 +59,6 @@ def show_entries(entries: Sequence[Entry], as_json: bool, if_none: str) -> None:
         show(entry_table(entries))
     else:
         tell(if_none)
-
-
-def save_figure(fits: dict[str, Any], path: Path) -> None:
-    from stokestui.plots.figures import residual_figure, save
-
-    save(residual_figure(fits), path)
-    tell(f"Wrote {path}.")
 
 
 def tell(message: str, style: str = "") -> None:

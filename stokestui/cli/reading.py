@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from stokestui.base.errors import InputError
-from stokestui.cli.options import given, numbers, words
+from stokestui.cli.options import Keywords, as_values, given, numbers, words
+from stokestui.settings import ReadSettings
 from stokestui.settings.files import FORMATS
-from stokestui.workspace.typed import parse_typed
 
 Text = str | None
 Texts = list[str] | None
@@ -46,25 +46,21 @@ def read_settings(
     weights: Annotated[
         Texts, Option(metavar="LOW:HIGH:WEIGHT", help="One weight, or four for I, Q, U, V.")
     ] = None,
-) -> dict[str, Any]:
+) -> Keywords:
     levels = numbers(noise, "--noise") if noise else None
     box = numbers(crop, "--crop") if crop else None
     if box and len(box) != 4:
         raise InputError(f"--crop: {crop!r} is not X0:X1,Y0:Y1")
     return given(
-        instrument=instrument,
+        ReadSettings,
+        locals(),
         lines=words(lines),
-        continuum=continuum,
         noise=levels[0] if levels and len(levels) == 1 else levels,
         axes=words(axes),
-        scan=scan,
         crop=box and {"x": box[:2], "y": box[2:]},
-        binning=binning,
-        stride=stride,
-        window=window,
         exclude=exclude and [numbers(text, "--exclude") for text in exclude],
         weights=weights and [numbers(text, "--weights") for text in weights],
-        **parse_typed(given(psf=psf, calibrate=calibrate, wavelength=wavelength)),
+        **as_values(psf=psf, calibrate=calibrate, wavelength=wavelength),
     )
 
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-import stokestui
 from stokestui.cli import options
-from stokestui.cli.output import save_figure, show, show_json
+from stokestui.cli.output import show, show_json, tell
 from stokestui.cli.progress import watching
+from stokestui.settings import ResidualSettings
 
 app = Typer()
 
@@ -43,29 +43,22 @@ def residuals(
     as_json: options.Json = False,
 ) -> None:
     """Fit mixtures of Gaussians to a series or a map, and test them."""
+    from stokestui.residuals import fit_file
     from stokestui.views.summaries.residuals import details
 
-    ranges = options.assignments(select, "--select").items()
     settings = options.given(
-        column=column or None,
-        minus=minus,
-        differences=differences,
-        error=error,
-        select={name: options.numbers(text, "--select") for name, text in ranges},
-        group=group,
-        time=time,
-        fill=fill or None,
-        decimal=decimal,
-        components=components,
-        free_means=free_means,
+        ResidualSettings,
+        locals(),
+        select=options.named_numbers(select, "--select"),
         windows=windows and options.numbers(windows, "--windows"),
-        sensor_noise=sensor_noise,
-        seed=seed,
     )
     with watching("Fitting", "series") as progress:
-        fits = stokestui.residuals.fit_file(files, progress=progress, **settings)
+        fits = fit_file(files, progress=progress, **settings)
     if figure:
-        save_figure(fits, figure)
+        from stokestui.plots.figures import residual_figure, save
+
+        save(residual_figure(fits), figure)
+        tell(f"Wrote {figure}.")
     if as_json:
         show_json(fits)
     else:

@@ -4,7 +4,7 @@ import shlex
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option, Typer
@@ -45,8 +45,15 @@ def run(
         current = entries(workspace, plan, [])
         show_entries([current[name] for name in plan], as_json, nothing)
         return
-    resources: dict[str, Any] = {"threads": threads, "device": device, "scheduler": scheduler}
-    job = start(workspace, *chosen, force=force, keep_going=keep_going, **resources)
+    job = start(
+        workspace,
+        *chosen,
+        force=force,
+        keep_going=keep_going,
+        threads=threads,
+        device=device,
+        scheduler=scheduler,
+    )
     if job is None:
         tell(nothing)
     elif detach:
@@ -180,5 +187,5 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
             from stokestui.views.summaries.outputs import output_summary
 
             record = workspace.status(name)[name].record
-            title = name + " (simulated data)" * bool(record and record.simulated)
+            title = f"{name} (simulated data)" if record and record.simulated else name
             show("", title, output_summary(workspace.quiet(), name, brief=True), "")

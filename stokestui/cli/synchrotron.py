@@ -1,15 +1,20 @@
 """The `stokestui synchrotron` commands, which need no workspace."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from stokestui import synchrotron
 from stokestui.cli import options
 from stokestui.cli.output import show, show_json, tell
 from stokestui.cli.progress import watching
-from stokestui.settings.synchrotron import DISTRIBUTIONS, check_names, parameters_of
+from stokestui.settings.synchrotron import (
+    DISTRIBUTIONS,
+    SurrogateSettings,
+    TableSettings,
+    check_names,
+    parameters_of,
+)
 
 app = Typer(
     help="Polarised synchrotron coefficients: tables, surrogates and rays.", no_args_is_help=True
@@ -23,7 +28,7 @@ Seed = Annotated[int | None, Option(help="Default: 0.")]
 
 
 @app.command("table")
-def make_table(
+def compute_table(
     distribution: Annotated[str, Argument(help=", ".join(DISTRIBUTIONS))],
     output: Folder,
     rows: Annotated[int | None, Option(help="Default: 100000.")] = None,
@@ -35,30 +40,29 @@ def make_table(
     threads: options.Threads = None,
 ) -> None:
     """Compute a training set."""
-    limits = options.assignments(ranges, "--range")
-    settings = options.given(rows=rows, shared=shared, seed=seed)
-    settings["ranges"] = {name: options.numbers(text, "--range") for name, text in limits.items()}
+    from stokestui.synchrotron import make_table
+
+    settings = options.given(
+        TableSettings, locals(), ranges=options.named_numbers(ranges, "--range")
+    )
     with watching("Computing", "rows") as progress:
-        table = synchrotron.make_table(
-            distribution, output=output, threads=threads, progress=progress, **settings
-        )
+        table = make_table(output=output, threads=threads, progress=progress, **settings)
     tell(f"Wrote {len(table):,} rows to {output / 'table.txt'}.")
 
 
-@app.command()
-def summarise(tables: Tables, rho_q: Sign = None, as_json: options.Json = False) -> None:
+@app.command("summarize", hidden=True)
+@app.command("summarise")
+def summarise_table(tables: Tables, rho_q: Sign = None, as_json: options.Json = False) -> None:
     """Show a training set's ranges, NaNs and signs, and where it took longest."""
+    from stokestui.synchrotron import read_table, summarise
     from stokestui.views.summaries.synchrotron import table_summary
 
-    summary = synchrotron.summarise(synchrotron.read_table(tables, rho_q))
+    summary = summarise(read_table(tables, rho_q))
     show_json(summary) if as_json else show(table_summary(summary))
 
 
-app.command("summarize", hidden=True)(summarise)
-
-
-@app.command()
-def train(
+@app.command("train")
+def train_surrogate(
     tables: Tables,
     output: Folder,
     mappings: Annotated[
@@ -72,18 +76,17 @@ def train(
     rho_q: Sign = None,
 ) -> None:
     """Train a surrogate on a training set."""
+    from stokestui.synchrotron import read_table, train
     from stokestui.views.summaries.synchrotron import surrogate_summary
 
-    settings = options.given(
-        width=width, layers=layers, epochs=epochs, validation=validation, seed=seed
-    )
-    table = synchrotron.read_table(tables, rho_q)
+    chosen = options.assignments(mappings, "--mapping")
+    settings = options.given(SurrogateSettings, locals(), mappings=chosen)
+    table = read_table(tables, rho_q)
     output.mkdir(parents=True, exist_ok=True)  # now, and not after minutes of work
     for note in table.notes:
         tell(note, "yellow")
     with watching("Training", "rows") as progress:
-        chosen = options.assignments(mappings, "--mapping")
-        surrogate = synchrotron.train(table, mappings=chosen, progress=progress, **settings)
+        surrogate = train(table, progress=progress, **settings)
     surrogate.save(output)
     show(surrogate_summary(surrogate.description))
 
@@ -100,20 +103,21 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Print the coefficients at a point, or at several, as in nu=1e10,1e11."""
+    from stokestui.synchrotron import COEFFICIENTS, exact, load, rotate
     from stokestui.synchrotron.scaling import ROTATED
     from stokestui.views.summaries.synchrotron import coefficient_table
 
-    given: dict[str, Any] = {
+    given: options.Keywords = {
         name: options.numbers(text, name)
         for name, text in options.assignments(values, "values").items()
     }
     if source in DISTRIBUTIONS or not Path(source).exists():
         check_names(given, ["nu", "B", "n_e", "theta", *parameters_of(source)])
-        found = synchrotron.exact(source, **given)
+        found = exact(source, **given)
     else:
-        found = synchrotron.load(source).coefficients(outside="raise", **given)
-    names = synchrotron.COEFFICIENTS if psi is None else ROTATED
-    found = found if psi is None else synchrotron.rotate(found, psi)
+        found = load(source).coefficients(outside="raise", **given)
+    names = COEFFICIENTS if psi is None else ROTATED
+    found = found if psi is None else rotate(found, psi)
     columns = {
         n: [None if v != v else v for v in own]
         for n, own in zip(names, found.T.tolist(), strict=True)
@@ -136,7 +140,8 @@ def ray(
     as_json: options.Json = False,
 ) -> None:
     """Integrate a ray through a surrogate and through exact coefficients."""
+    from stokestui.synchrotron import load, ray_test
     from stokestui.views.summaries.synchrotron import ray_table
 
-    found = synchrotron.ray_test(synchrotron.load(surrogate), file, nu=nu, seed=seed, rho_q=rho_q)
+    found = ray_test(load(surrogate), file, nu=nu, seed=seed, rho_q=rho_q)
     show_json(found) if as_json else show(ray_table(found))

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-import stokestui
 from stokestui.base.errors import InputError, suggestion
 from stokestui.cli import options
 from stokestui.cli.output import show, show_entries, show_json, tell
@@ -57,8 +56,8 @@ def models(folder: options.Folder = options.HERE) -> None:
     show(leaderboard(workspace, workspace.status()))
 
 
-@app.command()
-def report(
+@app.command("report")
+def write_report(
     folder: options.Folder = options.HERE,
     names: options.Names = None,
     output: Annotated[
@@ -66,9 +65,11 @@ def report(
     ] = None,
 ) -> None:
     """Write one HTML page with the tables, figures and provenance."""
+    from stokestui.views.report import report
+
     workspace = options.open_workspace(folder, "report")
     with watching("Drawing", "items") as progress:
-        path = stokestui.report(workspace, *names or [], output=output, progress=progress)
+        path = report(workspace, *names or [], output=output, progress=progress)
     show(str(path))
     for name in names or workspace.config.items:
         _tell_if_stale(workspace, name)
