@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ _MARGIN = 8  # columns for the y labels and the axis
 
 
 class Series(NamedTuple):
-    """A `line` is drawn in braille dots, or with its `mark` if it has one."""
+    """One set of values in a chart. A `line` is drawn in braille dots, or with its `mark`."""
 
     x: ArrayLike
     y: ArrayLike
@@ -27,21 +27,21 @@ class Series(NamedTuple):
     colour: str = ""
 
 
-class Scale(NamedTuple):
+class AxisScale(NamedTuple):
     low: float
     high: float
     log: bool
 
     @classmethod
-    def covering(cls, values: np.ndarray, log: bool) -> "Scale":
+    def covering(cls, values: np.ndarray, log: bool) -> "AxisScale":
         values = np.log10(values[values > 0]) if log else values
         values = values[np.isfinite(values)]
         low, high = (float(values.min()), float(values.max())) if values.size else (0, 1)
-        margin = (abs(low) / 10 or 1) * (high - low <= 1e-12 * abs(low))
+        margin = (abs(low) / 10 or 1) if high - low <= 1e-12 * abs(low) else 0
         return cls(low - margin, high + margin, log)
 
     def position(self, values: ArrayLike) -> np.ndarray:
-        """From 0 to 1 along the axis."""
+        """Where the values lie along the axis, from 0 to 1."""
         with np.errstate(all="ignore"):
             linear = np.log10(np.maximum(values, 1e-300)) if self.log else np.asarray(values, float)
         return (linear - self.low) / (self.high - self.low)
@@ -56,7 +56,7 @@ class Scale(NamedTuple):
     def _round_values(self, most: int) -> list[float]:
         rough = (self.high - self.low) / max(most, 1)
         if self.log and self.high - self.low < 0.8:
-            return Scale(10**self.low, 10**self.high, False)._round_values(most)
+            return AxisScale(10**self.low, 10**self.high, False)._round_values(most)
         if self.log and rough < 0.5:
             decades = range(math.floor(self.low), math.ceil(self.high))
             values = [m * 10.0**decade for decade in decades for m in (1, 2, 5)]
@@ -94,13 +94,13 @@ class Chart:
         )
         if not legend and (options.height or 0) > 7:
             legend = [Text()]  # parts it from the chart above
-        rows = max((options.height or self.height) - len(legend) - 2 * self.x_axis, 2)
+        rows = max((options.height or self.height) - len(legend) - (2 if self.x_axis else 0), 2)
         columns = max(options.max_width - _MARGIN, 4)
         xs, ys = (
             np.concatenate([np.ravel(s[i]) for s in self.series]).astype(float) for i in (0, 1)
         )
-        x = Scale.covering(xs, self.log_x)
-        y = Scale.covering(np.array(self.y_range, float) if self.y_range else ys, self.log_y)
+        x = AxisScale.covering(xs, self.log_x)
+        y = AxisScale.covering(np.array(self.y_range, float) if self.y_range else ys, self.log_y)
         canvas = _Canvas(rows, columns, options.ascii_only)
         for place, name in self.markers:
             canvas.marker(float(x.position(place)), name)
@@ -113,7 +113,7 @@ class Chart:
         for row in reversed(range(rows)):
             label = labels.get(row, "")[: _MARGIN - 1]
             axis = (label + (tick if label else side)).rjust(_MARGIN)
-            name = self.y_label[:1] * (not self.legend and row == rows - 1)
+            name = self.y_label[:1] if not self.legend and row == rows - 1 else ""
             yield Text.assemble(
                 (name, "bold"), (axis[len(name) :], "dim"), canvas.line(row), no_wrap=True
             )
@@ -131,9 +131,10 @@ class Chart:
 
     def _legend(self, ascii_only: bool) -> Text:
         legend = Text(self.y_label)
+        bars, dots = (":", "*") if ascii_only else ("█", "⠤")
         for series in self.series:
             if series.label:
-                usual = (":*" if ascii_only else "█⠤")[series.kind != "bars"]
+                usual = bars if series.kind == "bars" else dots
                 legend.append(f"  {series.mark or usual}", series.colour).append(f" {series.label}")
         return legend
 
@@ -165,7 +166,7 @@ class _Canvas:
             shapes = np.array(list(_ASCII_EIGHTHS if self._ascii else _EIGHTHS))
             self._put(filled > 0, shapes[filled], series.colour)
             return
-        mark = series.mark or "*" * self._ascii
+        mark = series.mark or ("*" if self._ascii else "")
         if series.kind == "line":
             fine = (
                 (np.arange(columns) + 0.5) / columns
@@ -183,12 +184,8 @@ class _Canvas:
         self._put(dots > 0, mark or (0x2800 + dots).astype(np.uint32).view("U1"), series.colour)
 
     def line(self, row: int) -> Text:
-        text = Text("".join(self._characters[row]))
-        styles = self._styles[row]
-        edges = [0, *(np.flatnonzero(styles[1:] != styles[:-1]) + 1).tolist(), len(styles)]
-        for start, end in pairwise(edges):
-            text.stylize(styles[start], start, end)
-        return text
+        runs = groupby(zip(self._characters[row], self._styles[row], strict=True), lambda c: c[1])
+        return Text.assemble(*(("".join(mark for mark, _ in run), style) for style, run in runs))
 
     def _put(self, cells: np.ndarray, characters: np.ndarray | str, style: str) -> None:
         self._characters = np.where(cells, characters, self._characters)

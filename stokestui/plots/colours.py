@@ -32,7 +32,7 @@ PALETTES = {
 
 @cache
 def colours(palette: str) -> list[str]:
-    """One for each level."""
+    """A palette's colours as #rrggbb, one for each of the LEVELS."""
     anchors = np.array([list(bytes.fromhex(anchor)) for anchor in PALETTES[palette].anchors])
     places = np.linspace(0, len(anchors) - 1, LEVELS)
     channels = [np.interp(places, range(len(anchors)), channel) for channel in anchors.T]

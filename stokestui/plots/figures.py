@@ -1,6 +1,7 @@
 """Charts as matplotlib figures."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -16,33 +17,27 @@ from stokestui.base.files import PathLike, creating
 from stokestui.plots.chart import Chart
 from stokestui.plots.colours import colours
 from stokestui.plots.image import Density, Image
-from stokestui.plots.residuals import panels
+from stokestui.plots.residuals import Fit, panels
 
 _COLOURS = {"magenta": "purple", "yellow": "orange", "": "gray"}
 _MARKERS = {"g": "o", "l": "s", "+": "+", "*": "x"}
 
 
-def residual_figure(fits: Mapping[str, Mapping[str, Any]]) -> Figure:
+def residual_figure(fits: Mapping[str, Fit]) -> Figure:
     """For each series: both histograms, a Q-Q plot, the windows, and D against sample size."""
-    titles = [name + " (simulated)" * fit.get("simulated", False) for name, fit in fits.items()]
+    titles = [f"{name} (simulated)" if fit.get("simulated") else name for name, fit in fits.items()]
     return figure_of([panels(fit) for fit in fits.values()], titles)
 
 
 def figure_of(rows: Sequence[Sequence[Any]], titles: Sequence[str]) -> Figure:
     """A grid of charts and images, with a title over each of the first rows."""
     columns = max(map(len, rows))
-    figure = Figure(
-        (max(4.2 * columns, 7), 3.4 * len(rows) + 1.6 * (columns == len(rows) == 1)),
-        layout="constrained",
-    )
+    height = 5 if columns == len(rows) == 1 else 3.4 * len(rows)
+    figure = Figure((max(4.2 * columns, 7), height), layout="constrained")
     for index, strip in enumerate(figure.subfigures(len(rows), squeeze=False)[:, 0]):
         if index < len(titles):
             strip.suptitle(titles[index], parse_math=False)
-        for axes, plot in zip(
-            strip.subplots(1, columns, squeeze=False)[0],
-            [*rows[index], *[None] * columns],
-            strict=False,
-        ):
+        for axes, plot in zip_longest(strip.subplots(1, columns, squeeze=False)[0], rows[index]):
             if plot is None:
                 axes.set_axis_off()
             elif isinstance(plot, Chart):
@@ -71,16 +66,14 @@ def draw_image(axes: Axes, image: Image) -> None:
 
 def draw(axes: Axes, chart: Chart) -> None:
     for x, y, label, kind, mark, colour in chart.series:
-        look: dict[str, Any] = {
-            "color": f"tab:{_COLOURS.get(colour, colour)}",
-            "label": label,
-        }
+        ink = f"tab:{_COLOURS.get(colour, colour)}"
         if kind == "bars":
-            axes.bar(x, y, np.ptp(x) / max(np.size(x) - 1, 1) or 1, alpha=0.3, **look)
-        else:
-            axes.plot(
-                x, y, _MARKERS.get(mark, ".") if kind == "points" else "-", markersize=4, **look
+            axes.bar(
+                x, y, np.ptp(x) / max(np.size(x) - 1, 1) or 1, alpha=0.3, color=ink, label=label
             )
+        else:
+            style = _MARKERS.get(mark, ".") if kind == "points" else "-"
+            axes.plot(x, y, style, markersize=4, color=ink, label=label)
     for place, name in chart.markers:
         axes.axvline(place, color="gray", linestyle=":")
         axes.annotate(name, (place, 0.95), xycoords=("data", "axes fraction"), parse_math=False)

@@ -45,14 +45,14 @@ class Viewport:
         return [corner.astype(int).tolist() for corner in (low, high)]
 
     def move(self, down_up: int, left_right: int) -> None:
-        """By that many cells. The view follows the cursor."""
+        """Move the cursor by that many cells of the terminal. The view follows it."""
         step = np.maximum(np.round(self._cell), 1).astype(int) * (down_up, left_right)
         self.cursor = np.clip(self.cursor + step, 0, self.shape - 1)
         reach = np.maximum(self._span / 2 - 0.5, 0)
         self.centre = np.clip(self.centre, self.cursor + 0.5 - reach, self.cursor + 0.5 + reach)
 
     def pan(self, down_up: int, left_right: int) -> None:
-        """By a quarter of the view, with the cursor."""
+        """Shift the view and the cursor by that many quarters of the view."""
         shift = np.ceil(self._span / 4).astype(int) * (down_up, left_right)
         self.centre, self.cursor = (
             self.centre + shift,
@@ -212,7 +212,7 @@ class Density:
         )
 
     def image(self, side: int) -> Image:
-        """Summed into so many bins a side, so that no outlier falls between the dots."""
+        """The counts, summed into so many bins a side, so that no outlier falls between dots."""
         starts = np.arange(side) * self.BINS // side
         counts = np.add.reduceat(np.add.reduceat(self._counts, starts, 0), starts, 1)
         density, top = (

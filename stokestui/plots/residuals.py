@@ -7,7 +7,7 @@ import numpy as np
 
 from stokestui.plots.chart import Chart, Series
 
-Fit = Mapping[str, Any]
+Fit = Mapping[str, Any]  # one series of fit.json
 # The lognormal mixture comes last, so that it is drawn on top.
 _LAWS = {
     "gaussian": ("Gaussian", "g", "red"),
@@ -18,14 +18,16 @@ _LAWS = {
 
 
 def histogram(fit: Fit, log: bool = False, height: int = 14) -> Chart:
-    """With `log`, it reaches into the tails."""
+    """The values' density against each fitted law. With `log`, it reaches into the tails."""
     found = fit["histograms"]["tails" if log else "core"]
     edges, observed = np.array(found["edges"]), np.array(found["observed"])
     x, top = (edges[1:] + edges[:-1]) / 2, max(observed.max(), *found["lognormal_mixture"])
     series = [Series(x, observed, "data", "bars", colour="blue")]
     series += [Series(x, found[law], label, "line", *look) for law, (label, *look) in _LAWS.items()]
     limits = (observed[observed > 0].min() / 2, 1.5 * top) if log else (0, 1.05 * top)
-    return Chart(series, _unit(fit), "Density", height, log_y=log, y_range=limits)
+    return Chart(
+        series, fit.get("unit") or "residual", "Density", height, log_y=log, y_range=limits
+    )
 
 
 def window_histogram(fit: Fit, height: int = 12) -> Chart | None:
@@ -82,7 +84,3 @@ def panels(fit: Fit) -> list[Chart | None]:
         window_histogram(fit),
         distances(fit),
     ]
-
-
-def _unit(fit: Fit) -> str:
-    return fit.get("unit") or "residual"
