@@ -1,4 +1,7 @@
-"""The first screen: every item with its state, and the selected one in brief."""
+"""The first screen: every item with its state, and the selected one in brief.
+
+It imports the other screens as they are opened, so that it appears sooner.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,10 +16,6 @@ from textual.widgets import Input
 
 from stokestui.jobs import Entry
 from stokestui.tui.screens.base import EXPORT, FullScreen
-from stokestui.tui.screens.detail import DetailScreen
-from stokestui.tui.screens.form import Form, Saved
-from stokestui.tui.screens.leaderboard import LeaderboardScreen
-from stokestui.tui.screens.maps import MapScreen
 from stokestui.tui.session import command
 from stokestui.tui.widgets.menus import ItemList
 from stokestui.tui.widgets.picture import Picture
@@ -172,6 +171,9 @@ class WorkspaceScreen(FullScreen):
 
     def action_open(self) -> None:
         if entry := self.entry:
+            from stokestui.tui.screens.detail import DetailScreen
+            from stokestui.tui.screens.maps import MapScreen
+
             has_maps = entry.section in ("observations", "results")
             self.app.push_screen((MapScreen if has_maps else DetailScreen)(entry.name))
 
@@ -186,6 +188,8 @@ class WorkspaceScreen(FullScreen):
         self.app.attempt(write, self.say)
 
     def action_leaderboard(self) -> None:
+        from stokestui.tui.screens.leaderboard import LeaderboardScreen
+
         self.app.push_screen(LeaderboardScreen())
 
     def action_new(self) -> None:
@@ -229,6 +233,8 @@ class WorkspaceScreen(FullScreen):
     def _open_form(
         self, section: str, name: str, settings: Mapping[str, object], existing: bool = False
     ) -> None:
+        from stokestui.tui.screens.form import Form, Saved
+
         def saved(result: Saved | None) -> None:
             if result:
                 self._expected = result.name, section
