@@ -271,6 +271,21 @@ async def test_a_long_list_keeps_its_place_while_it_changes(workspace):
         await user.press("home", "> spot ")
         await user.pilot.click("ItemList", offset=(4, 2))
         await user.sees("> fake ", "observations.fake")
+        await user.press("slash z", "Nothing matches")
+        assert "r00" not in user.screen
+        await user.press("enter j pagedown end escape", "> spot ")
+
+
+@piloted
+async def test_a_long_menu_opens_at_its_choice(workspace):
+    async with opened(workspace.root) as user:
+        chosen = []
+        user.app.choose("Scan", [f"scan [{n}]" for n in range(300)], 299, chosen.append)
+        await user.sees("> scan [299]", "Enter chooses")
+        await user.press("j", "> scan [0]")
+        await user.press("j enter")
+        await user.until(lambda: chosen)
+    assert chosen == [1]
 
 
 @piloted

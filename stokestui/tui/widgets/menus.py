@@ -85,7 +85,7 @@ class ItemList(OptionList, inherit_bindings=False):
             for entry in entries
         ]
         if rows != [option.prompt for option in self.options]:
-            self.set_options(rows)
+            self.clear_options().add_options(rows)  # set_options([]) would not redraw
             self.scroll_y = top
             if not (selected and self.select(selected.name, selected.section)):
                 self.highlighted = place
