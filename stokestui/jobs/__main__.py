@@ -3,13 +3,9 @@ import sys
 
 from stokestui.base.startup import hasten
 
-
-def main() -> None:
+if __name__ == "__main__":
     hasten()
-    from stokestui.jobs.runner import Runner
+    from stokestui.jobs.runner import Runner  # only now, so that its imports are hastened
 
     os.nice(5)  # observatory machines are shared
     Runner(*sys.argv[1:]).run()
-
-
-main()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stokestui.jobs.reports import ACTIVE, Job, JobFolder, Step
 from stokestui.workspace import State, Status, Workspace
-from stokestui.workspace.staging import refuse_links
+from stokestui.workspace.run.staging import refuse_links
 
 KEPT = 30  # finished jobs, with their logs
 LOG_BYTES = 200_000
@@ -32,7 +32,7 @@ class Board:
         return JobFolder(self.path / job.id)
 
     def jobs(self) -> list[Job]:
-        """Oldest first."""
+        """The reports of all jobs, oldest first."""
         found = []
         for path in sorted(self.path.glob("[0-9]*")):
             with suppress(OSError, ValueError):  # just being made or removed, or damaged
@@ -51,8 +51,8 @@ class Board:
         for job in self.jobs():
             active = [name for name, step in job.steps.items() if step.state in ACTIVE]
             chosen = [name for name in active if name in names or not names]
-            for name in chosen if names else [None] * bool(chosen):
-                self.folder(job).cancel(name)
+            for name in chosen:
+                self.folder(job).cancel(name if names else None)
             cancelled += chosen
         return list(dict.fromkeys(cancelled))
 
@@ -72,7 +72,7 @@ class Board:
 def entries(
     workspace: Workspace, statuses: Mapping[str, Status], jobs: Sequence[Job]
 ) -> dict[str, Entry]:
-    """Every item. One with no status yet has the state ""."""
+    """The entry of every item. One with no status yet has the state ""."""
     steps, found = _latest_steps(jobs), {}
     for name in workspace.config.items | dict(statuses):  # with any scan that was asked for
         item = workspace.config.items.get(name.partition("/")[0])
@@ -90,7 +90,7 @@ def entries(
 
 
 def _latest_steps(jobs: Iterable[Job]) -> dict[str, Step]:
-    """Running outranks queued, and both outrank whatever happened last."""
+    """Each item's step. Running outranks queued, and both outrank whatever happened last."""
     rank = {"running": 2, "queued": 1}
     latest: dict[str, Step] = {}
     for job in jobs:

@@ -12,46 +12,65 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
+from stokestui.base.errors import checked_keywords
 from stokestui.base.files import writing_to
 from stokestui.jobs.board import Board
 from stokestui.jobs.reports import Job, JobFolder, Step
 from stokestui.workspace import Workspace
-from stokestui.workspace.resources import Resources
-from stokestui.workspace.staging import make_folder
-from stokestui.workspace.watching import SETTLE, checked_settle, prerequisites, watched
+from stokestui.workspace.run.resources import Resources
+from stokestui.workspace.run.staging import make_folder
+from stokestui.workspace.run.watching import SETTLE, checked_settle, prerequisites, watched
 
 SPARE_BYTES = 2**16
 
 
+@checked_keywords
 def start(
     workspace: Workspace,
     *names: str,
     force: bool = False,
     keep_going: bool = False,
-    **resources: Any,
+    threads: int | None = None,
+    device: str = "auto",
+    scheduler: str | None = None,
 ) -> Job | None:
-    """Make what `Workspace.run` would, in a process of its own. None if all is up to date."""
-    checked = Resources.parse(resources, "force", "keep_going")
+    """Make what `Workspace.run` would, in a process of its own. None if all is up to date.
+
+    With `keep_going`, a failure stops only the steps that need it. The other keywords are those
+    of `Workspace.run`.
+    """
+    resources = Resources.checked(threads, device, scheduler)
     if not (plan := workspace.plan(*names, force=force)):
         return None
     forced = set(names or workspace.config.items) if force else set()
     steps = {status.name: status.name in forced for status in plan}
-    return _launch(workspace, steps, checked, keep_going=keep_going)
+    return _launch(workspace, steps, resources, keep_going=keep_going)
 
 
-def watch(workspace: Workspace, *names: str, settle: float = SETTLE, **resources: Any) -> Job:
+@checked_keywords
+def watch(
+    workspace: Workspace,
+    *names: str,
+    settle: float = SETTLE,
+    threads: int | None = None,
+    device: str = "auto",
+    scheduler: str | None = None,
+) -> Job:
     """Do what `Workspace.watch` would, in a process of its own, until it is cancelled."""
-    checked, settle = Resources.parse(resources, "settle"), checked_settle(settle)
+    resources, settle = Resources.checked(threads, device, scheduler), checked_settle(settle)
     needed = prerequisites(workspace, names)
     first = [status.name for status in workspace.plan(*needed)] if needed else []
     steps = dict.fromkeys([*first, *watched(workspace, names)], False)
-    return _launch(workspace, steps, checked, keep_going=False, settle=settle)
+    return _launch(workspace, steps, resources, settle=settle)
 
 
 def _launch(
-    workspace: Workspace, forced: dict[str, bool], resources: Resources, **options: Any
+    workspace: Workspace,
+    forced: dict[str, bool],
+    resources: Resources,
+    keep_going: bool = False,
+    settle: float | None = None,
 ) -> Job:
     def unit(name: str) -> str:
         return "scans" if name in workspace.config.series else workspace.item(name).unit
@@ -62,7 +81,8 @@ def _launch(
         heartbeat=time.time(),
         resources=resources,
         steps={name: Step(force=force, unit=unit(name)) for name, force in forced.items()},
-        **options,
+        keep_going=keep_going,
+        settle=settle,
     )
     board = Board(workspace)
     board.prune()

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from stokestui.base.files import write_text
-from stokestui.workspace.resources import Resources
+from stokestui.workspace.run.resources import Resources
 
 HEARTBEAT = 2  # seconds between reports when nothing has changed
 SILENCE = 60  # after which a job on another host counts as lost; NFS caches for about half of it
@@ -22,9 +22,7 @@ StepState = Literal[
 ACTIVE = ("queued", "running")
 
 
-class Step(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
+class Step(BaseModel, defer_build=True):
     state: StepState = "queued"
     force: bool = False
     unit: str = ""
@@ -33,6 +31,7 @@ class Step(BaseModel):
     rate: float = 0  # units a second
     seconds: float = 0
     note: str = ""  # such as the device
+    watching: bool = False  # for the scans of a series, so that it has no end
     error: str | None = None
     partly: bool = False  # it failed for some scans, and later steps can use the others
     bad_input: bool = False
@@ -52,9 +51,7 @@ class Step(BaseModel):
         return (self.total - self.done) / self.rate if self.rate else None
 
 
-class Job(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
+class Job(BaseModel, defer_build=True):
     id: str  # these sort by the time of starting
     host: str
     pid: int = 0

@@ -11,10 +11,9 @@ from datetime import datetime
 from stokestui.base.errors import InputError, ScansFailed, describe
 from stokestui.jobs.board import Board
 from stokestui.jobs.reports import ACTIVE, HEARTBEAT, JobFolder, Step, StepState
-from stokestui.kernels import devices
 from stokestui.workspace import Workspace
-from stokestui.workspace.staging import locked
-from stokestui.workspace.watching import watch
+from stokestui.workspace.run.staging import locked
+from stokestui.workspace.run.watching import watch
 
 TICK = 0.2  # seconds between looks for a cancellation, and between reports of progress
 
@@ -93,12 +92,9 @@ class Runner:
     def _place_of(self, name: str) -> str:
         """Where a step that has a choice will run."""
         item, resources = self._workspace.item(name), self._job.resources
-        if resources.scheduler and item.section in ("results", "studies", "tables"):
+        if resources.scheduler and item.parts_a_message:
             return "on the cluster"
-        if item.section in ("models", "studies") or getattr(item, "model", None):
-            return f"on {devices.for_networks(resources.device).name}"
-        fits = item.section == "results" and not item.paths()
-        return f"on {devices.for_fits(resources.device).name}" if fits else ""
+        return f"on {device.name}" if (device := item.processor(resources.device)) else ""
 
     def _follow_arrivals(self, names: list[str]) -> None:
         def check(*_: int) -> None:
@@ -112,17 +108,17 @@ class Runner:
             ):
                 raise Cancelled
             for name in names:
+                steps[name].watching = True
                 steps[name].note = f"watching {self._place_of(name)}".strip()
                 self._settle(name, "running")
             for event in watch(self._workspace, names, settle, self._job.resources, check):
                 self._log(event.name, f"failed: {event.error}" if event.error else "made")
                 failed = failed | {event.name} if event.error else failed - {event.name}
                 step = steps[name := event.name.partition("/")[0]]
-                step.done += not event.error
+                step.done += 0 if event.error else 1
                 bad = sum(scan.startswith(f"{name}/") for scan in failed)
-                step.note = f"watching, {step.done} made" + f", {bad} failed (see the log)" * bool(
-                    bad
-                )
+                failures = f", {bad} failed (see the log)" if bad else ""
+                step.note = f"watching, {step.done} made{failures}"
         except (Cancelled, Exception) as error:
             for name in names:
                 self._end(name, error)
@@ -147,12 +143,10 @@ class Runner:
             if step.state not in ACTIVE:  # the watcher has cancelled it
                 return
             step.state = state
-            detail = (
-                f" in {step.seconds:.1f} s {step.note}".rstrip()
-                if state == "made"
-                else f": {step.error}" * bool(step.error)
-            )
-            self._log(name, f"{state}{detail}")
+            if state == "made":
+                self._log(name, f"made in {step.seconds:.1f} s {step.note}".rstrip())
+            else:
+                self._log(name, f"{state}: {step.error}" if step.error else state)
             self._report()
 
     def _report(self) -> None:

@@ -5,12 +5,12 @@ import io
 import re
 import textwrap
 from collections.abc import Iterable
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from stokestui.base.files import write_text
 from stokestui.views.page import Page, is_plot
-from stokestui.views.summaries.text import Sheet
+from stokestui.views.text import Sheet
 
 CAVEAT_WIDTH = 60  # characters, which fit above a single plot
 _GREEK = (
@@ -37,7 +37,7 @@ _LATEX = str.maketrans(
 
 
 def export(page: Page, folder: Path, title: str, caveat: str = "") -> list[Path]:
-    """Returns the new files. Earlier ones are never replaced.
+    """Save a page in a folder, and return the new files. Earlier ones are never replaced.
 
     A `caveat` heads the figure and, as a comment, the LaTeX. CSV has no place for one.
     """
@@ -60,13 +60,13 @@ def export(page: Page, folder: Path, title: str, caveat: str = "") -> list[Path]
 
 
 def _latex(sheet: Sheet) -> str:
-    """The cells as they are shown."""
+    """A tabular of the cells as they are shown."""
 
     def line(cells: Iterable[object]) -> str:
         # The braces keep a leading [ or * from being read as part of the row above.
         return " & ".join(f"{{{str(cell).translate(_LATEX)}}}" for cell in cells) + r" \\"
 
-    head = [line(column.header for column in sheet.columns), r"\hline"] * sheet.show_header
+    head = [line(column.header for column in sheet.columns), r"\hline"] if sheet.show_header else []
     body = map(line, zip(*(column.cells for column in sheet.columns), strict=True))
     columns = "".join(column.justify[0] for column in sheet.columns)
     return "\n".join(
@@ -75,8 +75,8 @@ def _latex(sheet: Sheet) -> str:
 
 
 def _unused(folder: Path, stem: str, suffix: str) -> Path:
-    names = (folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(1))
-    return next(path for path in names if not path.exists())
+    names = chain([stem + suffix], (f"{stem}-{number}{suffix}" for number in count(2)))
+    return next(folder / name for name in names if not (folder / name).exists())
 
 
 def _inert(cell: object) -> object:

@@ -5,9 +5,9 @@ from typing import Any
 
 from stokestui.base.errors import InputError
 from stokestui.networks.description import read_description
-from stokestui.views.summaries.text import Sheet, figure, table
+from stokestui.views.text import Sheet, figure, table
 from stokestui.workspace import Status, Workspace
-from stokestui.workspace.typed import as_typed
+from stokestui.workspace.edit.typed import as_typed
 
 
 def leaderboard(

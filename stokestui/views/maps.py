@@ -1,27 +1,24 @@
 """The maps of an observation or a result, and the spectra of their pixels."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from abc import abstractmethod
 from functools import cached_property
 from itertools import zip_longest
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.fits.mapfile import Checkpoint
-from stokestui.data.maps import Maps
-from stokestui.data.observation import Observation
 from stokestui.data.quantities import PARAMETERS, Flag, flag_name, shown_unit
-from stokestui.instruments import read_maps
-from stokestui.instruments.inspection import quick_look
 from stokestui.plots.chart import Chart, Series
 from stokestui.plots.image import Image, map_image
 from stokestui.views.page import Page
-from stokestui.views.summaries.items import maps_summary, observation_facts, profile_chart
-from stokestui.views.summaries.series import flux_chart, flux_table, fluxes_of
-from stokestui.views.summaries.text import Sheet, plain, with_error
+from stokestui.views.text import Sheet, plain, with_error
+from stokestui.views.view import View
 from stokestui.workspace import Workspace
-from stokestui.workspace.staging import Stage
+
+if TYPE_CHECKING:
+    from stokestui.data.maps import Maps
+    from stokestui.data.observation import Observation
 
 _SHORT = {
     "INCLINATION": "INCL",
@@ -38,65 +35,48 @@ _SHORT = {
 _STOKES = {"I": "cyan", "Q": "green", "U": "magenta", "V": "yellow"}
 
 
-class MapView:
+class MapView(View):
+    """What the views of observations and of results share."""
+
+    model_label: ClassVar[str]  # of the spectra that the maps give
+    filled: tuple[int, int] | None = None  # the rows and columns of a live map that are written
+
     def __init__(
-        self, workspace: Workspace, name: str, live: bool = False, earlier: "MapView | None" = None
+        self, workspace: Workspace, name: str, live: bool = False, earlier: View | None = None
     ) -> None:
-        self._workspace, self._name = workspace, name
-        self._is_result = workspace.item(name).section == "results"
-        self._observation: Observation | None = earlier._observation if earlier else None
-        self._filled = None
-        if not self._is_result:
-            self.maps = self._observed_maps()
-        elif live:
-            checkpoint = Checkpoint(Stage(self._workspace.outputs, self._name).checkpoint)
-            self._filled = checkpoint.filled()
-            if not any(self._filled):
-                raise InputError("The first tiles have not been written yet.")
-            self.maps = read_maps(checkpoint.maps)
-        else:
-            self.maps = self._workspace.maps(self._name)
-        self.choices: Sequence[str] = list(self.maps)
+        super().__init__(workspace, name, live)
+        self._observation: Observation | None = getattr(earlier, "_observation", None)
+
+    @cached_property
+    @abstractmethod
+    def maps(self) -> "Maps":
+        """The maps to choose from. Reading those of a live view also sets `filled`."""
+
+    @cached_property
+    def choices(self) -> list[str]:
+        return list(self.maps)
 
     @property
-    def observation(self) -> Observation:
-        self._observation = self._observation or self._workspace.observation(self._name)
+    def observation(self) -> "Observation":
+        self._observation = self._observation or self.workspace.observation(self.name)
         return self._observation
+
+    def title(self, choice: str) -> str:
+        return f"{choice}, simulated" if self.maps.simulated else choice
 
     def image(self, choice: str) -> Image:
         values = self.maps[choice]
-        if self._filled:
-            rows, columns = self._filled
+        if self.filled:
+            rows, columns = self.filled
             values = values.astype(np.float32)
             values[rows:] = values[:, columns:] = np.nan
-        true = not self._is_result and choice not in ("CONTINUUM", "POLARISATION", "CIRCULAR")
-        title = f"{'True ' * true}{choice}{', simulated' * self.maps.simulated}"
-        return map_image(choice, values, title, shown_unit(choice))
-
-    def pages(self, choice: str) -> dict[str, Page]:
-        return {"Map": [[self.image(choice)]]} | (
-            {} if self._filled else {"Summary": self._summary, **self._flux}
-        )
-
-    @cached_property
-    def _flux(self) -> dict[str, Page]:
-        series, _, scan = self._name.partition("/")
-        if not (scan and self._is_result):
-            return {}
-        fluxes = fluxes_of(self._workspace, series)
-        return {"Flux": [[flux_chart(fluxes, scan)]], "Scans": [[flux_table(fluxes)]]}
-
-    @cached_property
-    def _summary(self) -> Page:
-        if self._is_result:
-            return [[part] for part in maps_summary(self.maps).renderables if part]
-        summary = self.observation.summary()
-        return [[observation_facts(summary)], [profile_chart(summary)]]
+        return map_image(choice, values, self.title(choice), shown_unit(choice))
 
     def pixel(self, y: int, x: int, choice: str) -> tuple[Page, Page]:
         """The values of a pixel, and its spectra with the fitted ones over them."""
-        reached = not self._filled or (y < self._filled[0] and x < self._filled[1])
-        values = self.maps.at(y, x) if reached else {}
+        values = self.maps.at(y, x)
+        if self.filled and (y >= self.filled[0] or x >= self.filled[1]):
+            values = {}
         bound = int(np.nan_to_num(values.get("BOUND", 0)))
         flags = [flag_name(flag, bound) for flag in Flag if int(values.get("FLAGS", 0)) & flag]
         place = plain(f"x {x}, y {y}", "bold") + plain(f"  {', '.join(flags)}", "yellow")
@@ -106,12 +86,6 @@ class MapView:
             spectra = [[plain(f"No spectra: {error}")]]
         place.no_wrap = True
         return [[place], [_values_table(values, choice)]], spectra
-
-    def _observed_maps(self) -> Maps:
-        looks = quick_look(self.observation)
-        with suppress(InputError):
-            return Maps(dict(looks) | dict(self._workspace.maps(self._name)), looks.cards)
-        return looks
 
     def _spectra(self, y: int, x: int, values: dict[str, float]) -> Page:
         observation = self.observation
@@ -130,8 +104,7 @@ class MapView:
         for index, (name, colour) in enumerate(_STOKES.items()):
             series = [Series(wavelength, observed[index], "observed", "points", "o", colour)]
             if model is not None:
-                label = "fitted" if self._is_result else "true"
-                series.insert(0, Series(wavelength, model[index], label))
+                series.insert(0, Series(wavelength, model[index], self.model_label))
             charts.append(
                 Chart(series, "Å", name, legend=index == 0, x_axis=index == 3, least_size=(30, 3))
             )
@@ -139,7 +112,7 @@ class MapView:
 
 
 def _values_table(values: dict[str, float], choice: str) -> Sheet:
-    """In two columns, to leave the height to the spectra."""
+    """A pixel's values in two columns, to leave the height to the spectra."""
     names = [
         name
         for name in dict.fromkeys([*PARAMETERS, "FILLING_FACTOR", "CHI2", choice])

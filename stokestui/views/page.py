@@ -3,9 +3,8 @@
 import copy
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
-from typing import Any
 
-from rich.console import Console, ConsoleOptions, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.segment import Segment
 from rich.table import Table
 
@@ -15,9 +14,14 @@ Lines = list[list[Segment]]
 GAP = 2
 
 
-def is_plot(part: Any) -> bool:
-    """Plots take whatever height is left, and say how little they can do with."""
+def is_plot(part: RenderableType) -> bool:
+    """Whether it is a plot, which takes the height that is left and says how little will do."""
     return hasattr(part, "least_size")
+
+
+def stacked(page: Page) -> Group:
+    """A page's parts below each other, with a blank line between them."""
+    return Group(*[line for row in page for part in row for line in ("", part)][1:])
 
 
 def laid_out(page: Page, console: Console, options: ConsoleOptions, height: int) -> Lines:
@@ -28,7 +32,8 @@ def laid_out(page: Page, console: Console, options: ConsoleOptions, height: int)
     }
     # A blank line follows each table, unless the page would fit only without them.
     least = sum(map(len, fixed.values())) + sum(map(_least_height, plots))
-    gap = int(least + len(fixed) - (not plots) <= height or least > height)
+    spaced = least + (len(fixed) if plots else len(fixed) - 1)
+    gap = 1 if spaced <= height or least > height else 0
     room, sharing = height - sum(len(lines) + gap for lines in fixed.values()), len(plots)
     lines: Lines = []
     for row in rows:

@@ -2,26 +2,24 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
 from pathlib import Path
-from typing import Any
 
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from stokestui.base.errors import InputError
+from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike, write_text
 from stokestui.base.parallel import Progress, silent
 from stokestui.base.version import __version__
 from stokestui.jobs import entries
 from stokestui.plots.figures import figure_of
 from stokestui.views.opening import report_of
-from stokestui.views.page import Page, is_plot
-from stokestui.views.summaries.settings import settings_facts
-from stokestui.views.summaries.states import entry_facts
-from stokestui.views.summaries.text import facts
+from stokestui.views.page import Page, Row, is_plot
+from stokestui.views.states import entry_facts, settings_facts
+from stokestui.views.text import facts
 from stokestui.workspace import State, Workspace
 
 MAX_INPUTS = 10  # listed for one item; record.toml has them all
@@ -35,10 +33,15 @@ img { max-width: 100%; display: block } h2 { border-top: 1px solid #bbb; padding
 """
 
 
+@checked_keywords
 def report(
     workspace: Workspace, *names: str, output: PathLike | None = None, progress: Progress = silent
 ) -> Path:
-    """Of the named items, or of all. Returns the file, by default exports/report.html."""
+    """Write one HTML page on the named items of a workspace, or on all, and return its path.
+
+    `output` is by default exports/report.html in the workspace. `progress` is called with the
+    number of items drawn and their total.
+    """
     path = Path(output or workspace.root / "exports" / "report.html")
     if path.suffix not in (".html", ".htm"):
         raise InputError(f"{path}: a report's name must end in .html")
@@ -57,7 +60,7 @@ def report(
             f"<p><strong>Stale, and shown as last made: {escape(', '.join(stale))}.</strong>"
         )
     for index, (name, status) in enumerate(statuses.items()):
-        page: list[Any] = [[entry_facts(current[name])]]
+        page: list[Row] = [[entry_facts(current[name])]]
         if (record := status.record) and record.recipe.section == status.section:
             try:
                 page += report_of(workspace, name)
@@ -101,14 +104,14 @@ def _html(page: Page) -> Iterator[str]:
 
 
 def _table(table: Table) -> str:
-    def row(tag: str, cells: Any) -> str:
+    def row(tag: str, cells: Iterable[object]) -> str:
         pairs = zip(table.columns, cells, strict=True)
         return "<tr>" + "".join(
             f'<{tag} class="{c.justify}">{escape(str(cell))}' for c, cell in pairs
         )
 
     caption = escape(str(table.title or table.caption or ""))
-    head = row("th", [column.header for column in table.columns]) * table.show_header
+    head = row("th", [column.header for column in table.columns]) if table.show_header else ""
     body = (
         row("td", cells) for cells in zip(*(column.cells for column in table.columns), strict=True)
     )

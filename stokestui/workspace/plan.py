@@ -1,22 +1,22 @@
 """Which outputs are up to date, and why the others are not."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stokestui.base.errors import InputError
 from stokestui.settings.files import expanded
 from stokestui.settings.instruments import Described, is_file_name
 from stokestui.settings.lines import CATALOGUE, Line
 from stokestui.workspace.fingerprints import Fingerprints
-from stokestui.workspace.items import Item, ObservationItem
-from stokestui.workspace.records import RECORD, Recipe, Record, read_record, scans_in
+from stokestui.workspace.records import RECORD, Keys, Recipe, Record, read_record, scans_in
 from stokestui.workspace.relevance import changed_lines
 from stokestui.workspace.scans import Steps
-from stokestui.workspace.schema import Config
+from stokestui.workspace.sections.base import Item
+from stokestui.workspace.sections.observations import ObservationItem
 
 MAX_NAMED = 3  # files named in one reason
 
@@ -38,16 +38,9 @@ class Status(NamedTuple):
 class Survey:
     """One look at a workspace. Make a new one after anything has changed."""
 
-    def __init__(
-        self, root: Path, config: Config, steps: Steps, fingerprints: Fingerprints
-    ) -> None:
-        self._root, self._config, self._steps, self._fingerprints = (
-            root,
-            config,
-            steps,
-            fingerprints,
-        )
-        self._seen: dict[str, Status] = {}
+    def __init__(self, steps: Steps, fingerprints: Fingerprints) -> None:
+        self._root, self._config, self._steps = steps.root, steps.config, steps
+        self._fingerprints, self._seen = fingerprints, dict[str, Status]()
 
     def status(self, name: str) -> Status:
         if name not in self._seen:
@@ -63,16 +56,17 @@ class Survey:
             return State.STALE, [str(error)], None
         records = {scan.name: scan.record for scan in scans if scan.record}
         if not records:
-            return State.MISSING, ["nothing matches its series"] * (not scans), None
+            return State.MISSING, [] if scans else ["nothing matches its series"], None
         lacking = [scan for scan in scans if scan.state != State.DONE]
         reasons = [
             f"{scan.name.partition('/')[2]}: {'; '.join(scan.reasons) or 'it has not been made'}"
             for scan in lacking[:MAX_NAMED]
         ]
-        reasons += [f"and {len(lacking) - MAX_NAMED} more scans"] * (len(lacking) > MAX_NAMED)
+        if len(lacking) > MAX_NAMED:
+            reasons.append(f"and {len(lacking) - MAX_NAMED} more scans")
         last = max(records.values(), key=lambda record: record.finished)
         spent = sum((record.finished - record.started for record in records.values()), timedelta())
-        combined: dict[str, Any] = {
+        combined: Keys = {
             "started": last.finished - spent,
             "recipe": next(iter(records.values())).recipe,
             "outputs": {scan: record.identity for scan, record in records.items()},
@@ -145,23 +139,12 @@ class Survey:
                 yield f"{file} was altered"
 
 
-def with_needs(config: Config, steps: Steps, names: Iterable[str]) -> list[str]:
-    """The names and all that they need, in the order to make them."""
-    wanted, unseen = set[str](), list(names)
-    while unseen:
-        if (name := unseen.pop()) not in wanted:
-            wanted.add(name)
-            unseen += [need.name for need in steps.item(name).needs()]
-    rank = {name: index for index, name in enumerate(config.order)}
-    return sorted(wanted, key=lambda name: (rank[name.partition("/")[0]], name))
-
-
-def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flattened(settings: Keys, prefix: str = "") -> Keys:
     """Nested tables as dotted keys."""
-    flat: dict[str, Any] = {}
+    flat: Keys = {}
     for key, value in settings.items():
         flat |= (
-            flattened(value, f"{prefix}{key}.")
+            _flattened(value, f"{prefix}{key}.")
             if isinstance(value, dict)
             else {prefix + key: value}
         )
@@ -169,22 +152,22 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _lines(item: Item, described: Described) -> dict[str, Line]:
-    """All that it may use: which it does is known only once its spectra have been opened."""
+    """The lines that an item may use: which it does is known only from its spectra."""
     if not (described.name or isinstance(item, ObservationItem)):
         return {}
     named = {name: CATALOGUE[name] for name in item.line_names() or () if name in CATALOGUE}
     return named | described.lines
 
 
-def _settings(item: Item) -> dict[str, Any]:
+def _settings(item: Item) -> Keys:
     return item.model_dump(mode="json", exclude_none=True)
 
 
-def _setting_changes(item: Item, recorded: dict[str, Any]) -> Iterator[str]:
+def _setting_changes(item: Item, recorded: Keys) -> Iterator[str]:
     if recorded == _settings(item):
         return
     try:  # parsed again, so that a key added by a later version has its default on both sides
-        old, new = flattened(_settings(item.parse(recorded))), flattened(_settings(item))
+        old, new = _flattened(_settings(item.parse(recorded))), _flattened(_settings(item))
     except InputError:
         yield "its recorded settings are no longer valid"
         return
@@ -205,5 +188,5 @@ def _input_changes(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
     }
     for verb, files in changes.items():
         if files:
-            more = f" and {len(files) - MAX_NAMED} more" * (len(files) > MAX_NAMED)
+            more = f" and {len(files) - MAX_NAMED} more" if len(files) > MAX_NAMED else ""
             yield f"input {verb}: {', '.join(files[:MAX_NAMED])}{more}"

@@ -14,6 +14,8 @@ from stokestui.base.validation import Model
 from stokestui.settings.lines import Line
 
 RECORD = "record.toml"
+Keys = dict[str, Any]  # the settings of an item or an instrument, as TOML holds them
+Json = dict[str, Any]  # the content of a JSON file, which users get as it is
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # which cannot lead out of its folder
 
 
@@ -22,9 +24,9 @@ class Recipe(Model):
 
     section: str
     algorithm: int
-    settings: dict[str, Any]
+    settings: Keys
     lines: dict[str, Line] = Field(default_factory=dict)
-    instrument: dict[str, Any] | None = None  # if the workspace describes it
+    instrument: Keys | None = None  # if the workspace describes it
     inputs: dict[str, str]  # SHA-256 by file
     needs: dict[str, str]  # the identity of each item's record
 
@@ -40,7 +42,7 @@ class Record(Model):
     started: AwareDatetime
     finished: AwareDatetime
     simulated: bool
-    calibration: dict[str, Any] | None = None  # what was measured on an observation
+    calibration: Json | None = None  # what was measured on an observation
     recipe: Recipe
     outputs: Annotated[dict[FileName, str], Field(min_length=1)]  # SHA-256 by file
 
@@ -55,7 +57,7 @@ class Record(Model):
 
 
 def read_record(folder: Path) -> Record | None:
-    """None if it is missing or damaged."""
+    """The record in an output's folder. None if it is missing or damaged."""
     try:
         return read_toml(folder / RECORD, Record) if (folder / RECORD).is_file() else None
     except InputError:
@@ -67,5 +69,5 @@ def scans_in(folder: Path) -> list[Path]:
     return [record.parent for record in folder.glob(f"*/{RECORD}")]
 
 
-def digest_of(content: dict[str, Any]) -> str:
+def digest_of(content: Json) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -4,12 +4,14 @@ import glob
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from stokestui.base.errors import InputError
 from stokestui.base.finding import HMI_STOKES, hmi_name, matching
-from stokestui.workspace.items import Item, ObservationItem
 from stokestui.workspace.schema import Config
+from stokestui.workspace.sections.base import Item
+from stokestui.workspace.sections.observations import ObservationItem
 
 _ENDING = re.compile(r"(\.[A-Za-z]\w{0,4})?(\.gz)?$")
 
@@ -18,41 +20,51 @@ class Steps:
     """The items of a workspace, and the scans of its series as they were when first asked for."""
 
     def __init__(self, root: Path, config: Config) -> None:
-        self._root, self._config, self._found = root, config, dict[str, dict[str, list[str]]]()
+        self.root, self.config, self._found = root, config, dict[str, dict[str, list[str]]]()
 
     def scans(self, name: str) -> list[str]:
-        """Of a series. A step on two has the scans that both have."""
-        item = self._config.items[name]
+        """The scans of a series. A step on two series has those that both have."""
+        item = self.config.items[name]
         if isinstance(item, ObservationItem):
             return list(self._paths(name, item))
-        first, *others = (self.scans(n.name) for n in item.needs() if n.name in self._config.series)
+        first, *others = (self.scans(n.name) for n in item.needs() if n.name in self.config.series)
         shared = set(first).intersection(*others)
         return [scan for scan in first if scan in shared]
 
     def each(self, name: str) -> list[str]:
-        """The names of its scans, or else its own."""
-        return [f"{name}/{s}" for s in self.scans(name)] if name in self._config.series else [name]
+        """NAME/SCAN for each scan of a series, or else the name itself."""
+        return [f"{name}/{s}" for s in self.scans(name)] if name in self.config.series else [name]
 
     def item(self, name: str) -> Item:
-        """Raises KeyError if there is none."""
+        """The item of that name, or its step on one scan. Raises KeyError if there is none."""
         whole, _, scan = name.partition("/")
-        item = self._config.items[whole]
+        item = self.config.items[whole]
         if name == whole:
             return item
-        if whole not in self._config.series:
+        if whole not in self.config.series:
             raise KeyError(name)
         if isinstance(item, ObservationItem):
             return item.model_copy(
                 update={"series": None, "path": tuple(self._paths(whole, item)[scan])}
             )
-        needs = {n.key: f"{n.name}/{scan}" for n in item.needs() if n.name in self._config.series}
+        needs = {n.key: f"{n.name}/{scan}" for n in item.needs() if n.name in self.config.series}
         for need in needs.values():
             self.item(need)
         return item.model_copy(update=needs)
 
+    def with_needs(self, names: Iterable[str]) -> list[str]:
+        """The names and all that they need, in the order to make them."""
+        wanted, unseen = set[str](), list(names)
+        while unseen:
+            if (name := unseen.pop()) not in wanted:
+                wanted.add(name)
+                unseen += [need.name for need in self.item(name).needs()]
+        rank = {name: index for index, name in enumerate(self.config.order)}
+        return sorted(wanted, key=lambda name: (rank[name.partition("/")[0]], name))
+
     def _paths(self, name: str, item: ObservationItem) -> dict[str, list[str]]:
         if name not in self._found:
-            self._found[name] = find_scans(str(item.series), self._root)
+            self._found[name] = find_scans(str(item.series), self.root)
         return self._found[name]
 
 

@@ -4,58 +4,39 @@ from collections.abc import Iterator
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Self
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
 from stokestui.base.errors import InputError, suggestion
 from stokestui.base.validation import Model
 from stokestui.settings.files import FORMATS, expanded
 from stokestui.settings.instruments import Described, Instrument, find_instrument, is_file_name
 from stokestui.settings.lines import CATALOGUE, Line, find_lines
-from stokestui.workspace.items import (
-    ComparisonItem,
-    Item,
-    ModelItem,
-    Need,
-    ObservationItem,
-    ResidualItem,
-    ResultItem,
-    StudyItem,
-    SurrogateItem,
-    TableItem,
-)
+from stokestui.workspace.sections import KINDS, ResultItem
+from stokestui.workspace.sections.base import Item, Need
 
 FORMAT = 1
 MAX_NAME_BYTES = 200
-KINDS: tuple[type[Item], ...] = (
-    ObservationItem,
-    ResultItem,
-    ModelItem,
-    ComparisonItem,
-    ResidualItem,
-    StudyItem,
-    TableItem,
-    SurrogateItem,
-)
 SECTIONS: dict[str, type[Model]] = {kind.section: kind for kind in KINDS} | {
     "instruments": Instrument,
     "lines": Line,
 }
 
+_Sections: Any = create_model(
+    "Sections",
+    __base__=Model,
+    **{kind.section: (GenericAlias(dict, (str, kind)), {}) for kind in KINDS},  # type: ignore[call-overload]
+)
 
-class Config(Model):
+
+class Config(_Sections):
+    """The whole file. Each section is an attribute, with its entries by name."""
+
     format: int = FORMAT
     lines: dict[str, Line] = Field(default_factory=dict)
     instruments: dict[str, Instrument] = Field(default_factory=dict)
-    observations: dict[str, ObservationItem] = Field(default_factory=dict)
-    results: dict[str, ResultItem] = Field(default_factory=dict)
-    models: dict[str, ModelItem] = Field(default_factory=dict)
-    comparisons: dict[str, ComparisonItem] = Field(default_factory=dict)
-    residuals: dict[str, ResidualItem] = Field(default_factory=dict)
-    studies: dict[str, StudyItem] = Field(default_factory=dict)
-    tables: dict[str, TableItem] = Field(default_factory=dict)
-    surrogates: dict[str, SurrogateItem] = Field(default_factory=dict)
 
     @field_validator("format")
     @classmethod
@@ -69,7 +50,7 @@ class Config(Model):
         self._check_names()
         for name, item in self.items.items():
             for need in item.needs():
-                if fault := self._fault_of(need, item):
+                if fault := self._fault_of(need):
                     raise ValueError(f"{item.section}.{name}.{need.key}: {fault}")
             try:
                 # An instrument's file may have lines of its own, and is only read later.
@@ -113,11 +94,16 @@ class Config(Model):
         for name in self.order:
             item = self.items[name]
             follows = item.by_scan and any(need.name in found for need in item.needs())
-            found += [name] * bool(follows or getattr(item, "series", None))
+            if follows or getattr(item, "series", None):
+                found.append(name)
         return found
 
+    if TYPE_CHECKING:
+
+        def __getattr__(self, section: str) -> dict[str, Item]: ...
+
     def instrument_of(self, item: Item, root: Path) -> Described:
-        """The one that an item names, if any, with the workspace's lines and folder."""
+        """The instrument that an item names, if any, with the workspace's lines and folder."""
         name = item.instrument_name()
         if name is None:
             described = Described()
@@ -128,8 +114,7 @@ class Config(Model):
         return described.with_lines(self.lines)
 
     def _entries(self) -> Iterator[tuple[str, Item]]:
-        for kind in KINDS:
-            yield from getattr(self, kind.section).items()
+        return (entry for kind in KINDS for entry in getattr(self, kind.section).items())
 
     def _graph(self) -> TopologicalSorter[str]:
         return TopologicalSorter(
@@ -156,7 +141,7 @@ class Config(Model):
             if (other := seen.setdefault(name.casefold(), place)) != place:
                 raise ValueError(f"{place}: the name is already taken by {other}")
 
-    def _fault_of(self, need: Need, user: Item) -> str | None:
+    def _fault_of(self, need: Need) -> str | None:
         target = self.items.get(need.name)
         if target is None:
             choices = (name for section in need.sections for name in getattr(self, section))
@@ -165,18 +150,5 @@ class Config(Model):
             )
         if target.section not in need.sections:
             return f"{need.name!r} is in {target.section}, not in {need.sections[0]}"
-        if (
-            isinstance(target, ObservationItem)
-            and need.sections[0] == "results"
-            and not target.simulate
-        ):
-            return (
-                f"{need.name!r} is an observation, and only a simulated one has maps; name a result"
-            )
-        if (
-            isinstance(user, ModelItem | ResidualItem | StudyItem)
-            and isinstance(target, ResultItem)
-            and not target.observation
-        ):
-            return f"{need.name!r} needs an `observation`, to pair its maps with spectra"
-        return None
+        fault = target.cannot_meet(need)
+        return f"{need.name!r} {fault}" if fault else None

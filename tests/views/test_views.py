@@ -7,8 +7,8 @@ from rich.console import Console
 
 from stokestui.plots.image import Density, Viewport, map_image
 from stokestui.views.export import export
-from stokestui.views.maps import MapView
-from stokestui.views.summaries.text import figure, table
+from stokestui.views.sections.results import ResultView
+from stokestui.views.text import figure, table
 
 
 def drawn(plot, width, height):
@@ -55,7 +55,7 @@ def test_a_map_fills_in_while_it_is_inverted(workspace, small_tiles, monkeypatch
 
     def look(done, total):
         if done:
-            view = MapView(workspace, "spot_me", live=True)
+            view = ResultView(workspace, "spot_me", live=True)
             seen.append(view.image("B").values)
             assert view.pixel(11, 0, "B")[1]
 

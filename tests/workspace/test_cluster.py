@@ -12,7 +12,7 @@ import pytest
 
 import stokestui
 from stokestui import InputError, Workspace
-from stokestui.workspace.resources import Resources
+from stokestui.workspace.run.resources import Resources
 from tests import samples
 
 MORE = """
@@ -108,6 +108,6 @@ def test_two_workers_give_the_local_result_although_one_is_killed(
 
 
 def test_a_scheduler_that_does_not_answer(workspace, monkeypatch):
-    monkeypatch.setattr("stokestui.workspace.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("stokestui.workspace.run.cluster.CONNECT_SECONDS", 0.3)
     with pytest.raises(InputError, match="no Dask scheduler answers at nonsense://here"):
         workspace.run(scheduler="nonsense://here")

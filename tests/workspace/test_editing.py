@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stokestui import InputError, Workspace
-from stokestui.workspace.proposals import in_folder
-from stokestui.workspace.typed import as_typed, parse_typed
+from stokestui.workspace.edit.proposals import in_folder
+from stokestui.workspace.edit.typed import as_typed, parse_typed
 
 TEXT = """\
 # The top.

@@ -17,10 +17,10 @@ from stokestui.base.errors import describe
 from stokestui.base.finding import find_files
 from stokestui.jobs import Board, follow, start
 from stokestui.kernels import compiling
-from stokestui.views.summaries.series import flux_table, fluxes_of
-from stokestui.workspace.resources import Resources
-from stokestui.workspace.staging import Stage
-from stokestui.workspace.watching import watch
+from stokestui.views.series import flux_table, fluxes_of
+from stokestui.workspace.run.resources import Resources
+from stokestui.workspace.run.staging import Stage
+from stokestui.workspace.run.watching import watch
 from tests.workspace import kinds
 
 NAMES = "spot fake day me resolved day_me net inferred score errors folds pl pl_net"

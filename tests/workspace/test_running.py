@@ -7,7 +7,7 @@ import pytest
 
 import stokestui
 from stokestui import InputError, Workspace, jobs
-from stokestui.workspace.items import ResultItem
+from stokestui.workspace.sections.results import ResultItem
 from tests import samples
 
 ALL = {"spot", "fake", "spot_me", "fake_me", "score"}

@@ -13,9 +13,9 @@ import pytest
 import stokestui
 from stokestui import InputError, Workspace
 from stokestui.base.errors import StaleWarning
-from stokestui.workspace.resources import Resources
-from stokestui.workspace.staging import Stage
-from stokestui.workspace.watching import Arrivals
+from stokestui.workspace.run.resources import Resources
+from stokestui.workspace.run.staging import Stage
+from stokestui.workspace.run.watching import Arrivals
 from tests import samples
 
 LONG_AGO = 1.5e9, 1.5e9
@@ -103,7 +103,7 @@ def killed(workspace, name, monkeypatch, early=lambda: None):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("stokestui.workspace.making._check_unchanged", lambda *_: None)
+        patch.setattr("stokestui.workspace.run.making._check_unchanged", lambda *_: None)
         with pytest.raises(KeyboardInterrupt):
             workspace.make(name, resources=Resources(threads=1), progress=progress)
     assert (Stage(workspace.outputs, name).checkpoint / "filled.json").exists()

@@ -14,7 +14,7 @@ import pytest
 
 import stokestui
 from stokestui import Workspace
-from stokestui.views.summaries.items import observation_facts
+from stokestui.views.sections.observations import observation_facts
 
 # Its outputs go stale as the algorithms improve, and must be handed over all the same.
 pytestmark = pytest.mark.filterwarnings("ignore::stokestui.base.errors.StaleWarning")

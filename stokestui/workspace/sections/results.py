@@ -1,0 +1,119 @@
+"""[results]: maps, by a fit, by a network or from a file."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
+
+from stokestui.base.finding import find_files
+from stokestui.kernels import devices
+from stokestui.settings import InvertSettings
+from stokestui.workspace.sections.base import (
+    Basis,
+    Item,
+    Made,
+    Need,
+    Offer,
+    Outputs,
+    Task,
+    TypedKeys,
+    Worker,
+    named_after_sections,
+)
+
+
+class ResultItem(InvertSettings, Item):
+    section = "results"
+    algorithm = 2
+    parts_a_message = 8  # tiles: about a tenth of a second, beside which a message costs little
+    live = True
+    typed = TypedKeys(text=("observation", "model"))
+
+    observation: str | None = None
+    model: str | None = None
+    path: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.path is None and self.observation is None:
+            raise ValueError("give an `observation` to invert, or the `path` of existing maps")
+        if self.path is not None and (
+            unused := self.model_fields_set - {"path", "observation", "disambiguate", "trust_frame"}
+        ):
+            defaults = InvertSettings().part(InvertSettings)
+            if any(getattr(self, key) != defaults.get(key) for key in unused):
+                raise ValueError(f"maps from a `path` take no {' or '.join(sorted(unused))}")
+        self.check_model(self.model)
+        return self
+
+    @classmethod
+    def offer(cls, basis: Basis) -> Offer:
+        observation = basis.latest("observations")
+        model = basis.selected if basis.selected == basis.latest("models") else None
+        selected = basis.items.get(basis.selected or "")
+        return Offer(
+            "A result: maps, by a fit or a network",
+            f"{observation}_{model or 'me'}" if observation else "maps",
+            {"observation": observation, "model": model},
+            then="comparisons" if isinstance(selected, cls) and selected.model else "models",
+        )
+
+    def needs(self) -> list[Need]:
+        return named_after_sections(observation=self.observation, model=self.model)
+
+    def cannot_meet(self, need: Need) -> str | None:
+        fault = "needs an `observation`, to pair its maps with spectra"
+        return fault if need.spectra and not self.observation else None
+
+    def paths(self) -> tuple[str, ...]:
+        return () if self.path is None else (self.path,)
+
+    def processor(self, device: str) -> devices.Device | None:
+        choose = devices.for_networks if self.model else devices.for_fits
+        return None if self.paths() else choose(device)
+
+    def make(self, task: Task) -> Made:
+        return self._invert(task) if self.path is None else self._import(task, self.path)
+
+    def worker(self, workspace: Outputs, device: str) -> Worker:
+        from stokestui.inversion.tiles import Inverter
+
+        observation = workspace.observation(str(self.observation))
+        return Inverter(observation, self._model_folder(workspace), self, device).tile
+
+    def _model_folder(self, workspace: Outputs) -> Path | None:
+        return workspace.output(self.model) if self.model else None
+
+    def _invert(self, task: Task) -> Made:
+        from stokestui.evaluation.flux import unsigned_flux
+        from stokestui.inversion.inverting import invert
+
+        observation = task.workspace.observation(str(self.observation))
+        maps = invert(
+            observation,
+            self._model_folder(task.workspace),
+            output=task.folder / "maps.fits",
+            checkpoint=task.checkpoint,
+            threads=task.threads,
+            device=task.device,
+            progress=task.progress,
+            spread=task.spread,
+            **self.part(InvertSettings),
+        )
+        if "/" in task.name:  # a scan, whose flux the series shows against time
+            task.write_json("flux.json", unsigned_flux(maps))
+        return Made(maps.simulated, observation.calibration())
+
+    def _import(self, task: Task, path: str) -> Made:
+        from stokestui.instruments import read_maps
+        from stokestui.inversion.inverting import disambiguate
+
+        maps = read_maps(find_files(path, task.workspace.root))
+        if self.observation:
+            maps = task.workspace.observation(self.observation).aligned(maps, path)
+        if self.disambiguate:
+            maps = disambiguate(
+                maps, self.method, trust_frame=self.trust_frame, threads=task.threads
+            )
+        maps.write(task.folder / "maps.fits")
+        return Made(maps.simulated)
