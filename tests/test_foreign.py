@@ -21,7 +21,7 @@ from stokestui.data.fits.images import Writer
 from stokestui.networks.model import load_model
 from stokestui.views.export import export
 from stokestui.views.report import report
-from stokestui.views.summaries.text import table
+from stokestui.views.text import table
 from tests import samples
 from tests.instruments import scenes, writers
 

@@ -8,8 +8,8 @@ from typer import Argument, Option, Typer
 from stokestui.cli import options
 from stokestui.cli.output import tell
 from stokestui.workspace import Workspace
+from stokestui.workspace.edit.typed import parse_typed, rebased
 from stokestui.workspace.schema import SECTIONS
-from stokestui.workspace.typed import parse_typed, rebased
 
 app = Typer()
 Section = Annotated[

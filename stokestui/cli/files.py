@@ -13,8 +13,8 @@ from stokestui.cli.output import show, show_json, tell
 from stokestui.cli.progress import watching
 from stokestui.cli.reading import reads_spectra
 from stokestui.kernels import devices
-from stokestui.views.summaries.text import duration
-from stokestui.workspace.typed import parse_typed
+from stokestui.views.text import duration
+from stokestui.workspace.edit.typed import parse_typed
 
 app = Typer()
 
@@ -28,7 +28,8 @@ TrustFrame = Annotated[
 def inspect(reading: dict[str, Any], files: options.Files, as_json: options.Json = False) -> None:
     """Show what files hold: the instrument, grid, noise and mean profile."""
     from stokestui.instruments.inspection import look_at
-    from stokestui.views.summaries.items import maps_summary, observation_summary
+    from stokestui.views.sections.observations import observation_summary
+    from stokestui.views.sections.results import maps_summary
 
     found = look_at(files, **reading)
     if as_json:
@@ -69,7 +70,7 @@ def invert(
     device: options.Device = "auto",
 ) -> None:
     """Turn one observation into maps."""
-    from stokestui.views.summaries.items import maps_summary
+    from stokestui.views.sections.results import maps_summary
 
     started = time.monotonic()
     if output is None and (output := Path("maps.fits")).exists():
@@ -109,7 +110,7 @@ def resolve_azimuth(
     threads: options.Threads = None,
 ) -> None:
     """Resolve the 180° ambiguity of the azimuth."""
-    from stokestui.views.summaries.items import maps_summary
+    from stokestui.views.sections.results import maps_summary
 
     with watching("Resolving") as progress:
         resolved = stokestui.disambiguate(
@@ -138,7 +139,7 @@ def compare(
 ) -> None:
     """Score one set of maps against another."""
     from stokestui.evaluation.tables import metrics_csv
-    from stokestui.views.summaries.items import metrics_table
+    from stokestui.views.sections.comparisons import metrics_table
 
     settings = options.given(
         azimuth=azimuth,

@@ -12,8 +12,8 @@ from typing import Any
 from rich.console import Console, RenderableType
 
 from stokestui.jobs import Entry
-from stokestui.views.summaries.states import entry_table, reasons
-from stokestui.views.summaries.text import as_ascii, locale_is_utf8, plain
+from stokestui.views.states import entry_table, reasons
+from stokestui.views.text import as_ascii, locale_is_utf8, plain
 
 results = Console(markup=False, highlight=False, emoji=False)
 messages = Console(markup=False, highlight=False, emoji=False, stderr=True)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from stokestui.base.parallel import Progress
 from stokestui.cli.output import messages, tell
 from stokestui.jobs import Step
-from stokestui.views.summaries.states import progress_line
+from stokestui.views.states import progress_line
 
 LOG_SECONDS = 10
 

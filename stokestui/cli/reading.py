@@ -10,7 +10,7 @@ from typer import Option
 from stokestui.base.errors import InputError
 from stokestui.cli.options import given, numbers, words
 from stokestui.settings.files import FORMATS
-from stokestui.workspace.typed import parse_typed
+from stokestui.workspace.edit.typed import parse_typed
 
 Text = str | None
 Texts = list[str] | None

@@ -43,7 +43,7 @@ def residuals(
     as_json: options.Json = False,
 ) -> None:
     """Fit mixtures of Gaussians to a series or a map, and test them."""
-    from stokestui.views.summaries.residuals import details
+    from stokestui.views.sections.residuals import details
 
     ranges = options.assignments(select, "--select").items()
     settings = options.given(

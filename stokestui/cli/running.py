@@ -14,14 +14,13 @@ from stokestui.cli.output import Exit, show, show_entries, show_json, tell
 from stokestui.cli.progress import showing_steps
 from stokestui.jobs import Board, Job, Step, entries, follow, start, watch
 from stokestui.jobs.reports import ACTIVE
-from stokestui.views.summaries.states import job_table
-from stokestui.views.summaries.text import duration
+from stokestui.views.states import job_table
+from stokestui.views.text import duration
 from stokestui.workspace import Workspace
-from stokestui.workspace.watching import SETTLE
+from stokestui.workspace.run.watching import SETTLE
 
 app = Typer()
 Detach = Annotated[bool, Option("--detach", help="Return at once, and leave it running.")]
-SUMMARISED = ("comparisons", "residuals", "studies", "surrogates")  # once they are made
 
 
 @app.command()
@@ -176,8 +175,8 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
         tell(f"{name}: {step.state}")
     else:
         tell(f"{name}: made in {duration(step.seconds)} {step.note}".rstrip())
-        if workspace.item(name).section in SUMMARISED and not quietly:
-            from stokestui.views.summaries.outputs import output_summary
+        if workspace.item(name).summarised and not quietly:
+            from stokestui.views.opening import output_summary
 
             record = workspace.status(name)[name].record
             title = name + " (simulated data)" * bool(record and record.simulated)

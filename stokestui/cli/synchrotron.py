@@ -48,7 +48,7 @@ def make_table(
 @app.command()
 def summarise(tables: Tables, rho_q: Sign = None, as_json: options.Json = False) -> None:
     """Show a training set's ranges, NaNs and signs, and where it took longest."""
-    from stokestui.views.summaries.synchrotron import table_summary
+    from stokestui.views.sections.tables import table_summary
 
     summary = synchrotron.summarise(synchrotron.read_table(tables, rho_q))
     show_json(summary) if as_json else show(table_summary(summary))
@@ -72,7 +72,7 @@ def train(
     rho_q: Sign = None,
 ) -> None:
     """Train a surrogate on a training set."""
-    from stokestui.views.summaries.synchrotron import surrogate_summary
+    from stokestui.views.sections.surrogates import surrogate_summary
 
     settings = options.given(
         width=width, layers=layers, epochs=epochs, validation=validation, seed=seed
@@ -101,7 +101,7 @@ def evaluate(
 ) -> None:
     """Print the coefficients at a point, or at several, as in nu=1e10,1e11."""
     from stokestui.synchrotron.scaling import ROTATED
-    from stokestui.views.summaries.synchrotron import coefficient_table
+    from stokestui.views.sections.tables import coefficient_table
 
     given: dict[str, Any] = {
         name: options.numbers(text, name)
@@ -136,7 +136,7 @@ def ray(
     as_json: options.Json = False,
 ) -> None:
     """Integrate a ray through a surrogate and through exact coefficients."""
-    from stokestui.views.summaries.synchrotron import ray_table
+    from stokestui.views.sections.surrogates import ray_table
 
     found = synchrotron.ray_test(synchrotron.load(surrogate), file, nu=nu, seed=seed, rho_q=rho_q)
     show_json(found) if as_json else show(ray_table(found))

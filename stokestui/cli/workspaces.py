@@ -11,7 +11,7 @@ from stokestui.cli import options
 from stokestui.cli.output import show, show_entries, show_json, tell
 from stokestui.cli.progress import watching
 from stokestui.jobs import Board, entries
-from stokestui.views.summaries.states import entry_facts
+from stokestui.views.states import entry_facts
 from stokestui.workspace import Workspace
 
 app = Typer()
@@ -35,7 +35,7 @@ def status(
 @app.command("show")
 def show_item(words: FolderAndName, as_json: options.Json = False) -> None:
     """Show an item's state and what it holds."""
-    from stokestui.views.summaries.outputs import output_json, output_summary
+    from stokestui.views.opening import output_json, output_summary
 
     workspace, name = _item(words)
     if as_json:

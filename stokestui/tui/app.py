@@ -23,8 +23,8 @@ from stokestui.tui.screens.dialogs import Confirm, Reader, help_page
 from stokestui.tui.screens.workspace import WorkspaceScreen
 from stokestui.tui.terminal import AsciiFilter, exit_if_hung_up, has_few_colours
 from stokestui.tui.watcher import Snapshot, Watcher
-from stokestui.views.summaries.states import entry_facts, entry_table
-from stokestui.views.summaries.text import plain
+from stokestui.views.states import entry_facts, entry_table
+from stokestui.views.text import plain
 from stokestui.workspace import Status, Workspace
 
 

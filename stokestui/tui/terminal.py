@@ -9,7 +9,7 @@ from rich.segment import Segment
 from textual.color import Color
 from textual.filter import LineFilter
 
-from stokestui.views.summaries.text import as_ascii
+from stokestui.views.text import as_ascii
 
 
 class AsciiFilter(LineFilter):

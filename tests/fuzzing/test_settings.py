@@ -18,7 +18,7 @@ from stokestui.networks.model import load_model
 from stokestui.settings import ReadSettings
 from stokestui.settings.lines import as_card, names_on
 from stokestui.settings.merging import changed
-from stokestui.workspace.typed import as_typed, parse_typed
+from stokestui.workspace.edit.typed import as_typed, parse_typed
 from tests import samples
 from tests.fuzzing.inputs import altered, damaged, finite, texts, written
 

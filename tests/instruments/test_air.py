@@ -10,7 +10,7 @@ from stokestui import InputError, Line
 from stokestui.instruments.air import air_wavelengths, in_air
 from stokestui.instruments.inspection import look_at
 from stokestui.settings.lines import CATALOGUE
-from stokestui.views.summaries.items import observation_facts
+from stokestui.views.sections.observations import observation_facts
 from tests import samples
 from tests.instruments import scenes
 

@@ -1,5 +1,5 @@
 from stokestui.base.finding import find_files
-from stokestui.workspace.proposals import in_folder
+from stokestui.workspace.edit.proposals import in_folder
 
 
 def test_each_frame_dataset_and_product_is_one_proposal(tmp_path):

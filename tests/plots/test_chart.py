@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from stokestui.plots.chart import Chart, Series
-from stokestui.views.summaries.text import plain
+from stokestui.views.text import plain
 
 
 def drawn(chart, encoding="utf-8", width=48):

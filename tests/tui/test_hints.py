@@ -5,8 +5,8 @@ import re
 import pytest
 
 from stokestui.tui.hints import hint
+from stokestui.workspace.edit.typed import parse_typed
 from stokestui.workspace.schema import SECTIONS
-from stokestui.workspace.typed import parse_typed
 
 # The least that an item needs beside the key that is tried.
 NEEDED = {

@@ -13,8 +13,8 @@ from textual.widgets import Footer, Static
 from stokestui.base.errors import InputError, describe
 from stokestui.jobs import Entry
 from stokestui.views.page import Page
-from stokestui.views.summaries.states import progress_line
-from stokestui.views.summaries.text import plain
+from stokestui.views.states import progress_line
+from stokestui.views.text import plain
 
 if TYPE_CHECKING:
     from stokestui.tui.app import Application

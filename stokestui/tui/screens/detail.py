@@ -12,12 +12,13 @@ from stokestui.tui.screens.base import BACK, EXPORT, Failure, Frame
 from stokestui.tui.screens.dialogs import Choose
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
-from stokestui.views.summaries.states import state_text
-from stokestui.views.summaries.text import plain
+from stokestui.views.states import state_text
+from stokestui.views.text import plain
 from stokestui.workspace import Workspace
+from stokestui.workspace.schema import SECTIONS
 
 if TYPE_CHECKING:
-    from stokestui.views.items import View
+    from stokestui.views.view import View
 
 
 class DetailScreen(Frame):
@@ -77,7 +78,7 @@ class DetailScreen(Frame):
             entry
             and entry.state == "running"
             and not (workspace and self.item in workspace.config.series)
-            and entry.section in ("results", "models", "studies", "surrogates")
+            and getattr(SECTIONS[entry.section], "live", False)
         )
         settings = workspace.config.items.get(self.item) if workspace else None
         version = (

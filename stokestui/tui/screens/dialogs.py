@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
-from stokestui.views.summaries.text import facts, plain
+from stokestui.views.text import facts, plain
 
 
 def window(title: str, keys: str) -> Vertical:

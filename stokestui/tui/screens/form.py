@@ -20,10 +20,10 @@ from stokestui.settings.lines import CATALOGUE
 from stokestui.settings.synchrotron import DISTRIBUTIONS
 from stokestui.tui.hints import HINTS, hint
 from stokestui.tui.screens.dialogs import window
-from stokestui.views.summaries.text import plain
+from stokestui.views.text import plain
 from stokestui.workspace import Workspace
+from stokestui.workspace.edit.typed import as_typed, parse_typed
 from stokestui.workspace.schema import SECTIONS
-from stokestui.workspace.typed import as_typed, parse_typed
 
 if TYPE_CHECKING:
     from stokestui.tui.app import Application

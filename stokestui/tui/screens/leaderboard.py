@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from stokestui.tui.screens.base import BACK, EXPORT, Frame
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
-from stokestui.views.summaries.text import plain
+from stokestui.views.text import plain
 
 
 class LeaderboardScreen(Frame):

@@ -13,7 +13,7 @@ from stokestui.tui.screens.base import Failure
 from stokestui.tui.screens.detail import DetailScreen
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
-from stokestui.views.summaries.text import plain
+from stokestui.views.text import plain
 
 if TYPE_CHECKING:
     from stokestui.plots.image import Image, Viewport

@@ -15,11 +15,10 @@ from stokestui.tui.screens.dialogs import Choose, Confirm
 from stokestui.tui.widgets.item_list import ItemList
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
-from stokestui.views.summaries.settings import settings_facts
-from stokestui.views.summaries.states import entry_facts, entry_table
-from stokestui.views.summaries.text import plain
+from stokestui.views.states import entry_facts, entry_table, settings_facts
+from stokestui.views.text import plain
 from stokestui.workspace import Workspace
-from stokestui.workspace.proposals import Proposal, after, in_folder
+from stokestui.workspace.edit.proposals import Proposal, after, in_folder
 
 DESCRIPTIONS = ("instruments", "lines")  # sections that make nothing
 EMPTY = """\
@@ -217,7 +216,7 @@ class WorkspaceScreen(Frame):
 
     def _open_copy(self, existing: bool) -> None:
         def read(entry: Entry) -> tuple[str, str, dict[str, Any], bool]:
-            from stokestui.workspace.editing import written_settings
+            from stokestui.workspace.edit.editing import written_settings
 
             settings = written_settings(Workspace(self.app.root).file, entry.section, entry.name)
             return entry.section, entry.name + "_copy" * (not existing), settings, existing

@@ -13,8 +13,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from stokestui.jobs import Entry
-from stokestui.views.summaries.states import COLOURS
-from stokestui.views.summaries.text import plain
+from stokestui.views.states import COLOURS
+from stokestui.views.text import plain
 
 
 class ItemList(ScrollView, can_focus=True):
