@@ -13,8 +13,9 @@ from stokestui.cli.progress import watching
 from stokestui.cli.reading import reads_spectra
 from stokestui.kernels import devices
 from stokestui.settings import CompareSettings, InvertSettings
-from stokestui.views.summaries.text import duration
-from stokestui.workspace.typed import parse_typed
+from stokestui.settings.atmospheres import MILNE_EDDINGTON
+from stokestui.views.text import duration
+from stokestui.workspace.edit.typed import parse_typed
 
 app = Typer()
 
@@ -29,7 +30,8 @@ def inspect(reading: options.Keywords, files: options.Files, as_json: options.Js
     """Show what files hold: the instrument, grid, noise and mean profile."""
     from stokestui.data.maps import Maps
     from stokestui.instruments.reading import look_at
-    from stokestui.views.summaries.items import maps_summary, observation_summary
+    from stokestui.views.sections.observations import observation_summary
+    from stokestui.views.sections.results import maps_summary
 
     found = look_at(files, **reading)
     if as_json:
@@ -47,6 +49,9 @@ def invert_files(
     files: options.Files,
     output: Annotated[Path | None, Option("--output", "-o", help="Default: maps.fits.")] = None,
     model: Annotated[Path | None, Option(metavar="DIR", help="Infer with this network.")] = None,
+    atmosphere: Annotated[
+        str, Option(metavar="NAME", help="The model of the atmosphere to fit.")
+    ] = MILNE_EDDINGTON,
     refine: Annotated[bool, Option("--refine", help="Start the fit from the network.")] = False,
     refine_flagged: Annotated[
         bool, Option("--refine-flagged", help="Fit only where it is not trusted.")
@@ -72,7 +77,7 @@ def invert_files(
     """Turn one observation into maps."""
     from stokestui.instruments import read
     from stokestui.inversion.inverting import invert
-    from stokestui.views.summaries.items import maps_summary
+    from stokestui.views.sections.results import maps_summary
 
     started = time.monotonic()
     if output is None and (output := Path("maps.fits")).exists():
@@ -113,7 +118,7 @@ def resolve_azimuth(
 ) -> None:
     """Resolve the 180° ambiguity of the azimuth."""
     from stokestui.inversion.inverting import disambiguate
-    from stokestui.views.summaries.items import maps_summary
+    from stokestui.views.sections.results import maps_summary
 
     with watching("Resolving") as progress:
         resolved = disambiguate(
@@ -144,7 +149,7 @@ def compare_maps(
     from stokestui.evaluation import compare
     from stokestui.evaluation.metrics import metrics_csv
     from stokestui.instruments import read_maps
-    from stokestui.views.summaries.items import metrics_table
+    from stokestui.views.sections.comparisons import metrics_table
 
     ours, theirs = read_maps(result), read_maps(reference)
     metrics = compare(ours, theirs, **options.given(CompareSettings, locals()))

@@ -11,7 +11,7 @@ from stokestui.base.errors import InputError
 from stokestui.base.finding import WORKSPACE_FILE
 from stokestui.base.validation import Model
 from stokestui.workspace import Workspace
-from stokestui.workspace.typed import parse_typed
+from stokestui.workspace.edit.typed import parse_typed
 
 Keywords = dict[str, Any]  # keys of workspace.toml with their values, not yet validated
 HERE = Path()

@@ -44,7 +44,7 @@ def residuals(
 ) -> None:
     """Fit mixtures of Gaussians to a series or a map, and test them."""
     from stokestui.residuals import fit_file
-    from stokestui.views.summaries.residuals import details
+    from stokestui.views.sections.residuals import details
 
     settings = options.given(
         ResidualSettings,

@@ -55,7 +55,7 @@ def compute_table(
 def summarise_table(tables: Tables, rho_q: Sign = None, as_json: options.Json = False) -> None:
     """Show a training set's ranges, NaNs and signs, and where it took longest."""
     from stokestui.synchrotron import read_table, summarise
-    from stokestui.views.summaries.synchrotron import table_summary
+    from stokestui.views.sections.tables import table_summary
 
     summary = summarise(read_table(tables, rho_q))
     show_json(summary) if as_json else show(table_summary(summary))
@@ -77,7 +77,7 @@ def train_surrogate(
 ) -> None:
     """Train a surrogate on a training set."""
     from stokestui.synchrotron import read_table, train
-    from stokestui.views.summaries.synchrotron import surrogate_summary
+    from stokestui.views.sections.surrogates import surrogate_summary
 
     chosen = options.assignments(mappings, "--mapping")
     settings = options.given(SurrogateSettings, locals(), mappings=chosen)
@@ -105,7 +105,7 @@ def evaluate(
     """Print the coefficients at a point, or at several, as in nu=1e10,1e11."""
     from stokestui.synchrotron import COEFFICIENTS, exact, load, rotate
     from stokestui.synchrotron.transfer import ROTATED
-    from stokestui.views.summaries.synchrotron import coefficient_table
+    from stokestui.views.sections.tables import coefficient_table
 
     given: options.Keywords = {
         name: options.numbers(text, name)
@@ -141,7 +141,7 @@ def ray(
 ) -> None:
     """Integrate a ray through a surrogate and through exact coefficients."""
     from stokestui.synchrotron import load, ray_test
-    from stokestui.views.summaries.synchrotron import ray_table
+    from stokestui.views.sections.surrogates import ray_table
 
     found = ray_test(load(surrogate), file, nu=nu, seed=seed, rho_q=rho_q)
     show_json(found) if as_json else show(ray_table(found))

@@ -12,7 +12,7 @@ from stokestui.base.errors import InputError, describe
 from stokestui.tui.dialogs import Choose, Confirm, Reader
 from stokestui.tui.watcher import Watcher
 from stokestui.views.page import Page
-from stokestui.views.summaries.text import plain
+from stokestui.views.text import plain
 from stokestui.workspace import Workspace
 
 Result = TypeVar("Result")

@@ -16,8 +16,8 @@ from stokestui.base.errors import InputError, describe
 from stokestui.jobs import Entry
 from stokestui.tui.session import Result, Session, command
 from stokestui.views.page import Page
-from stokestui.views.summaries.states import progress_line
-from stokestui.views.summaries.text import plain
+from stokestui.views.states import progress_line
+from stokestui.views.text import plain
 
 EXPORT = Binding(
     "s", "export", "Save", tooltip="Save the tables as CSV and LaTeX, and the plots as PNG"

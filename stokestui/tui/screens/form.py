@@ -21,10 +21,10 @@ from stokestui.settings.synchrotron import DISTRIBUTIONS
 from stokestui.tui.dialogs import window
 from stokestui.tui.hints import HINTS, hint
 from stokestui.tui.session import Session
-from stokestui.views.summaries.text import plain
+from stokestui.views.text import plain
 from stokestui.workspace import Workspace
+from stokestui.workspace.edit.typed import as_typed, parse_typed
 from stokestui.workspace.schema import SECTIONS
-from stokestui.workspace.typed import as_typed, parse_typed
 
 # These say what to work on or are used most, and come first.
 LEADING = (

@@ -9,7 +9,7 @@ from stokestui.tui.screens.base import BACK, EXPORT, FullScreen
 from stokestui.tui.session import command
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
-from stokestui.views.summaries.text import plain
+from stokestui.views.text import plain
 
 
 class LeaderboardScreen(FullScreen):

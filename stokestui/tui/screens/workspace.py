@@ -20,11 +20,10 @@ from stokestui.tui.session import command
 from stokestui.tui.widgets.menus import ItemList
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page, Row
-from stokestui.views.summaries.settings import settings_facts
-from stokestui.views.summaries.states import entry_facts, entry_table
-from stokestui.views.summaries.text import plain
+from stokestui.views.states import entry_facts, entry_table, settings_facts
+from stokestui.views.text import plain
 from stokestui.workspace import Workspace
-from stokestui.workspace.proposals import Proposal, after, in_folder
+from stokestui.workspace.edit.proposals import Proposal, after, in_folder
 
 DESCRIPTIONS = ("instruments", "lines")  # sections that make nothing
 EXAMPLES = ("demo", "paper", "geomagnetic", "synchrotron")
@@ -217,7 +216,7 @@ class WorkspaceScreen(FullScreen):
         """Open the selected item in a form, to change the `existing` one or to add a copy."""
 
         def read(entry: Entry) -> tuple[str, str, Mapping[str, object], bool]:
-            from stokestui.workspace.editing import written_settings  # tomlkit is slow to load
+            from stokestui.workspace.edit.editing import written_settings  # tomlkit is slow to load
 
             settings = written_settings(Workspace(self.app.root).file, entry.section, entry.name)
             return (

@@ -14,8 +14,8 @@ from textual.visual import RenderOptions, Visual
 from textual.widgets import OptionList
 
 from stokestui.jobs import Entry
-from stokestui.views.summaries.states import COLOURS
-from stokestui.views.summaries.text import plain
+from stokestui.views.states import COLOURS
+from stokestui.views.text import plain
 
 STATE_WIDTH = 8
 
