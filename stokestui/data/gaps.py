@@ -1,4 +1,4 @@
-"""Values that are not measurements: NaN, dead or absurd samples, and padding.
+"""Values that are not measurements: NaN, dead, saturated or absurd samples, and padding.
 
 Spectra here are (4, wavelength, pixel), in any unit.
 """
@@ -10,6 +10,21 @@ import numpy as np
 DARKEST = 0.03  # of the pixel's own light; no photospheric line is so deep
 BRIGHTEST = np.reshape([10, 1.5, 1.5, 1.5], (4, 1, 1))  # times that light, for I, Q, U and V
 LEAST_SHARE = 0.6  # of I and of V, for a pixel to be fitted
+SURE_LINE = 10  # times the noise, between the least and the most of I
+
+
+class Detector(NamedTuple):
+    """What tells a measurement from none."""
+
+    unlit: float = 0  # a pixel whose I stays under it is not looked into
+    noise: float = 0  # of I
+    ceiling: float = np.inf  # at which I saturates
+    noiseless: bool = False  # a synthesis, where no polarisation at all means no field
+
+    def shows_line(self, intensity: np.ndarray) -> np.ndarray:
+        """For (wavelength, pixel). The sky, a light leak or padding varies only by its noise."""
+        room = self.noise**2 * (2 + 8 / np.sqrt(len(intensity)))
+        return (intensity.var(axis=0) > room) & (intensity.min(axis=0) < intensity.max(axis=0))
 
 
 class Gaps(NamedTuple):
@@ -17,30 +32,28 @@ class Gaps(NamedTuple):
     missing: np.ndarray | None  # shaped as the spectra; None if the valid pixels lack nothing
 
 
-def mend(stokes: np.ndarray, unlit: float = 0, noiseless: bool = False) -> Gaps:
-    """Find the gaps, and fill them in place so that sums and first guesses can use the spectra.
-
-    A pixel whose I stays under `unlit` is not looked into. In `noiseless` spectra, one with
-    no polarisation at all is taken to have no field.
-    """
+def mend(stokes: np.ndarray, detector: Detector) -> Gaps:
+    """Find the gaps, and fill them in place so that sums and first guesses can use the spectra."""
     with np.errstate(invalid="ignore", over="ignore"):
         low, high = stokes[0].min(axis=0), stokes[0].max(axis=0)
         power = np.einsum("swp,swp->sp", stokes[1:], stokes[1:])
         # Even in an umbra, the squares of Q, U or V add up to less than this.
         possible = (power > 0) & (power < max(stokes.shape[1] / 30, 2) * high * high)
-        valid = (low > DARKEST * high) & (low < high) & possible.all(axis=0)
+        valid = (low > DARKEST * high) & (high < detector.ceiling) & possible.all(axis=0)
+        valid &= high - low > SURE_LINE * detector.noise
     if valid.all():
         return Gaps(valid, None)
-    doubtful = np.flatnonzero(~valid & (np.fmax.reduce(stokes[0]) > unlit))
+    doubtful = np.flatnonzero(~valid & (np.fmax.reduce(stokes[0]) > detector.unlit))
     if not doubtful.size:
         return Gaps(valid, None)
     some = stokes.take(doubtful, axis=2)
-    lost = _impossible(some)
-    valid[doubtful] = usable = _can_be_fitted(some, lost)
+    lost = _impossible(some) | (some[0] >= detector.ceiling)
     stokes[..., doubtful] = some = bridged(some, lost)
+    enough = (lost[[0, 3]].mean(axis=1) <= 1 - LEAST_SHARE).all(axis=0)
+    valid[doubtful] = usable = enough & detector.shows_line(some[0])
     # Zeros are how data without Q and U are handed over. Noise never leaves them.
     zeros = np.count_nonzero(some, axis=1, keepdims=True) == 0
-    lost |= zeros & ~(noiseless & zeros[1:].all(axis=0))
+    lost |= zeros & ~(detector.noiseless & zeros[1:].all(axis=0))
     if not (lost := lost & usable).any():
         return Gaps(valid, None)
     missing = np.zeros(stokes.shape, bool)
@@ -52,13 +65,6 @@ def _impossible(stokes: np.ndarray) -> np.ndarray:
     light = np.sort(np.where(np.isfinite(stokes[0]), stokes[0], 0), axis=0)[stokes.shape[1] // 2]
     with np.errstate(over="ignore"):
         return ~(abs(stokes) < BRIGHTEST * light) | (stokes[0] <= DARKEST * light)
-
-
-def _can_be_fitted(stokes: np.ndarray, lost: np.ndarray) -> np.ndarray:
-    """Padding and saturation leave I the same at every wavelength."""
-    intensity = np.where(lost[0], np.nan, stokes[0])
-    varies = np.fmin.reduce(intensity) < np.fmax.reduce(intensity)
-    return varies & (lost[[0, 3]].mean(axis=1) <= 1 - LEAST_SHARE).all(axis=0)
 
 
 def bridged(stokes: np.ndarray, lost: np.ndarray) -> np.ndarray:

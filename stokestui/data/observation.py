@@ -10,7 +10,7 @@ from stokestui.data.corrections import Corrections, FrameChange
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Box
-from stokestui.data.gaps import mend
+from stokestui.data.gaps import Detector, mend
 from stokestui.data.grids import PixelGrid
 from stokestui.data.maps import Maps, Summary
 from stokestui.data.matching import matched
@@ -94,7 +94,7 @@ class Observation:
     lines: dict[str, Line]
     continuum: float  # counts on the quiet Sun
     noise: np.ndarray  # of I, Q, U and V, in units of `continuum`
-    noiseless: bool  # as only a synthesis is, whatever `noise` was given
+    detector: Detector  # in counts, and as measured, whatever `noise` was given
     continuum_points: np.ndarray  # the indices of the wavelengths farthest from any line
     mean_profile: np.ndarray  # of I on the quiet Sun
     scatter: float  # of quiet profiles about that mean
@@ -129,7 +129,7 @@ class Observation:
         counts = self._counts(*box)
         stokes = counts.reshape(*counts.shape[:2], -1)
         # Before the corrections, which would hide zeros and constant padding.
-        valid, missing = mend(stokes, OFF_LIMB * self.continuum, self.noiseless)
+        valid, missing = mend(stokes, self.detector._replace(unlit=OFF_LIMB * self.continuum))
         self.corrections.apply(stokes, self.wavelength, 1 / self.continuum)
         continuum = continuum_of(stokes, self.continuum_points)
         frame = self.corrections.frame(box)

@@ -9,6 +9,7 @@ from stokestui.solver.solution import BLOCKS, COVARIANCES, best_rows, variances
 from stokestui.solver.stokes import COS_GAMMA, PHI, B, Real
 
 FILLING = -1
+ROUNDING = 5e-7  # of a sum of a few float32 products
 PAIRS = tuple(combinations((B, COS_GAMMA, PHI, FILLING), 2))  # as the solver keeps them
 
 
@@ -26,7 +27,9 @@ def errors(
     def propagated(slopes: dict[int, Real]) -> Real:
         pairs = [(i, j) for i, j in shared if i in slopes and j in slopes]
         squares = sum(slope**2 * own[i] for i, slope in slopes.items())
-        return squares + 2 * sum(slopes[i] * slopes[j] * shared[i, j] for i, j in pairs)
+        total = squares + 2 * sum(slopes[i] * slopes[j] * shared[i, j] for i, j in pairs)
+        # Without Q and U, the vast errors of a weak B and its γ cancel in Bz down to rounding.
+        return np.maximum(abs(total), ROUNDING * abs(squares))
 
     with np.errstate(all="ignore"):
         slopes = {

@@ -21,6 +21,8 @@ NOISE_ROOM = 3  # times that of the noise, which is higher in bright pixels and 
 POLARISED_ROOM = 0.0045  # times √(D × the sum of Q² + U² + V²)
 INTENSITY_ROOM = 0.04  # times D
 BLENDS = 12  # km/s from every line, beyond which absorption is that of other lines
+LEAST_CONTINUUM = 8  # points, to measure a pixel's own noise by
+MEDIAN_SQUARE = 0.455  # of a standard Gaussian
 
 HARM_SIGMAS, HARM_SHARE = 2, 0.03  # a drift of B or cos γ must exceed both
 
@@ -35,6 +37,8 @@ class Judge:
         gains = self._squares.mean(axis=1) / np.square(observation.noise)
         self._gains = gains[0], gains[1:].max()
         self._intensity_room = INTENSITY_ROOM + 2 * _blended_share(observation)
+        self._continuum_points = observation.continuum_points
+        self._variance = observation.noise[1:].max() ** 2
 
     def badness(self, spectra: Spectra, solution: np.ndarray) -> np.ndarray:
         """(2, pixel): the misfit of I and that of Q, U and V, over the most that is usual."""
@@ -43,7 +47,8 @@ class Judge:
         left = 1 - np.clip(solution[GAIN], 0, total) / (total + 1)
         misfit = left * np.array([intensity, total - intensity])
         counted = self._squares.sum(axis=1, keepdims=True) - _lost(spectra, self._squares)
-        room = NOISE_ROOM * np.array([counted[0], counted[1:].sum(axis=0)]) + 1
+        noise_room = NOISE_ROOM * np.array([counted[0], counted[1:].sum(axis=0)])
+        room = noise_room + 1
         if (pixels := np.flatnonzero((misfit > room).any(axis=0))).size:
             # Copying a few pixels is quicker than summing them all, and copying many is not.
             few = 8 * pixels.size < len(total)
@@ -53,7 +58,19 @@ class Judge:
             signal = np.einsum("swp,swp->p", some.stokes[1:], some.stokes[1:])[own]
             room[0, pixels] += self._gains[0] * self._intensity_room * depth
             room[1, pixels] += self._gains[1] * POLARISED_ROOM * np.sqrt(depth * signal)
+        if (pixels := np.flatnonzero((misfit > room).any(axis=0))).size:
+            room[:, pixels] += noise_room[:, pixels] * self._excess_noise(spectra, pixels)
         return misfit / room
+
+    def _excess_noise(self, spectra: Spectra, pixels: np.ndarray) -> np.ndarray | float:
+        """By how many times the frame's variance a pixel's own is surely higher."""
+        points = self._continuum_points
+        if len(points) < LEAST_CONTINUUM:
+            return 0
+        stokes = spectra.stokes[1:, points[:, None], pixels]
+        curvature = np.diff(stokes, 2, axis=1).reshape(-1, len(pixels))
+        variance = np.median(np.square(curvature), axis=0) / (6 * MEDIAN_SQUARE)
+        return np.maximum(variance / (2 * self._variance) - 1, 0)
 
     def dropped(self, spectra: Spectra) -> np.ndarray:
         """How many values that have a weight each pixel lacks."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stokestui.base.errors import InputError
 from stokestui.data.corrections import Corrections
 from stokestui.instruments.levels import STRONGEST, Levels
 from stokestui.settings.instruments import Calibration
@@ -45,6 +46,11 @@ def find_corrections(
     elif has_quiet_sun("wavelength"):
         level = 1 + (slope or 0) * (wavelength - wavelength.mean())
         shift = _zero(wavelength, profile / level, lines)
+        if abs(shift) > FARTHEST_ZERO * lines[0].wavelength / LIGHT_SPEED:
+            raise InputError(
+                f"the quiet Sun's lines are over {FARTHEST_ZERO} km/s from rest; check `lines` and"
+                " `wavelength`, or give the Å to add as `calibrate.wavelength`"
+            )
 
     if wanted.crosstalk is not True:
         crosstalk = wanted.crosstalk or None

@@ -31,7 +31,7 @@ def measure(
     stokes: np.ndarray, wavelength: np.ndarray, lines: Sequence[Line], weights: np.ndarray
 ) -> Levels:
     """Of a sample (4, wavelength, pixel). Wavelengths of little weight cannot be continuum."""
-    trusted, stokes = is_trusted(weights[0]), _bright(stokes)
+    trusted, stokes = is_trusted(weights[0]), bright(stokes)
     # Not on the quiet pixels: choosing them for low polarisation also chooses them for low noise.
     noise = noise_of(stokes, stokes[0].mean(axis=1))
     polarisation = _polarisation(stokes[:, trusted], noise)
@@ -56,7 +56,7 @@ def measure(
     )
 
 
-def _bright(stokes: np.ndarray) -> np.ndarray:
+def bright(stokes: np.ndarray) -> np.ndarray:
     """Without the sky and umbrae, and without the few pixels far brighter than the rest."""
     brightness = stokes[0].mean(axis=0)
     lit = brightness[brightness >= 0.07 * np.quantile(brightness, 0.98, method="lower")]

@@ -8,6 +8,7 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.data.corrections import Corrections
 from stokestui.data.cube import Cube
+from stokestui.data.gaps import Detector
 from stokestui.data.observation import Basis, Observation
 from stokestui.data.selection import select
 from stokestui.instruments.air import in_air
@@ -25,13 +26,10 @@ from stokestui.instruments.levels import Levels, measure
 from stokestui.instruments.motion import at_rest, known_corrections, on_scale_of
 from stokestui.instruments.psf import response_of
 from stokestui.instruments.sampling import sample_of
+from stokestui.instruments.screening import detector_of, solar_pixels, unmeasured
 from stokestui.settings import Crop, ReadSettings
-from stokestui.settings.instruments import (
-    Calibration,
-)
+from stokestui.settings.instruments import Calibration
 from stokestui.settings.lines import CATALOGUE, Line, LineChoice, find_lines
-
-NOISELESS = 1e-4  # of the continuum, in I; no instrument is so good
 
 
 class _Survey(NamedTuple):
@@ -39,6 +37,7 @@ class _Survey(NamedTuple):
 
     cube: Cube  # at the wavelengths that are fitted, on the file's scale
     weights: np.ndarray  # (4, wavelength)
+    detector: Detector
     levels: Levels
     measured: Corrections
     withheld: tuple[str, ...]  # the corrections that the sample could not support
@@ -56,7 +55,7 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     whole = on_scale_of(fitted[0], whole)
     selection = select(whole.shape, own.crop, own.binning, own.stride, whole.name)
 
-    cube, weights, levels, measured, withheld, dead = _survey(
+    cube, weights, detector, levels, measured, withheld, dead = _survey(
         whole, kept, chosen, catalogue, settings, wanted, own
     )
     shift = measured.wavelength or 0
@@ -77,7 +76,7 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         lines=chosen,
         continuum=continuum,
         noise=np.array(settings.noise or noise),
-        noiseless=bool(levels.noise[0] < NOISELESS * levels.continuum),
+        detector=detector,
         continuum_points=levels.continuum_points,
         mean_profile=levels.mean_profile / continuum,
         scatter=levels.scatter,
@@ -110,6 +109,8 @@ def _survey(
     dead_wavelengths, kept, sample = cube.wavelength[dead], kept[~dead], sample[:, ~dead]
     cube = _narrowed(whole, kept)
     weights = weights_of(cube.wavelength, settings.weights or ())
+    sample = solar_pixels(sample, detector := detector_of(sample))
+    weights[1:][unmeasured(sample, detector)] = 0
     levels = measure(sample, cube.wavelength, fitted, weights)
     insisted = own.calibrate if isinstance(own.calibrate, Calibration) else Calibration()
     measured, withheld = find_corrections(cube.wavelength, fitted, levels, wanted, insisted)
@@ -121,7 +122,9 @@ def _survey(
     if measured.slope or not clear.all():
         measured._replace(crosstalk=None).apply(sample, cube.wavelength)
         levels = measure(sample, cube.wavelength + shift, fitted, weights)
-    return _Survey(cube, weights, levels, measured, withheld, tuple(dead_wavelengths.tolist()))
+    return _Survey(
+        cube, weights, detector, levels, measured, withheld, tuple(dead_wavelengths.tolist())
+    )
 
 
 def _narrowed(whole: Cube, kept: np.ndarray) -> Cube:

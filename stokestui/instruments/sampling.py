@@ -3,15 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from stokestui.base.errors import InputError
 from stokestui.data.cube import Cube
-from stokestui.data.gaps import mend
+from stokestui.data.gaps import Detector, mend
+from stokestui.settings.lines import LIGHT_SPEED
 
 SAMPLE_LINES = 24
 SAMPLE_PIXELS = 6000
 COARSE = 24  # wavelengths; a scan with fewer has hardly any continuum
 LONE_JUMP = 0.05  # of the continuum
+DARK = 0.12  # of the continuum; a line so deep is also wide
+RESOLVED = 3  # km/s between wavelengths, at which a line is smooth
+FOURTH_DIFFERENCE = np.array([1, -4, 6, -4, 1])
 
 
 class Sample(NamedTuple):
@@ -36,7 +41,7 @@ def sample_of(cube: Cube) -> Sample:
             break
         line = cube.read(slice(lines[index], lines[index] + thickness)).reshape(4, points, -1)
         brightest = np.fmax(brightest, np.fmax.reduce(line, axis=(1, 2)))
-        valid, missing = mend(line)
+        valid, missing = mend(line, Detector())
         if (kept := np.flatnonzero(valid)).size:
             parts.append(line.take(kept[:: max(1, kept.size * len(chosen) // SAMPLE_PIXELS)], 2))
             usable += kept.size
@@ -44,7 +49,7 @@ def sample_of(cube: Cube) -> Sample:
     if not parts or (brightest.argmax() and _is_intensity(parts, brightest.argmax())):
         raise _no_spectra(cube, brightest)
     stokes = _distinct(np.concatenate(parts, axis=2))
-    return Sample(stokes, (lacking > usable / 2) | _stuck(stokes[0]))
+    return Sample(stokes, (lacking > usable / 2) | _stuck(stokes[0], cube.wavelength))
 
 
 def _is_intensity(parts: list[np.ndarray], parameter: np.intp) -> bool:
@@ -69,14 +74,26 @@ def _distinct(stokes: np.ndarray) -> np.ndarray:
     return stokes if len(first) == len(fingerprints) else stokes.take(np.sort(first), axis=2)
 
 
-def _stuck(intensity: np.ndarray) -> np.ndarray:
-    """Where I leaps away from two neighbours that agree: no resolved line does that."""
-    if len(intensity) < COARSE:
-        return np.zeros(len(intensity), bool)
+def _stuck(intensity: np.ndarray, wavelength: np.ndarray) -> np.ndarray:
+    """Where most pixels' I does what no line does: a dark or dim exposure, or a bad column."""
     some = intensity[:, :: 1 + intensity.shape[1] // 200]
-    profile = np.pad(np.median(some / some.mean(axis=0), axis=1), 2, "reflect")
-    far_left, left, own, right, far_right = np.lib.stride_tricks.sliding_window_view(profile, 5).T
-    jump = abs(own - (left + right) / 2)
+    profile = np.median(some / some.mean(axis=0), axis=1)
+    around = sliding_window_view(np.pad(profile, 2, "reflect"), 5).T
+    far_left, left, own, right, far_right = around
+    dark = (own < DARK * profile.max()) & (own < np.minimum(left, right) / 2)
+    if len(profile) < COARSE // 2:
+        return dark
+    resolved = abs(np.gradient(wavelength)) < RESOLVED * wavelength / LIGHT_SPEED
     # At either end, the reflection puts the same neighbours on both sides.
     slopes = np.max(np.abs([far_left - left, left - right, right - far_right]), axis=0)
-    return jump > np.maximum(LONE_JUMP, 8 * slopes)
+    leaps = abs(own - (left + right) / 2) > np.maximum(LONE_JUMP, 8 * slopes)
+    return dark | leaps & (len(profile) >= COARSE) | _is_kink(profile) & resolved
+
+
+def _is_kink(profile: np.ndarray) -> np.ndarray:
+    """Where moving one value would take away nearly all the roughness near it, even in a line."""
+    roughness = np.convolve(np.pad(profile, 2, "edge"), FOURTH_DIFFERENCE, "valid")
+    norm = FOURTH_DIFFERENCE @ FOURTH_DIFFERENCE
+    move = np.convolve(roughness, FOURTH_DIFFERENCE, "same") / norm
+    near = np.convolve(np.square(roughness), np.ones(7), "same")
+    return (abs(move) > LONE_JUMP / 2) & (norm * np.square(move) > 0.85 * near)

@@ -95,7 +95,7 @@ def run_method(
             return read_maps(final.path)
         final.move_to(Path(output))
         for saved in others:
-            saved.path.unlink()
+            saved.remove()
         return read_maps(output)
     if method.passes == 1:
         return last_pass(None)

@@ -31,6 +31,7 @@ HINTS = {
     "exclude": "Wavelength ranges in Å, such as: [[6302.7, 6302.8]]",
     "observation": "The observation to invert",
     "model": "Infer with this network. Empty for a Milne-Eddington fit",
+    "atmosphere": "The model of the atmosphere, such as: milne-eddington",
     "bounds": "Such as: eta0 = [1, 50], b = [0, 4000]",
     "refine": "true starts the fit from the network's answer; flagged refits its doubts",
     "train": "Results, such as: ar1_me, ar2_me",

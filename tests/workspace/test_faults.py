@@ -275,7 +275,7 @@ def test_a_name_cannot_lead_elsewhere(copy, name):
         ".staging/me/lock>maps.fits",
         ".staging/me/checkpoint>.",
         ".staging/me/checkpoint/maps.fits>maps.fits",
-        ".staging/me/checkpoint/filled.json>maps.fits",
+        ".staging/me/checkpoint/maps.filled>maps.fits",
         ".staging/me/new>.",
         "me>.",
         "me>nothing",

@@ -106,7 +106,7 @@ def killed(workspace, name, monkeypatch, early=lambda: None):
         patch.setattr("stokestui.workspace.run.making._check_unchanged", lambda *_: None)
         with pytest.raises(KeyboardInterrupt):
             workspace.make(name, resources=Resources(threads=1), progress=progress)
-    assert (Stage(workspace.outputs, name).checkpoint / "filled.json").exists()
+    assert (Stage(workspace.outputs, name).checkpoint / "maps.filled").exists()
 
 
 @pytest.mark.parametrize("changed_back", [False, True])

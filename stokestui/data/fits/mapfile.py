@@ -63,8 +63,7 @@ class SavedMaps:
     def lacking(self, boxes: Iterable[Box]) -> list[Box]:
         """All of them, if the saved values have been damaged or were made from something else."""
         if not self._is_sound():
-            (self._checkpoint.folder / self._note).unlink(missing_ok=True)
-            self.path.unlink(missing_ok=True)  # a copy of the workspace may share it by a link
+            self.remove()  # not overwritten: a copy of the workspace may share it by a link
         rows, columns = self.filled()
         return [box for box in boxes if box[0].stop > rows or box[1].stop > columns]
 
@@ -90,7 +89,11 @@ class SavedMaps:
                 raise
             with creating(target) as copy, self.path.open("rb") as file:
                 shutil.copyfileobj(file, copy)
-            self.path.unlink()
+        self.remove()
+
+    def remove(self) -> None:
+        (self._checkpoint.folder / self._note).unlink(missing_ok=True)
+        self.path.unlink(missing_ok=True)
 
 
 def write_tiles(
