@@ -54,14 +54,14 @@ def sample(
 
 
 @inline
-def smear(ring: Reals, first: int, count: int, taps: np.ndarray, s: int, seen: Reals) -> None:
-    """One Stokes parameter at a time, so that its sums stay in registers."""
+def smear(ring: Reals, first: int, count: int, taps: np.ndarray, seen: Reals) -> None:
+    """One column at a time, so that its sums stay in registers."""
     for column in range(len(seen)):
-        seen[column, s] = ZERO
-    for k in range(count):
-        columns, tap = ring[(first + k) & (len(ring) - 1)], taps[k, s]
-        for column in range(len(seen)):
-            seen[column, s] = seen[column, s] + tap * columns[column, s]
+        i = q = u = v = ZERO
+        for k in range(count):
+            x, tap = ring[(first + k) & (len(ring) - 1), column], taps[k]
+            i, q, u, v = i + tap[0] * x[0], q + tap[1] * x[1], u + tap[2] * x[2], v + tap[3] * x[3]
+        seen[column, 0], seen[column, 1], seen[column, 2], seen[column, 3] = i, q, u, v
 
 
 @inline
@@ -84,10 +84,7 @@ def observe(
     while sampled < first + count:
         sample(physics, at, filling, sampled, gain, optics, ring[sampled & (len(ring) - 1)])
         sampled += 1
-    smear(ring, first, count, optics.taps[w], 0, seen)
-    smear(ring, first, count, optics.taps[w], 1, seen)
-    smear(ring, first, count, optics.taps[w], 2, seen)
-    smear(ring, first, count, optics.taps[w], 3, seen)
+    smear(ring, first, count, optics.taps[w], seen)
     seen[FILLING, 0] -= optics.stray[w]
     seen[MODEL, 0] += (ONE - filling) * optics.stray[w] + optics.veil[w]
     return sampled
