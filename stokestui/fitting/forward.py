@@ -22,6 +22,7 @@ class Forward:
     def __init__(self, observation: Observation, atmosphere: Atmosphere, light: Light) -> None:
         self.observation, self._light, lines = observation, light, list(observation.lines.values())
         self.physics = atmosphere.physics(observation.response.wavelength, lines)
+        self._columns = len(atmosphere.names) + 2  # with the filling factor and the model
 
     def spectra(self, rows: np.ndarray) -> np.ndarray:
         """(4, wavelength, pixel) from rows (row, pixel)."""
@@ -52,6 +53,7 @@ class Forward:
             stray=(stray * (light.stray_light is True)).astype(np.float32),
             veil=(stray * light.veil).astype(np.float32),
             field_free=bool(light.filling_factor),
+            zeros=(np.float32(0),) * self._columns,
         )
 
 

@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import overload
 
-from stokestui.kernels.compiling import inline
+from stokestui.kernels.compiling import INLINED, inline
 from stokestui.solver.physics import Physics, emergent, field_free
 from stokestui.solver.stokes import ONE, VLOS, ZERO, Real, Reals, Stokes, put, times
 
@@ -21,6 +22,7 @@ class Optics(NamedTuple):
     stray: np.ndarray  # what fills the rest of the pixel
     veil: np.ndarray  # what every pixel has besides
     field_free: bool  # the rest of the pixel is the same atmosphere with no field
+    zeros: tuple[np.float32, ...]  # one for each column, so that the compiler knows their number
 
     def ring_size(self) -> int:
         """A power of two, of internal wavelengths that must be kept at once."""
@@ -53,15 +55,28 @@ def sample(
         columns[MODEL, 0] += share * intensity
 
 
+def added(sums: tuple[Real, ...], tap: Real, columns: Reals) -> tuple[Real, ...]:
+    return tuple(total + tap * column for total, column in zip(sums, columns, strict=True))
+
+
+@overload(added, jit_options=INLINED, strict=False)
+def _unrolled(sums: Any, tap: Any, columns: Any) -> Any:
+    last = len(sums) - 1
+    if last < 0:
+        return lambda sums, tap, columns: ()
+    return lambda sums, tap, columns: (
+        added(sums[:-1], tap, columns) + (sums[-1] + tap * columns[last],)  # noqa: RUF005
+    )
+
+
 @inline
-def smear(ring: Reals, first: int, count: int, taps: np.ndarray, seen: Reals) -> None:
-    """One column at a time, so that its sums stay in registers."""
-    for column in range(len(seen)):
-        i = q = u = v = ZERO
-        for k in range(count):
-            x, tap = ring[(first + k) & (len(ring) - 1), column], taps[k]
-            i, q, u, v = i + tap[0] * x[0], q + tap[1] * x[1], u + tap[2] * x[2], v + tap[3] * x[3]
-        seen[column, 0], seen[column, 1], seen[column, 2], seen[column, 3] = i, q, u, v
+def smear(ring: Reals, optics: Optics, w: int, s: int, seen: Reals) -> None:
+    """One Stokes parameter at a time and in a tuple, so that its sums stay in registers."""
+    sums, first, taps = optics.zeros, optics.first[w], optics.taps[w]
+    for k in range(optics.length[w]):
+        sums = added(sums, taps[k, s], ring[(first + k) & (len(ring) - 1), :, s])
+    for column in range(len(sums)):
+        seen[column, s] = sums[column]
 
 
 @inline
@@ -80,11 +95,11 @@ def observe(
 
     `ring` holds the last of the `sampled` internal wavelengths. Returns their new number.
     """
-    first, count = optics.first[w], optics.length[w]
-    while sampled < first + count:
+    while sampled < optics.first[w] + optics.length[w]:
         sample(physics, at, filling, sampled, gain, optics, ring[sampled & (len(ring) - 1)])
         sampled += 1
-    smear(ring, first, count, optics.taps[w], seen)
+    for s in range(4):
+        smear(ring, optics, w, s, seen)
     seen[FILLING, 0] -= optics.stray[w]
     seen[MODEL, 0] += (ONE - filling) * optics.stray[w] + optics.veil[w]
     return sampled
