@@ -69,7 +69,7 @@ class Judge:
             return 0
         stokes = spectra.stokes[1:, points[:, None], pixels]
         curvature = np.diff(stokes, 2, axis=1).reshape(-1, len(pixels))
-        variance = np.median(np.square(curvature), axis=0) / (6 * MEDIAN_SQUARE)
+        variance = np.sort(np.square(curvature), axis=0)[len(curvature) // 2] / (6 * MEDIAN_SQUARE)
         return np.maximum(variance / (2 * self._variance) - 1, 0)
 
     def dropped(self, spectra: Spectra) -> np.ndarray:

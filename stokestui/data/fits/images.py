@@ -170,9 +170,9 @@ class Image:
         return self._scaled((slice(None),) * axis + (span,), dtype)
 
     def _scaled(self, key: Key, dtype: type) -> np.ndarray:
-        stored = (self._stored or self._unpacked(key))[key]
+        stored = (source := self._stored or self._unpacked(key))[key]
         with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is flagged later
-            values: np.ndarray = stored.astype(dtype)
+            values: np.ndarray = stored.astype(dtype, copy=not isinstance(source, RawArray))
             if (self._scale, self._zero) != (1, 0):
                 values *= self._scale
                 values += self._zero

@@ -38,11 +38,11 @@ def open_hinode(source: Source) -> Cube:
     steps, rows = range(columns[-1] + 1), first.shape[1]
 
     def read(span: slice) -> np.ndarray:
-        counts = np.full((len(steps[span]), 4, rows, len(WAVELENGTH)), np.nan, np.float32)
+        counts = np.full((4, len(WAVELENGTH), rows, len(steps[span])), np.nan, np.float32)
         for column, step in enumerate(steps[span]):
             if step in placed:
-                counts[column] = _counts(placed[step])
-        return counts.transpose(1, 3, 2, 0)
+                counts[..., column] = _counts(placed[step]).swapaxes(1, 2)
+        return counts
 
     cards = {key: value for key, value in image_cards(first.cards).items() if not key[-1].isdigit()}
     cards["DATE-END"] = last.cards.get("DATE_END")
