@@ -87,7 +87,9 @@ def _stuck(intensity: np.ndarray, wavelength: np.ndarray) -> np.ndarray:
     # At either end, the reflection puts the same neighbours on both sides.
     slopes = np.max(np.abs([far_left - left, left - right, right - far_right]), axis=0)
     leaps = abs(own - (left + right) / 2) > np.maximum(LONE_JUMP, 8 * slopes)
-    return dark | leaps & (len(profile) >= COARSE) | _is_kink(profile) & resolved
+    # The median of unlike profiles has kinks of its own, and so may a few narrow lines.
+    kinks = _is_kink(profile) & _is_kink(some.mean(axis=1) / some.mean()) & (some.shape[1] >= 10)
+    return dark | leaps & (len(profile) >= COARSE) | kinks & resolved
 
 
 def _is_kink(profile: np.ndarray) -> np.ndarray:

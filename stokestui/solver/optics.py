@@ -7,7 +7,7 @@ from numba.extending import overload
 
 from stokestui.kernels.compiling import INLINED, inline
 from stokestui.solver.physics import Physics, emergent, field_free
-from stokestui.solver.stokes import ONE, VLOS, ZERO, Real, Reals, Stokes, put, times
+from stokestui.solver.stokes import ONE, VLOS, Real, Reals, Stokes, put, times
 
 FILLING, MODEL = -2, -1  # the last two columns; the derivatives by the other parameters come first
 
@@ -61,11 +61,11 @@ def added(sums: tuple[Real, ...], tap: Real, columns: Reals) -> tuple[Real, ...]
 
 @overload(added, jit_options=INLINED, strict=False)
 def _unrolled(sums: Any, tap: Any, columns: Any) -> Any:
-    last = len(sums) - 1
-    if last < 0:
-        return lambda sums, tap, columns: ()
+    """By halves, or the compiler would recurse too deeply for a large atmosphere."""
+    if not (half := len(sums) // 2):
+        return lambda sums, tap, columns: (sums[0] + tap * columns[0],)
     return lambda sums, tap, columns: (
-        added(sums[:-1], tap, columns) + (sums[-1] + tap * columns[last],)  # noqa: RUF005
+        added(sums[:half], tap, columns[:half]) + added(sums[half:], tap, columns[half:])
     )
 
 
