@@ -17,14 +17,14 @@ class Detector(NamedTuple):
     """What tells a measurement from none."""
 
     unlit: float = 0  # a pixel whose I stays under it is not looked into
-    noise: float = 0  # of I
+    noise: float = 0  # of the noisiest parameter
     ceiling: float = np.inf  # at which I saturates
     noiseless: bool = False  # a synthesis, where no polarisation at all means no field
 
-    def shows_line(self, intensity: np.ndarray) -> np.ndarray:
-        """For (wavelength, pixel). The sky, a light leak or padding varies only by its noise."""
-        room = self.noise**2 * (2 + 8 / np.sqrt(len(intensity)))
-        return (intensity.var(axis=0) > room) & (intensity.min(axis=0) < intensity.max(axis=0))
+    def shows_line(self, stokes: np.ndarray) -> np.ndarray:
+        """By pixel. The sky, a light leak or padding varies only by its noise."""
+        room = self.noise**2 * (2 + 8 / np.sqrt(stokes.shape[1]))
+        return (stokes.var(axis=1) > room).any(axis=0) & (np.ptp(stokes[0], axis=0) > 0)
 
 
 class Gaps(NamedTuple):
@@ -50,7 +50,7 @@ def mend(stokes: np.ndarray, detector: Detector) -> Gaps:
     lost = _impossible(some) | (some[0] >= detector.ceiling)
     stokes[..., doubtful] = some = bridged(some, lost)
     enough = (lost[[0, 3]].mean(axis=1) <= 1 - LEAST_SHARE).all(axis=0)
-    valid[doubtful] = usable = enough & detector.shows_line(some[0])
+    valid[doubtful] = usable = enough & detector.shows_line(some)
     # Zeros are how data without Q and U are handed over. Noise never leaves them.
     zeros = np.count_nonzero(some, axis=1, keepdims=True) == 0
     lost |= zeros & ~(detector.noiseless & zeros[1:].all(axis=0))

@@ -19,7 +19,7 @@ def detector_of(stokes: np.ndarray) -> Detector:
     # Saturation takes the noise out of I, but not out of the rest.
     ceiling = _ceiling(stokes[0]) if noise.max() > NOISELESS * profile.max() else np.inf
     noiseless = noise[0] < NOISELESS * profile.max() and ceiling == np.inf
-    return Detector(0, min(noise[0], NOISIEST * profile.max()), ceiling, bool(noiseless))
+    return Detector(0, min(noise.max(), NOISIEST * profile.max()), ceiling, bool(noiseless))
 
 
 def _ceiling(intensity: np.ndarray) -> float:
@@ -30,7 +30,7 @@ def _ceiling(intensity: np.ndarray) -> float:
 
 def solar_pixels(stokes: np.ndarray, detector: Detector) -> np.ndarray:
     """Those that show a line, if any does. The saturated stay, or only downflows would."""
-    kept = detector.shows_line(stokes[0])
+    kept = detector.shows_line(stokes)
     return stokes if kept.all() or not kept.any() else stokes.compress(kept, axis=2)
 
 

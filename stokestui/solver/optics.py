@@ -55,17 +55,17 @@ def sample(
         columns[MODEL, 0] += share * intensity
 
 
-def added(sums: tuple[Real, ...], tap: Real, columns: Reals) -> tuple[Real, ...]:
-    return tuple(total + tap * column for total, column in zip(sums, columns, strict=True))
+def added(sums: tuple[Real, ...], tap: Real, columns: Reals, first: int) -> tuple[Real, ...]:
+    return tuple(total + tap * columns[i] for i, total in enumerate(sums, first))
 
 
 @overload(added, jit_options=INLINED, strict=False)
-def _unrolled(sums: Any, tap: Any, columns: Any) -> Any:
+def _unrolled(sums: Any, tap: Any, columns: Any, first: Any) -> Any:
     """By halves, or the compiler would recurse too deeply for a large atmosphere."""
     if not (half := len(sums) // 2):
-        return lambda sums, tap, columns: (sums[0] + tap * columns[0],)
-    return lambda sums, tap, columns: (
-        added(sums[:half], tap, columns[:half]) + added(sums[half:], tap, columns[half:])
+        return lambda sums, tap, columns, first: (sums[0] + tap * columns[first],)
+    return lambda sums, tap, columns, first: (
+        added(sums[:half], tap, columns, first) + added(sums[half:], tap, columns, first + half)
     )
 
 
@@ -74,7 +74,7 @@ def smear(ring: Reals, optics: Optics, w: int, s: int, seen: Reals) -> None:
     """One Stokes parameter at a time and in a tuple, so that its sums stay in registers."""
     sums, first, taps = optics.zeros, optics.first[w], optics.taps[w]
     for k in range(optics.length[w]):
-        sums = added(sums, taps[k, s], ring[(first + k) & (len(ring) - 1), :, s])
+        sums = added(sums, taps[k, s], ring[(first + k) & (len(ring) - 1), :, s], 0)
     for column in range(len(sums)):
         seen[column, s] = sums[column]
 
