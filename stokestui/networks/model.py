@@ -49,6 +49,7 @@ def new_network(
 
 
 def load_model(folder: PathLike) -> Model:
+    """The network in a folder that `Model.save` or a workspace wrote."""
     folder = Path(folder).expanduser()
     description, path = read_description(folder), folder / "model.safetensors"
     with torch.device("meta"):  # allocates nothing, whatever sizes the description claims
