@@ -13,6 +13,9 @@ from stokestui.settings.lines import LIGHT_SPEED, Line
 
 FARTHEST_ZERO = 25  # km/s from where the file puts the lines
 CORE = 3  # km/s: the half width of the template that finds them
+# The lines that are tried: their widths in km/s, their η0, and the share of their wings.
+SHAPES = np.geomspace(1, 5, 16), (0.3, 3, 30), (0.01, 0.05, 0.2)
+KEPT_SHAPES = 16  # for the finer searches
 CONTINUUM = 12  # km/s from a line's components, beyond which only its wings are left
 SIDE_POINTS = 3  # of continuum, on each side of the lines
 LEAST_QUIET_SUN = 50  # pixels; the flow of fewer would pass for an offset
@@ -37,7 +40,9 @@ def find_corrections(
 
     profile, slope, shift, crosstalk = levels.mean_profile, None, None, None
     if wanted.slope and levels.quiet_pixels:
-        slope = _slope(wavelength + _zero(wavelength, profile, lines), profile, lines, field=0)
+        slope = _slope(
+            wavelength + _rough_zero(wavelength, profile, lines), profile, lines, field=0
+        )
     elif wanted.slope:
         slope = _slope(wavelength, profile, lines, field=STRONGEST)
 
@@ -91,20 +96,33 @@ def _is_far(wavelength: np.ndarray, lines: Sequence[Line], field: float) -> np.n
     return np.min(margins, axis=0) > 0
 
 
-def _zero(wavelength: np.ndarray, profile: np.ndarray, lines: Sequence[Line]) -> float:
-    """The Å to add, for the mean profile's lines to lie at rest."""
+def _rough_zero(wavelength: np.ndarray, profile: np.ndarray, lines: Sequence[Line]) -> float:
+    """The Å to add, for the mean profile's lines to lie within about 1 km/s of rest."""
     doppler = lines[0].wavelength / LIGHT_SPEED
-    fine = np.arange(wavelength[0], wavelength[-1], doppler / 10)
+    fine = np.arange(wavelength[0], wavelength[-1], doppler / 2)
     depth = np.interp(fine, wavelength, 1 - profile / profile.max())
+    shifts = doppler * np.arange(-FARTHEST_ZERO - CORE, FARTHEST_ZERO + CORE + 1)
+    distances = [(fine + shifts[:, None] - line.wavelength) / (CORE * doppler) for line in lines]
+    overlaps = np.exp(-np.square(distances)).sum(axis=0) @ depth
+    return float(shifts[overlaps.argmax()])
 
-    def overlap(shift: float) -> float:
-        distances = [(fine + shift - line.wavelength) / (CORE * doppler) for line in lines]
-        return float(np.exp(-np.square(distances)).sum(axis=0) @ depth)
 
-    # The overlap peaks where the lines are symmetric about their rest wavelengths.
-    best = 0.0
-    for reach in FARTHEST_ZERO, 1, 0.04:
-        best = max(best + reach * doppler * np.linspace(-1, 1, 51), key=overlap)
+def _zero(wavelength: np.ndarray, profile: np.ndarray, lines: Sequence[Line]) -> float:
+    """The same, from the symmetric lines that fit best. A gap in their cores does not bias it."""
+    doppler, best = lines[0].wavelength / LIGHT_SPEED, _rough_zero(wavelength, profile, lines)
+    offsets = np.array([wavelength - line.wavelength for line in lines]).T
+    weights = np.exp(-np.square((offsets + best) / (3 * CORE * doppler))).max(axis=1)
+    near = weights >= 0.05 * weights.max()
+    shapes = np.reshape(np.meshgrid(*SHAPES), (3, -1))
+    for reach in 2, 0.4, 0.05:  # km/s
+        shifts = best + doppler * np.linspace(-reach, reach, 9)
+        widths, opacities, wings = shapes[..., None, None, None]
+        squares = np.square((offsets[near] + shifts[:, None, None]) / (doppler * widths))
+        absorption = opacities * (np.exp(-squares) + wings / (1 + squares))
+        terms = np.insert(absorption / (1 + absorption), 0, 1, axis=3) * weights[near, None]
+        explained = np.square((profile * weights)[near] @ np.linalg.qr(terms).Q).sum(axis=2)
+        best = shifts[explained.max(axis=0).argmax()]
+        shapes = shapes[:, explained.max(axis=1).argsort()[-KEPT_SHAPES:]]
     return float(best)
 
 

@@ -92,3 +92,21 @@ def test_noisier_steps_of_a_slit_are_not_poor_fits():
     stokes = frame("hinode-sp")[1].copy()
     stokes[:, 20:26] += 2.8 * noise(stokes[:, 20:26].shape)
     assert np.mean(fit("hinode-sp", stokes)["FLAGS"][:, 20:26] & Flag.POOR_FIT > 0) < 0.05
+
+
+@pytest.mark.parametrize("instrument", ["niris", "crisp", "phi"])
+@pytest.mark.parametrize("offsets", [[-1, 0], [1]])
+def test_a_gap_in_the_core_does_not_move_the_zero(instrument, offsets):
+    observation, stokes = frame(instrument)
+    gap = stokes[:, :, 0].mean(axis=(0, 1)).argmin() + offsets
+    zeros = [
+        stokestui.from_array(
+            np.delete(stokes, left_out, axis=-1),
+            np.delete(observation.wavelength, left_out),
+            observation.lines,
+            instrument=instrument,
+            calibrate={"wavelength": True},
+        ).calibration()["wavelength"]
+        for left_out in ([], gap)
+    ]
+    assert abs(zeros[1] - zeros[0]) / observation.wavelength[0] * 299_792 < 0.15
