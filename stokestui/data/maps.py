@@ -1,6 +1,6 @@
 """Maps of the atmosphere: what an inversion makes, and what a comparison reads."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from stokestui.base.files import PathLike
 from stokestui.base.units import in_unit
 from stokestui.data.fits.images import Cards, Image
 from stokestui.data.fits.mapfile import Tile, write_tiles
-from stokestui.data.quantities import COMPONENTS, unit_of
+from stokestui.data.quantities import COMPONENTS, FIELD, unit_of
 
 STRIP_PIXELS = 250_000
 Summary = dict[str, Any]  # JSON that users get
@@ -97,6 +97,25 @@ class Maps(Mapping[str, np.ndarray]):
             for rows in self.strips()
         )
         write_tiles(path, tiles, self.shape, self.cards)
+
+
+def read_field(images: Sequence[Image]) -> list[np.ndarray]:
+    """The strength, inclination and azimuth in G and degrees, whatever their BUNIT."""
+    named = zip(FIELD, images, strict=True)
+    return [image.in_unit(unit_of(name), name).read() for name, image in named]
+
+
+def vector_maps(
+    b: np.ndarray,
+    inclination: np.ndarray,
+    azimuth: np.ndarray,
+    cards: Cards,
+    others: Mapping[str, np.ndarray | Image] | None = None,
+) -> Maps:
+    """In G and degrees. The azimuth runs counter-clockwise from +x, over any range."""
+    field = b, inclination, folded(azimuth)
+    named = dict(zip(FIELD, field, strict=True))
+    return Maps({**named, **(others or {}), **named, **components(*field)}, cards)
 
 
 def collect_tiles(tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards) -> Maps:

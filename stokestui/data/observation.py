@@ -14,7 +14,6 @@ from stokestui.data.gaps import Detector, mend
 from stokestui.data.grids import PixelGrid
 from stokestui.data.maps import Maps, Summary
 from stokestui.data.matching import matched
-from stokestui.data.response import Response
 from stokestui.data.selection import Selection
 from stokestui.settings.instruments import Described
 from stokestui.settings.lines import Line
@@ -64,6 +63,26 @@ class Spectra(NamedTuple):
             continuum = np.where(self.valid, self.continuum, np.nan)
             polarised = np.einsum("swp,swp->wp", self.stokes[1:], self.stokes[1:]).max(axis=0)
             return {"CONTINUUM": continuum, "POLARISATION": np.sqrt(polarised) / continuum}
+
+
+class Response(NamedTuple):
+    """Observed point i is Σ taps[i, k] × S(wavelength[first[i] + k]), for k below length[i]."""
+
+    wavelength: np.ndarray
+    first: np.ndarray
+    length: np.ndarray
+    taps: np.ndarray
+    fwhm: float = 0  # Å
+
+    def applied(self, stokes: np.ndarray) -> np.ndarray:
+        """The observed spectra, from (4, internal wavelength, ...)."""
+        if not self.fwhm:
+            return stokes
+        observed = np.empty((4, len(self.first), *stokes.shape[2:]), stokes.dtype)
+        for index, (first, count) in enumerate(zip(self.first, self.length, strict=True)):
+            taps, window = self.taps[index, :count], stokes[:, first : first + count]
+            np.einsum("k,sk...->s...", taps.astype(stokes.dtype), window, out=observed[:, index])
+        return observed
 
 
 class Basis(NamedTuple):

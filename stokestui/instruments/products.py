@@ -12,12 +12,11 @@ from stokestui.data.azimuths import FRAME_CARDS
 from stokestui.data.coordinates import image_cards
 from stokestui.data.fits.images import Image, LazyCards, images_in, opened, real
 from stokestui.data.grids import CROP_CARDS
-from stokestui.data.maps import Maps
+from stokestui.data.maps import Maps, vector_maps
 from stokestui.data.quantities import COMPONENTS, FIELD, stem_of, unit_of
 from stokestui.instruments.formats.hmi import read_hmi_product
 from stokestui.instruments.formats.merlin import is_merlin, read_merlin
 from stokestui.instruments.formats.niris import read_niris_product
-from stokestui.instruments.vectors import vector_maps
 
 _LAYOUT_CARDS = (
     "SIMPLE",

@@ -11,7 +11,7 @@ from stokestui.base.finding import is_fits
 from stokestui.base.units import factor, ratio
 from stokestui.base.validation import LARGEST
 from stokestui.data.fits.images import named_image
-from stokestui.data.response import Response
+from stokestui.data.observation import Response
 from stokestui.instruments.columns import read_columns
 from stokestui.settings.files import expanded
 from stokestui.settings.instruments import Filters, Psf

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.coordinates import image_cards, rotated_grid, tolerance
+from stokestui.data.coordinates import image_cards, mjd_of, rotated_grid, tolerance
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Image, NewCards, first_image, number, real
 from stokestui.data.wcs import direction_of, pixel_steps
 from stokestui.instruments.formats.raster import LEAST_STEP, NO_RASTER, even_columns, usual_step
-from stokestui.instruments.layout import Source
-from stokestui.instruments.slits import Slit, chosen_scan
+from stokestui.instruments.layout import Source, choose_scan
 
 MAX_STEPS = 8192  # the mechanism has about 2,000 positions
 # Early headers give a wrong, descending grid for data that lie on this one too.
@@ -20,8 +20,24 @@ WAVELENGTH = 6302.08 + 0.021549 * (np.arange(112) - 55.5)
 SLIT_WIDTH = 0.15  # arcsec, and about the least step
 JITTER = 1  # arcsec by which XCEN and YCEN may wander while the image is held still
 ROTATION = 0.003  # arcsec per second: the fastest that the spacecraft follows the Sun
+LONGEST_PAUSE = 1800  # s within one scan
+SLOWEST_STEP = 15  # s
+OTHER_TARGET = 20  # arcsec from where the scan's next slit would be
+WIDEST_STEP = 1  # arcsec
 WRAP = 2**16
 _DOUBLED = {0: [], 1: [0], 2: [0, 3], 3: [0, 1, 2, 3]}  # Stokes parameters, by SPBSHFT
+
+
+class Slit(NamedTuple):
+    """What a header does not say is NaN, and an unknown time is 0."""
+
+    image: Image
+    seconds: float
+    step: int
+    position: float  # of the scan mechanism
+    west: float  # arcsec
+    north: float
+    planned: float | None  # steps of its scan
 
 
 def is_hinode(source: Source) -> bool:
@@ -29,7 +45,7 @@ def is_hinode(source: Source) -> bool:
 
 
 def open_hinode(source: Source) -> Cube:
-    slits = chosen_scan([source.image, *map(first_image, source.files[1:])], source.scan)
+    slits = _chosen_scan([source.image, *map(first_image, source.files[1:])], source.scan)
     first, last = slits[0].image, slits[-1].image
     for slit in slits:
         _check(slit.image, first)
@@ -64,6 +80,54 @@ def open_hinode(source: Source) -> Cube:
         present=tuple(placed),
         plus_q=plus_q,
         mirrored=mirrored,
+    )
+
+
+def _chosen_scan(images: Sequence[Image], scan: int | None) -> list[Slit]:
+    """The slits of one scan, by ascending step. Scans are counted in the order of time."""
+    first, *others = sorted(map(_slit, images), key=lambda slit: (slit.seconds, slit.step))
+    scans = [[first]]
+    for slit in others:
+        last = scans[-1][-1]
+        if (slit.seconds, slit.step) == (last.seconds, last.step):
+            raise InputError(
+                f"{slit.image.path}: repeats slit step {slit.step} of {last.image.path.name} at"
+                " the same time; give each file once"
+            )
+        if _continues(scans[-1], slit):
+            scans[-1].append(slit)
+        else:
+            scans.append([slit])
+    if scan is None and len(scans) > 1:
+        raise InputError(
+            f"{first.image.path}: with the other slits it holds {len(scans)} scans, of which the"
+            f" second begins at {scans[1][0].image.path.name} (another raster, time or target);"
+            f" choose one with `scan`, 0 to {len(scans) - 1}"
+        )
+    return scans[choose_scan(first.image.path, len(scans), scan)]
+
+
+def _slit(image: Image) -> Slit:
+    cards = image.cards
+    values = (real(cards, key) for key in ("SLITPOS", "XCEN", "YCEN"))
+    position, west, north = (math.nan if value is None else value for value in values)
+    seconds = 86_400 * (mjd_of(cards.get("DATE_OBS") or cards.get("DATE-OBS")) or 0)
+    step = int(number(cards, "SLITINDX", image.path))
+    return Slit(image, seconds, step, position, west, north, real(cards, "NSLITPOS"))
+
+
+def _continues(scan: Sequence[Slit], slit: Slit) -> bool:
+    last = scan[-1]
+    steps = slit.step - last.step
+    # A slit that stares may keep its index, and one that scans raises it.
+    stares = scan[0].step == last.step
+    in_order = (steps == 0 and stares) or (steps > 0 and (len(scan) == 1 or not stares))
+    jump = math.hypot(slit.west - last.west, slit.north - last.north)
+    return (
+        in_order
+        and slit.planned == last.planned
+        and slit.seconds - last.seconds <= LONGEST_PAUSE + SLOWEST_STEP * steps
+        and not jump > OTHER_TARGET + WIDEST_STEP * steps
     )
 
 

@@ -10,11 +10,10 @@ from stokestui.base.finding import HMI_PRODUCT, HMI_STOKES, hmi_name, hmi_produc
 from stokestui.data.coordinates import image_cards
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Image, first_image
-from stokestui.data.maps import Maps
+from stokestui.data.maps import Maps, read_field, vector_maps
 from stokestui.data.wcs import is_mirrored
 from stokestui.instruments.layout import Source, choose_scan
 from stokestui.instruments.motion import observer_across, observer_speed, observer_tilt
-from stokestui.instruments.vectors import read_field, vector_maps
 
 REST = 6173.3433  # Å: the pipeline has the line at rest in the middle of the tunings
 # The three tuned stages step by 67.56, 67.37 and 69.5 mÅ. The peak of their product follows the

@@ -7,9 +7,8 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.data.coordinates import image_cards
 from stokestui.data.fits.images import Cards, Image
-from stokestui.data.maps import Maps
+from stokestui.data.maps import Maps, read_field, vector_maps
 from stokestui.instruments.formats.raster import Raster, raster_of
-from stokestui.instruments.vectors import read_field, vector_maps
 
 _FIELD = ("FIELD_STRENGTH", "FIELD_INCLINATION", "FIELD_AZIMUTH")
 # Despite its name, the fill factor is the magnetic share. The second shift is that of Fe I 6302.

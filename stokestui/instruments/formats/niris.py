@@ -9,9 +9,8 @@ from stokestui.base.validation import LARGEST
 from stokestui.data.coordinates import image_cards
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Image, number
-from stokestui.data.maps import Maps
+from stokestui.data.maps import Maps, vector_maps
 from stokestui.instruments.layout import Source, cube_of, fitted_axes
-from stokestui.instruments.vectors import vector_maps
 from stokestui.settings.files import AXES
 
 USUAL_REFERENCE = 15648.5  # Å
