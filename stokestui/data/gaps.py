@@ -27,13 +27,12 @@ class Detector(NamedTuple):
         return (stokes.var(axis=1) > room).any(axis=0) & (np.ptp(stokes[0], axis=0) > 0)
 
 
-class Gaps(NamedTuple):
-    valid: np.ndarray  # the pixels that can be fitted
-    missing: np.ndarray | None  # shaped as the spectra; None if the valid pixels lack nothing
+def mend(stokes: np.ndarray, detector: Detector) -> tuple[np.ndarray, np.ndarray | None]:
+    """Fill the gaps in place, so that sums and first guesses can use the spectra.
 
-
-def mend(stokes: np.ndarray, detector: Detector) -> Gaps:
-    """Find the gaps, and fill them in place so that sums and first guesses can use the spectra."""
+    Returns which pixels can be fitted, and which values those lack: a mask shaped as the spectra,
+    or None if they lack nothing.
+    """
     with np.errstate(invalid="ignore", over="ignore"):
         low, high = stokes[0].min(axis=0), stokes[0].max(axis=0)
         power = np.einsum("swp,swp->sp", stokes[1:], stokes[1:])
@@ -42,10 +41,10 @@ def mend(stokes: np.ndarray, detector: Detector) -> Gaps:
         valid = (low > DARKEST * high) & (high < detector.ceiling) & possible.all(axis=0)
         valid &= high - low > SURE_LINE * detector.noise
     if valid.all():
-        return Gaps(valid, None)
+        return valid, None
     doubtful = np.flatnonzero(~valid & (np.fmax.reduce(stokes[0]) > detector.unlit))
     if not doubtful.size:
-        return Gaps(valid, None)
+        return valid, None
     some = stokes.take(doubtful, axis=2)
     lost = _impossible(some) | (some[0] >= detector.ceiling)
     stokes[..., doubtful] = some = bridged(some, lost)
@@ -55,10 +54,10 @@ def mend(stokes: np.ndarray, detector: Detector) -> Gaps:
     zeros = np.count_nonzero(some, axis=1, keepdims=True) == 0
     lost |= zeros & ~(detector.noiseless & zeros[1:].all(axis=0))
     if not (lost := lost & usable).any():
-        return Gaps(valid, None)
+        return valid, None
     missing = np.zeros(stokes.shape, bool)
     missing[..., doubtful] = lost
-    return Gaps(valid, missing)
+    return valid, missing
 
 
 def _impossible(stokes: np.ndarray) -> np.ndarray:

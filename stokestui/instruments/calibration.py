@@ -1,7 +1,6 @@
 """The corrections that are measured on the spectra, where the frame can support them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +15,7 @@ CORE = 3  # km/s: the half width of the template that finds them
 CONTINUUM = 12  # km/s from a line's components, beyond which only its wings are left
 SIDE_POINTS = 3  # of continuum, on each side of the lines
 LEAST_QUIET_SUN = 50  # pixels; the flow of fewer would pass for an offset
-
-
-class Measured(NamedTuple):
-    corrections: Corrections
-    withheld: tuple[str, ...]  # the keys of those that were wanted, and could not be measured
+MEASURED = "slope", "wavelength", "crosstalk"  # their keys
 
 
 def find_corrections(
@@ -29,7 +24,7 @@ def find_corrections(
     levels: Levels,
     wanted: Calibration,
     insisted: Calibration,
-) -> Measured:
+) -> Corrections:
     """`insisted` holds the user's own keys, for which a single quiet pixel will do."""
 
     def has_quiet_sun(key: str) -> bool:
@@ -59,11 +54,7 @@ def find_corrections(
     elif (flanks := _flanks(wavelength, lines)).size:
         crosstalk = _crosstalk(levels, flanks)
 
-    found = Corrections(slope=slope, wavelength=shift, crosstalk=crosstalk)
-    keys = "slope", "wavelength", "crosstalk"
-    return Measured(
-        found, tuple(k for k in keys if getattr(wanted, k) and getattr(found, k) is None)
-    )
+    return Corrections(slope=slope, wavelength=shift, crosstalk=crosstalk)
 
 
 def _crosstalk(levels: Levels, points: np.ndarray) -> tuple[float, float, float]:

@@ -12,7 +12,7 @@ from stokestui.data.gaps import Detector
 from stokestui.data.observation import Basis, Observation
 from stokestui.data.selection import select
 from stokestui.instruments.air import in_air
-from stokestui.instruments.calibration import find_corrections
+from stokestui.instruments.calibration import MEASURED, find_corrections
 from stokestui.instruments.choosing import (
     check_absorption,
     check_grid,
@@ -40,7 +40,6 @@ class _Survey(NamedTuple):
     detector: Detector
     levels: Levels
     measured: Corrections
-    withheld: tuple[str, ...]  # the corrections that the sample could not support
     dead: tuple[float, ...]  # the wavelengths that hold no measurement
 
 
@@ -55,9 +54,10 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     whole = on_scale_of(fitted[0], whole)
     selection = select(whole.shape, own.crop, own.binning, own.stride, whole.name)
 
-    cube, weights, detector, levels, measured, withheld, dead = _survey(
+    cube, weights, detector, levels, measured, dead = _survey(
         whole, kept, chosen, catalogue, settings, wanted, own
     )
+    withheld = tuple(k for k in MEASURED if getattr(wanted, k) and getattr(measured, k) is None)
     shift = measured.wavelength or 0
     relative = wanted.wavelength is True and measured.wavelength is not None
     corrections = known_corrections(
@@ -113,7 +113,7 @@ def _survey(
     weights[1:][unmeasured(sample, detector)] = 0
     levels = measure(sample, cube.wavelength, fitted, weights)
     insisted = own.calibrate if isinstance(own.calibrate, Calibration) else Calibration()
-    measured, withheld = find_corrections(cube.wavelength, fitted, levels, wanted, insisted)
+    measured = find_corrections(cube.wavelength, fitted, levels, wanted, insisted)
 
     shift = measured.wavelength or 0
     clear = clear_of_others(cube.wavelength + shift, levels.mean_profile, chosen, catalogue)
@@ -122,9 +122,7 @@ def _survey(
     if measured.slope or not clear.all():
         measured._replace(crosstalk=None).apply(sample, cube.wavelength)
         levels = measure(sample, cube.wavelength + shift, fitted, weights)
-    return _Survey(
-        cube, weights, detector, levels, measured, withheld, tuple(dead_wavelengths.tolist())
-    )
+    return _Survey(cube, weights, detector, levels, measured, tuple(dead_wavelengths.tolist()))
 
 
 def _narrowed(whole: Cube, kept: np.ndarray) -> Cube:

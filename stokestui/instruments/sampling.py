@@ -1,7 +1,5 @@
 """A few thousand pixels from all over a cube, to measure it by."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -19,13 +17,11 @@ RESOLVED = 3  # km/s between wavelengths, at which a line is smooth
 FOURTH_DIFFERENCE = np.array([1, -4, 6, -4, 1])
 
 
-class Sample(NamedTuple):
-    stokes: np.ndarray  # (4, wavelength, pixel), in counts, with its gaps filled
-    dead: np.ndarray  # the wavelengths at which most pixels hold no measurement
+def sample_of(cube: Cube) -> tuple[np.ndarray, np.ndarray]:
+    """Spectra from all over the field of view, and the wavelengths at which most measured nothing.
 
-
-def sample_of(cube: Cube) -> Sample:
-    """From lines spread over the field of view."""
+    The spectra are (4, wavelength, pixel), in counts, with their gaps filled.
+    """
     # Short lines, as in a list of pixels, are read several at a time.
     thickness = (
         1 if cube.present else -(-SAMPLE_PIXELS // SAMPLE_LINES // cube.shape[1 - cube.axis])
@@ -46,25 +42,21 @@ def sample_of(cube: Cube) -> Sample:
             parts.append(line.take(kept[:: max(1, kept.size * len(chosen) // SAMPLE_PIXELS)], 2))
             usable += kept.size
             lacking += 0 if missing is None else missing[0].sum(axis=1)
-    if not parts or (brightest.argmax() and _is_intensity(parts, brightest.argmax())):
-        raise _no_spectra(cube, brightest)
+    if brightest.argmax() and (not parts or _is_intensity(parts, brightest.argmax())):
+        raise InputError(
+            f"{cube.name}: the intensity is at index {brightest.argmax()} of the Stokes axis, and"
+            " the Stokes order must be I, Q, U, V"
+        )
+    if not parts:
+        raise InputError(
+            f"{cube.name}: no pixel has finite spectra with a positive Stokes I that shows a line"
+        )
     stokes = _distinct(np.concatenate(parts, axis=2))
-    return Sample(stokes, (lacking > usable / 2) | _stuck(stokes[0], cube.wavelength))
+    return stokes, (lacking > usable / 2) | _stuck(stokes[0], cube.wavelength)
 
 
 def _is_intensity(parts: list[np.ndarray], parameter: np.intp) -> bool:
     return bool(np.median(np.concatenate([part[parameter] - part[0] for part in parts], 1)) > 0)
-
-
-def _no_spectra(cube: Cube, brightest: np.ndarray) -> InputError:
-    if brightest.argmax():
-        return InputError(
-            f"{cube.name}: the intensity is at index {brightest.argmax()} of the Stokes axis, and"
-            " the Stokes order must be I, Q, U, V"
-        )
-    return InputError(
-        f"{cube.name}: no pixel has finite spectra with a positive Stokes I that shows a line"
-    )
 
 
 def _distinct(stokes: np.ndarray) -> np.ndarray:
