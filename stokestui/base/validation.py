@@ -74,19 +74,15 @@ class Model(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _convert_quantities(cls, given: Any) -> Any:
-        return _without_units(given, cls._units) if isinstance(given, Mapping) else given
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, Mapping):
-            for key, value in given.items():
-                if isinstance(value, str) and "\0" in value:  # no file's name can hold one
-                    raise ValueError(f"{key}: holds a NUL character")
-                if key not in cls.model_fields:
-                    raise ValueError(f"unknown key {key!r}; {suggestion(key, cls.model_fields)}")
-        return given
+    def _check_keys_and_convert_units(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        for key, value in given.items():
+            if isinstance(value, str) and "\0" in value:  # no file's name can hold one
+                raise ValueError(f"{key}: holds a NUL character")
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}; {suggestion(key, cls.model_fields)}")
+        return _without_units(given, cls._units)
 
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:

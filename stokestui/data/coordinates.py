@@ -45,7 +45,10 @@ def image_cards(header: Cards, x_axis: int = 1, y_axis: int = 2) -> NewCards:
         cards["DATE-OBS"] = f"{cards['DATE-OBS']}T{header['TIME-OBS']}"
     if cards.get("SIMULATE"):
         cards.setdefault("DATE-OBS", SIMULATED_DATE)
-    cards |= _dates(cards)
+    # Each date in the standard's spelling, and as an MJD, which wcslib warns of if it adds.
+    for kind in "OBS", "BEG", "AVG", "END":
+        if moment := _moment(cards.get(f"DATE-{kind}")):
+            cards[f"DATE-{kind}"], cards[f"MJD-{kind}"] = moment.isoformat(), mjd_of(moment)
     day = cards.get("MJD-AVG", cards.get("MJD-OBS"))
     return observer_cards(day, cards) | cards if day and has_pointing(cards) else cards
 
@@ -55,15 +58,6 @@ def _value(header: Cards, keyword: str) -> Any:
     if not keyword.startswith(_WORDS):
         return real(header, keyword)
     return value if isinstance(value := header.get(keyword), str | bool) else None
-
-
-def _dates(cards: Cards) -> NewCards:
-    """Each date in the standard's spelling, and as an MJD, which wcslib warns of if it adds."""
-    dates: NewCards = {}
-    for kind in "OBS", "BEG", "AVG", "END":
-        if moment := _moment(cards.get(f"DATE-{kind}")):
-            dates[f"DATE-{kind}"], dates[f"MJD-{kind}"] = moment.isoformat(), mjd_of(moment)
-    return dates
 
 
 def _moment(date: Any) -> datetime | None:

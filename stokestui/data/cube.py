@@ -69,9 +69,9 @@ class Cube:
         size, axis = selection.binning, self.axis
 
         def read(span: slice) -> np.ndarray:
-            part = selection.along(axis, span)
-            counts = self.read(part.box[axis])
-            return part.from_origin(axis).of(counts)
+            starts = selection.starts[axis][span]
+            counts = self.read(slice(starts[0], starts[-1] + size))
+            return selection.in_strip(axis, starts).of(counts)
 
         step = selection.starts[0].step
         present = set(self.present)

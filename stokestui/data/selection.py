@@ -21,21 +21,10 @@ class Selection(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return len(self.starts[0]), len(self.starts[1])
 
-    @property
-    def box(self) -> list[slice]:
-        """The part of the frame that it covers."""
-        return [slice(starts[0], starts[-1] + self.binning) for starts in self.starts]
-
-    def along(self, axis: int, span: slice) -> "Selection":
-        return self._with(axis, self.starts[axis][span])
-
-    def from_origin(self, axis: int) -> "Selection":
-        """The same bins, in a strip of the frame that begins with the first of them."""
-        starts = self.starts[axis]
-        return self._with(axis, range(0, len(starts) * starts.step, starts.step))
-
-    def _with(self, axis: int, starts: range) -> "Selection":
-        return self._replace(starts=(self.starts[0], starts) if axis else (starts, self.starts[1]))
+    def in_strip(self, axis: int, starts: range) -> "Selection":
+        """Some bins along an axis, in a strip of the frame that begins with the first of them."""
+        moved = range(0, len(starts) * starts.step, starts.step)
+        return self._replace(starts=(self.starts[0], moved) if axis else (moved, self.starts[1]))
 
     def of(self, image: np.ndarray) -> np.ndarray:
         """The mean of each bin, in the last two axes."""

@@ -67,8 +67,6 @@ class RawArray:
         dtype: np.dtype,
         pin: Pin | None = None,
     ) -> None:
-        if min(shape, default=0) < 0:
-            raise InputError(f"{path}: claims the shape {shape}; it is damaged")
         require_size(path, offset + math.prod(shape) * dtype.itemsize, pin)
         self.shape, self._dtype = shape, dtype
         self._path, self._offset, self._pin = path, offset, pin

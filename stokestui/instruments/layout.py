@@ -115,6 +115,7 @@ def cube_of(
     scan: int | None = None,
     header: Cards | None = None,
 ) -> Cube:
+    axes = fitted_axes(path, stored.shape, axes)
     lengths = {"scan": 1, "y": 1, "x": 1} | dict(zip(axes, stored.shape, strict=True))
     scan = choose_scan(path, lengths["scan"], scan)
     # Axes that the file lacks are added at the end, with length 1.

@@ -18,7 +18,7 @@ from stokestui.data.observation import Observation
 from stokestui.instruments.air import in_air
 from stokestui.instruments.choosing import check_grid, covered_lines
 from stokestui.instruments.layers import completed
-from stokestui.instruments.layout import cube_of, fitted_axes
+from stokestui.instruments.layout import cube_of
 from stokestui.instruments.observing import observe
 from stokestui.instruments.opening import open_cube
 from stokestui.instruments.products import read_maps
@@ -110,10 +110,7 @@ def from_array(
     order = checked.axes or ("y", "x", "stokes", "wavelength")[-max(given.ndim, 2) :]
     if given.dtype.kind not in "fiu" or grid.ndim != 1:
         raise InputError("the spectra must be an array of numbers, and the wavelengths a list")
-    name = Path("the array")
-    cube = cube_of(
-        name, "generic", given, fitted_axes(name, given.shape, order), grid, checked.scan
-    )
+    cube = cube_of(Path("the array"), "generic", given, order, grid, checked.scan)
     return observe(replace(cube, files=()), lines, checked)
 
 

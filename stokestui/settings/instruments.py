@@ -149,13 +149,9 @@ class Instrument(SpectralSettings, Light, units={"grid": "Angstrom"}):
             raise ValueError(f"like: unknown instrument {like!r}; {suggestion(like, FORMATS)}")
         return merged(PRESETS[like], given)
 
-    def preset(self) -> "Instrument":
-        """The built-in one that it is like."""
-        return Instrument.parse({"like": self.like})
-
     def own_layer(self) -> Layer:
-        """The keys in which it departs from its preset."""
-        usual = self.preset().layer(Instrument)
+        """The keys in which it departs from the built-in one that it is like."""
+        usual = Instrument.parse({"like": self.like}).layer(Instrument)
         return {key: value for key, value in self.layer(Instrument).items() if value != usual[key]}
 
 

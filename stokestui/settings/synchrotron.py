@@ -15,20 +15,20 @@ LEAST_FARADAY_S = 2  # nearer the first harmonic, the integral for ρ does not c
 MAX_ROWS = 50_000_000
 
 
-class Parameter(NamedTuple):
+class TableParameter(NamedTuple):
     scale: Literal["lin", "log"]  # on which it is sampled
     usual: tuple[float, float]
     limits: tuple[float, float]  # of the exact calculation
 
 
 PARAMETERS = {
-    "s": Parameter("log", (5, 5e7), (0.01, 1e12)),
-    "theta": Parameter("lin", (0.05, pi / 2), (0, pi / 2)),
-    "p": Parameter("lin", (1.5, 7), (0, 20)),
-    "k": Parameter("lin", (0, 3), (0, 10)),
-    "theta_e": Parameter("log", (1, 100), (1e-4, 1e6)),
-    "kappa": Parameter("lin", (3, 7), (2, 100)),
-    "width": Parameter("log", (1, 100), (1e-3, 1e6)),
+    "s": TableParameter("log", (5, 5e7), (0.01, 1e12)),
+    "theta": TableParameter("lin", (0.05, pi / 2), (0, pi / 2)),
+    "p": TableParameter("lin", (1.5, 7), (0, 20)),
+    "k": TableParameter("lin", (0, 3), (0, 10)),
+    "theta_e": TableParameter("log", (1, 100), (1e-4, 1e6)),
+    "kappa": TableParameter("lin", (3, 7), (2, 100)),
+    "width": TableParameter("log", (1, 100), (1e-3, 1e6)),
 }
 DISTRIBUTIONS = {
     "power-law": ("p",),

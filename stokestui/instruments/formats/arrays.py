@@ -8,7 +8,7 @@ from stokestui.base.errors import InputError
 from stokestui.data.cube import Cube
 from stokestui.data.storage import RawArray, Stored
 from stokestui.instruments.columns import read_columns
-from stokestui.instruments.layout import Source, cube_of, fitted_axes, inferred_axes
+from stokestui.instruments.layout import Source, cube_of, inferred_axes
 from stokestui.instruments.wavelengths import among, angstroms, lacking, load_arrays
 
 # "I/Ic" and "Stokes_V" name a column as well as "I" and "V" do. The wavelengths' name gives "".
@@ -34,7 +34,6 @@ def open_numpy(source: Source) -> Cube:
     stored: Stored = array
     if isinstance(array, np.memmap) and array.flags.c_contiguous:
         stored = RawArray(path, array.offset, array.shape, array.dtype)
-    axes = fitted_axes(path, array.shape, axes)
     return cube_of(path, "generic", stored, axes, wavelength, source.scan)
 
 

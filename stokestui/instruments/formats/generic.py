@@ -10,7 +10,7 @@ from stokestui.base.parallel import Progress, in_order, silent
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Image, Writer, named_image, number
 from stokestui.instruments.layers import OPTICS
-from stokestui.instruments.layout import Axes, Source, cube_of, fitted_axes, inferred_axes
+from stokestui.instruments.layout import Axes, Source, cube_of, inferred_axes
 from stokestui.instruments.psf import read_profile
 from stokestui.instruments.wavelengths import angstroms, lacking, of_image
 from stokestui.settings.files import AXES, expanded
@@ -36,7 +36,6 @@ def open_generic(source: Source) -> Cube:
         and all(name in ("", default) for name, default in zip(named, AXES, strict=True))
     )
     axes = source.axes or (AXES if usual else inferred_axes(path, shape, len(wavelength), named))
-    axes = fitted_axes(path, shape, axes)
     cube = cube_of(path, "generic", image, axes, wavelength, source.scan, image.cards)
     if not (cube.cards.get("SIMULATE") and "OPTICS" in image.cards):
         return cube

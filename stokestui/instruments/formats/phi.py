@@ -72,8 +72,8 @@ def _cavity(image: Image, shape: tuple[int, int], shifts: np.ndarray) -> np.ndar
 
 
 def _wavelengths(image: Image, points: int) -> np.ndarray:
-    form = next((form for form in ("WAVELN{:02}", "WAVE{}") if form.format(1) in image.cards), None)
-    if form:
+    form = "WAVELN{:02}" if "WAVELN01" in image.cards else "WAVE{}"
+    if form.format(1) in image.cards:
         values = [number(image.cards, form.format(i + 1), image.path) for i in range(points)]
     else:
         values = _from_voltages(image, points).tolist()

@@ -51,12 +51,9 @@ def raster_of(rows: np.ndarray, west: np.ndarray, north: np.ndarray) -> Raster:
     x_axis = slit * (1j if moves and step < 0 else -1j)
     direction = direction_of(np.array([[x_axis.real, slit.real], [x_axis.imag, slit.imag]]), 0)
     columns = even_columns(across) if moves else None
-    if columns is None:
-        return Raster(in_order, NO_RASTER, direction)
-    x, y = np.meshgrid(columns, rows)
-    if not (cards := grid_through(x, y, west, north)):
-        return Raster(in_order, NO_RASTER, direction)
-    return Raster(columns, cards, direction)
+    if columns is not None and (cards := grid_through(*np.meshgrid(columns, rows), west, north)):
+        return Raster(columns, cards, direction)
+    return Raster(in_order, NO_RASTER, direction)
 
 
 def usual_step(positions: np.ndarray) -> float:
