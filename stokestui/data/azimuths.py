@@ -16,6 +16,11 @@ def counts_from_plus_q(cards: Cards) -> bool:
     return "AZIMREF" in cards and "PLUSQ" not in cards
 
 
+def is_generic(cards: Cards) -> bool:
+    """Only a cube of no known instrument may be taken to have +Q along x."""
+    return cards.get("PRESET", "generic") == "generic"
+
+
 class Turn(NamedTuple):
     """The new azimuth is `degrees` plus `sense` times the old."""
 

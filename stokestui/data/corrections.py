@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.azimuths import counts_from_plus_q
+from stokestui.data.azimuths import counts_from_plus_q, is_generic
 from stokestui.data.fits.images import Cards, NewCards
 from stokestui.data.maps import Summary, folded
 
@@ -42,9 +42,6 @@ class Tilt(NamedTuple):
         rows, columns = np.broadcast_arrays(self.rows[:, None], self.columns)
         return rows[pixels] + columns[pixels]
 
-    def span(self) -> float:
-        return float(np.ptp(self.rows) + np.ptp(self.columns))
-
 
 class Corrections(NamedTuple):
     """None stands for a correction that is not made."""
@@ -80,7 +77,7 @@ class Corrections(NamedTuple):
         if self.cavity is not None:
             made["cavity"] = float(np.sqrt(np.nanmean(np.square(self.cavity))))
         if self.observer_tilt is not None:
-            made["observer_tilt"] = self.observer_tilt.span()
+            made["observer_tilt"] = float(sum(np.ptp(speeds) for speeds in self.observer_tilt))
         if not self.mirrored:
             del made["mirrored"]
         return made
@@ -103,13 +100,13 @@ def summary_of(cards: Cards) -> Summary:
 
 
 def check_frame(cards: Cards) -> None:
-    """Only a cube of no known instrument may be taken to have +Q along x."""
+    """Refuse maps whose azimuth cannot be resolved."""
     if cards.get("RASTER") is False:
         raise InputError(
             "the columns of these maps are not even steps across the Sun (the slit stared, or its"
             " pointing jumped), and resolving the azimuth needs an image"
         )
-    if counts_from_plus_q(cards) and cards.get("PRESET", "generic") != "generic":
+    if counts_from_plus_q(cards) and not is_generic(cards):
         raise InputError(
             f"the azimuth of these {cards['PRESET']} maps counts from +Q, and resolving it needs"
             " the direction of that on the image; give it as `calibrate.plus_q`"

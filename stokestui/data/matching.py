@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.azimuths import FRAME_CARDS, Turn, counts_from_plus_q
-from stokestui.data.fits.images import Cards, real
+from stokestui.data.azimuths import FRAME_CARDS, Turn, counts_from_plus_q, is_generic
+from stokestui.data.fits.images import real
 from stokestui.data.grids import CROP_CARDS, PixelGrid, Relation, days_between, relation
 from stokestui.data.maps import Maps
 from stokestui.data.quantities import Flag
@@ -207,8 +207,7 @@ def _turn(source: PixelGrid, target: PixelGrid, of_image: Turn) -> Turn:
         return of_image
     of_frame = Turn.from_spectra(target.cards).after_undoing(Turn.from_spectra(source.cards))
     if not (known and of_frame.matters):
-        # Only a cube of no known instrument is taken to have +Q along x.
-        if not of_image.matters or all(_is_generic(grid.cards) for grid in raw):
+        if not of_image.matters or all(is_generic(grid.cards) for grid in raw):
             return of_image
     elif not of_image.matters and source.cards.get("INSTRUME") == target.cards.get("INSTRUME"):
         return of_frame._replace(degrees=of_frame.degrees + of_image.degrees)
@@ -216,7 +215,3 @@ def _turn(source: PixelGrid, target: PixelGrid, of_image: Turn) -> Turn:
         f"the azimuth of {raw[0].name} counts from +Q, and matching {source.name} to {target.name}"
         " needs the direction of that on the image; give it as `calibrate.plus_q`"
     )
-
-
-def _is_generic(cards: Cards) -> bool:
-    return cards.get("PRESET", "generic") == "generic"

@@ -85,7 +85,7 @@ class Response(NamedTuple):
         return observed
 
 
-class Basis(NamedTuple):
+class CalibrationBasis(NamedTuple):
     """What the calibration of a frame rests on."""
 
     quiet_sun: bool  # or else the continuum and the mean profile are those of its brightest part
@@ -120,7 +120,7 @@ class Observation:
     weights: np.ndarray  # (4, wavelength): factors on the residuals
     response: Response
     corrections: Corrections
-    basis: Basis
+    basis: CalibrationBasis
     instrument: Described
     whole: tuple[int, int]  # the shape of the frame
     whole_cards: Cards

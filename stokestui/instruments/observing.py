@@ -9,7 +9,7 @@ from stokestui.base.errors import InputError
 from stokestui.data.corrections import Corrections
 from stokestui.data.cube import Cube
 from stokestui.data.gaps import Detector
-from stokestui.data.observation import Basis, Observation
+from stokestui.data.observation import CalibrationBasis, Observation
 from stokestui.data.selection import select
 from stokestui.instruments.air import in_air
 from stokestui.instruments.calibration import MEASURED, find_corrections
@@ -83,7 +83,7 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         weights=weights,
         response=response_of(settings.psf, cube.wavelength, fitted, instrument.quiet_sun.width),
         corrections=corrections,
-        basis=Basis(bool(levels.quiet_pixels), relative, withheld, dead),
+        basis=CalibrationBasis(bool(levels.quiet_pixels), relative, withheld, dead),
         instrument=described,
         whole=cube.shape,
         whole_cards=cube.cards,

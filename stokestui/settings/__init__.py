@@ -26,8 +26,12 @@ from stokestui.settings.light import Light
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
 MAX_SIMULATED = 4_000_000_000  # pixels times wavelengths, which is a file of 64 GB
 MAX_SETS = 8  # of a study; a transfer study trains on every combination
-_THRESHOLD_UNITS = dict.fromkeys(("agreement_gauss", "outlier_gauss"), "G")
-_THRESHOLD_UNITS |= dict.fromkeys(("agreement_degrees", "outlier_degrees"), "deg")
+_THRESHOLD_UNITS = {
+    "agreement_gauss": "G",
+    "agreement_degrees": "deg",
+    "outlier_gauss": "G",
+    "outlier_degrees": "deg",
+}
 
 
 Kind = Literal["cnn", "paper-cnn", "mlp", "svr"]

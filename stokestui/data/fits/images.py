@@ -153,10 +153,8 @@ class Image:
 
     def in_unit(self, ours: str, name: str, usual: str = "") -> "Image":
         """The image converted from its BUNIT, or from the `usual` unit if it has none."""
-        times, converted = (
-            factor(self.bunit or usual, ours, f"{self.path}: BUNIT of {name}"),
-            copy.copy(self),
-        )
+        times = factor(self.bunit or usual, ours, f"{self.path}: BUNIT of {name}")
+        converted = copy.copy(self)
         converted._scale, converted._zero = times * self._scale, times * self._zero
         return converted
 

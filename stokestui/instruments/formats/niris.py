@@ -32,9 +32,8 @@ def open_niris(source: Source) -> Cube:
 
 def _reference(image: Image) -> float:
     """REFWV in Å. Its unit is not documented, but NIRIS works between 1 and 1.7 µm."""
-    if not image.cards.get("REFWV"):
-        return USUAL_REFERENCE
-    if (value := abs(number(image.cards, "REFWV", image.path))) < 1 / LARGEST:
+    value = image.cards.get("REFWV") and abs(number(image.cards, "REFWV", image.path))
+    if not value or value < 1 / LARGEST:
         return USUAL_REFERENCE
     return value * 10.0 ** round(math.log10(USUAL_REFERENCE / value))
 
