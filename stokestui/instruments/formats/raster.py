@@ -50,9 +50,10 @@ def raster_of(rows: np.ndarray, west: np.ndarray, north: np.ndarray) -> Raster:
     moves = abs(step) >= LEAST_STEP
     x_axis = slit * (1j if moves and step < 0 else -1j)
     direction = direction_of(np.array([[x_axis.real, slit.real], [x_axis.imag, slit.imag]]), 0)
-    columns = even_columns(across) if moves else None
-    if columns is not None and (cards := grid_through(*np.meshgrid(columns, rows), west, north)):
-        return Raster(columns, cards, direction)
+    if moves and (columns := even_columns(across)) is not None:
+        x, y = np.meshgrid(columns, rows)
+        if cards := grid_through(x, y, west, north):
+            return Raster(columns, cards, direction)
     return Raster(in_order, NO_RASTER, direction)
 
 
