@@ -14,7 +14,6 @@ from stokestui.data.gaps import Detector, mend
 from stokestui.data.grids import PixelGrid
 from stokestui.data.maps import Maps, Summary
 from stokestui.data.matching import matched
-from stokestui.data.response import Response
 from stokestui.data.selection import Selection
 from stokestui.settings.instruments import Described
 from stokestui.settings.lines import Line
@@ -66,7 +65,27 @@ class Spectra(NamedTuple):
             return {"CONTINUUM": continuum, "POLARISATION": np.sqrt(polarised) / continuum}
 
 
-class Basis(NamedTuple):
+class Response(NamedTuple):
+    """Observed point i is Σ taps[i, k] × S(wavelength[first[i] + k]), for k below length[i]."""
+
+    wavelength: np.ndarray
+    first: np.ndarray
+    length: np.ndarray
+    taps: np.ndarray
+    fwhm: float = 0  # Å
+
+    def applied(self, stokes: np.ndarray) -> np.ndarray:
+        """The observed spectra, from (4, internal wavelength, ...)."""
+        if not self.fwhm:
+            return stokes
+        observed = np.empty((4, len(self.first), *stokes.shape[2:]), stokes.dtype)
+        for index, (first, count) in enumerate(zip(self.first, self.length, strict=True)):
+            taps, window = self.taps[index, :count], stokes[:, first : first + count]
+            np.einsum("k,sk...->s...", taps.astype(stokes.dtype), window, out=observed[:, index])
+        return observed
+
+
+class CalibrationBasis(NamedTuple):
     """What the calibration of a frame rests on."""
 
     quiet_sun: bool  # or else the continuum and the mean profile are those of its brightest part
@@ -101,7 +120,7 @@ class Observation:
     weights: np.ndarray  # (4, wavelength): factors on the residuals
     response: Response
     corrections: Corrections
-    basis: Basis
+    basis: CalibrationBasis
     instrument: Described
     whole: tuple[int, int]  # the shape of the frame
     whole_cards: Cards

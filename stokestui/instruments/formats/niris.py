@@ -9,9 +9,8 @@ from stokestui.base.validation import LARGEST
 from stokestui.data.coordinates import image_cards
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Image, number
-from stokestui.data.maps import Maps
+from stokestui.data.maps import Maps, vector_maps
 from stokestui.instruments.layout import Source, cube_of, fitted_axes
-from stokestui.instruments.vectors import vector_maps
 from stokestui.settings.files import AXES
 
 USUAL_REFERENCE = 15648.5  # Å
@@ -33,9 +32,8 @@ def open_niris(source: Source) -> Cube:
 
 def _reference(image: Image) -> float:
     """REFWV in Å. Its unit is not documented, but NIRIS works between 1 and 1.7 µm."""
-    if not image.cards.get("REFWV"):
-        return USUAL_REFERENCE
-    if (value := abs(number(image.cards, "REFWV", image.path))) < 1 / LARGEST:
+    value = image.cards.get("REFWV") and abs(number(image.cards, "REFWV", image.path))
+    if not value or value < 1 / LARGEST:
         return USUAL_REFERENCE
     return value * 10.0 ** round(math.log10(USUAL_REFERENCE / value))
 
