@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stokestui.base.files import PathLike, named_errors, replacing
+from stokestui.base.files import PathLike, creating, named_errors
 from stokestui.base.parallel import Progress, in_order, silent
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Image, Writer, named_image, number
@@ -100,7 +100,7 @@ def write_generic(
     if cube.optics:  # so that it is fitted as it was simulated
         cards |= _optics_cards(cube.optics)
     boxes = list(cube.boxes())
-    with replacing(path) as partial, partial.open("wb") as file:
+    with creating(path) as file:
         writer = Writer(file)
         writer.add("PRIMARY", (4, len(cube.wavelength), *cube.shape), np.float32, cards)
         writer.add("WAVELENGTH", cube.wavelength.shape, np.float64, {"BUNIT": "Angstrom"})
