@@ -15,7 +15,7 @@ from stokestui.residuals.distributions import (
     LognormalMixture,
 )
 from stokestui.residuals.estimators import by_em, by_likelihood
-from stokestui.residuals.ks import Tester
+from stokestui.residuals.ks import ks_test, scales_of
 from stokestui.residuals.verdict import KsTest
 from stokestui.settings import MixtureSettings
 
@@ -46,7 +46,16 @@ class Fitted(NamedTuple):
 def fit_and_test(values: np.ndarray, settings: MixtureSettings) -> Fitted:
     """Fit and test the laws on a series or a map, with NaN for gaps."""
     everything = np.sort(values[np.isfinite(values)])
-    _check(everything, values.size)
+    if len(everything) < MIN_VALUES:
+        gaps = (
+            f" and {values.size - len(everything):,} gaps" if values.size > len(everything) else ""
+        )
+        raise InputError(
+            f"too few values: there are {len(everything)}{gaps}, and a fit needs {MIN_VALUES}"
+        )
+    if everything[0] == everything[-1]:
+        raise InputError(f"the values are constant: all are {everything[0]:g}")
+
     step, kept = rounding_step(everything), everything
     while True:
         centre, unit, cells, mixture = _fit_mixture(kept, step)
@@ -62,9 +71,11 @@ def fit_and_test(values: np.ndarray, settings: MixtureSettings) -> Fitted:
     if step:  # rounding biases those two formulae
         gaussian, laplace = by_likelihood(cells, gaussian), by_likelihood(cells, laplace)
     laws = Laws(gaussian, laplace, mixture, by_em(cells, settings.components, settings.free_means))
-    scaled = np.where(wild, np.nan, (values - centre) / unit)
-    tester = Tester(scaled, ordered, cells, step / unit, settings.seed)
-    tests = {name: tester.test(law) for name, law in laws._asdict().items()}
+    scales = scales_of(np.where(wild, np.nan, (values - centre) / unit), cells)
+    tests = {
+        name: ks_test(law, ordered, step / unit, cells, scales, settings.seed)
+        for name, law in laws._asdict().items()
+    }
     return Fitted(centre, unit, step / unit, ordered, wild, laws, tests)
 
 
@@ -80,16 +91,6 @@ def _fit_mixture(ordered: np.ndarray, step: float) -> tuple[float, float, Cells,
             raise InputError("the values are nearly constant: too few differ to show a shape")
         law = by_likelihood(cells, LognormalMixture(law.sigma, max(law.s, 0.1)))
     return centre, unit, cells, law
-
-
-def _check(ordered: np.ndarray, size: int) -> None:
-    if len(ordered) < MIN_VALUES:
-        gaps = f" and {size - len(ordered):,} gaps" if size > len(ordered) else ""
-        raise InputError(
-            f"too few values: there are {len(ordered)}{gaps}, and a fit needs {MIN_VALUES}"
-        )
-    if ordered[0] == ordered[-1]:
-        raise InputError(f"the values are constant: all are {ordered[0]:g}")
 
 
 def _plausible(law: Law, ordered: np.ndarray, step: float) -> tuple[int, int]:

@@ -21,6 +21,7 @@ DRAWS = 1999
 BLOCKS = (160, 40)  # independent blocks, at the fine scale and at the coarse one
 SETTLED = 1.03  # the fine scale serves if the scatter grows by less than this to the coarse one
 UNSETTLED = 2.0  # past this, the correlation is longer than the coarse blocks too
+NUDGE = 1e-5  # of a law's parameters, for its slopes
 
 
 class Scale(NamedTuple):
@@ -30,75 +31,58 @@ class Scale(NamedTuple):
     length: float  # of a block's side, in values
 
 
-class Tester:
-    """Tests laws against one series or map of centred values, whose gaps are NaN."""
+def ks_test(
+    law: Law, ordered: np.ndarray, step: float, cells: Cells, scales: list[Scale], seed: int
+) -> KsTest:
+    """Test a law against centred values, in ascending order and rounded to `step` (or 0)."""
+    count, distance = len(ordered), _distance(law, ordered, step / 2)
+    remainder = _remainder(law, cells)
+    fine, coarse = (scale.deviations @ remainder for scale in scales)
+    growth = np.square(coarse).sum() / max(np.square(fine).sum(), 1e-30)
+    scatter, scale = (fine, scales[0]) if growth < SETTLED else (coarse, scales[1])
+    # On the cells' edges, as the resamples are.
+    observed = abs(np.cumsum(cells.counts)[:-1] / count - law.cdf(cells.edges)).max()
+    resampled = _largest_deviations(scatter, seed)
+    if growth > UNSETTLED:  # as if it grew on at that rate, until the record is a few blocks
+        resampled *= growth
+    p = (1 + int(np.sum(resampled >= observed))) / (1 + DRAWS)
+    testable = (growth <= UNSETTLED or p <= LEVEL) and len(cells.edges) > len(law.vector) + 1
+    return {
+        "d": distance,
+        "p": p if testable else None,
+        "p_naive": float(
+            kolmogorov(distance * (math.sqrt(count) + 0.12 + 0.11 / math.sqrt(count)))
+        ),
+        "block": round(scale.length),
+    }
 
-    def __init__(
-        self, values: np.ndarray, ordered: np.ndarray, cells: Cells, step: float, seed: int
-    ) -> None:
-        self._ordered, self._cells, self._step, self._seed = ordered, cells, step, seed
-        self._scales = _scales(values, cells)
 
-    def test(self, law: Law) -> KsTest:
-        count, distance = len(self._ordered), self._distance(law)
-        remainder = self._remainder(law)
-        fine, coarse = (scale.deviations @ remainder for scale in self._scales)
-        growth = np.square(coarse).sum() / max(np.square(fine).sum(), 1e-30)
-        scatter, scale = (fine, self._scales[0]) if growth < SETTLED else (coarse, self._scales[1])
-        # On the cells' edges, as the resamples are.
-        observed = abs(
-            np.cumsum(self._cells.counts)[:-1] / count - law.cdf(self._cells.edges)
-        ).max()
-        resampled = _largest_deviations(scatter, self._seed)
-        if growth > UNSETTLED:  # as if it grew on at that rate, until the record is a few blocks
-            resampled *= growth
-        p = (1 + int(np.sum(resampled >= observed))) / (1 + DRAWS)
-        testable = (growth <= UNSETTLED or p <= LEVEL) and len(self._cells.edges) > len(
-            law.vector
-        ) + 1
-        return {
-            "d": distance,
-            "p": p if testable else None,
-            "p_naive": float(
-                kolmogorov(distance * (math.sqrt(count) + 0.12 + 0.11 / math.sqrt(count)))
-            ),
-            "block": round(scale.length),
-        }
+def _distance(law: Law, ordered: np.ndarray, half: float) -> float:
+    """D. A rounded value stands for its whole step, which reaches `half` to either side."""
+    knots = ordered[np.r_[0, spread_ranks(len(ordered), 1000)]]
+    knots = np.unique(np.r_[knots - half, knots + half])
+    table, ranks = law.cdf(knots), np.arange(len(ordered) + 1) / len(ordered)
+    lower = np.interp(ordered - half, knots, table)
+    upper = np.interp(ordered + half, knots, table) if half else lower
+    return float(max((ranks[1:] - upper).max(), (lower - ranks[:-1]).max()))
 
-    def _distance(self, law: Law) -> float:
-        """D. A rounded value stands for its whole step."""
-        ordered, half = self._ordered, self._step / 2
-        knots = ordered[np.r_[0, spread_ranks(len(ordered), 1000)]]
-        knots = np.unique(np.r_[knots - half, knots + half])
-        table, ranks = law.cdf(knots), np.arange(len(ordered) + 1) / len(ordered)
-        lower = np.interp(ordered - half, knots, table)
-        upper = np.interp(ordered + half, knots, table) if half else lower
-        return float(max((ranks[1:] - upper).max(), (lower - ranks[:-1]).max()))
 
-    def _remainder(self, law: Law) -> np.ndarray:
-        """(cell, edge): what a change in the cells' shares leaves of Fₙ − F, once refitted."""
-        edges, counts = self._cells
-        cumulative = np.triu(np.ones((len(counts), len(edges))))
-        change = np.eye(len(counts))
-        if not (isinstance(law, FiniteMixture) and law.means is not None):
-            # The median moves until half the values are below it again.
-            at_zero = np.array([np.interp(0, edges, row) for row in cumulative])
-            shift = np.diff(np.r_[0, law.pdf(edges), 0]) / law.pdf(0)
-            change -= np.outer(at_zero, shift)
-        # To first order, maximum likelihood is least squares on the cells, weighted by 1 / count.
-        base, small = law.between(edges), 1e-5
-        slopes = (
-            np.array(
-                [
-                    law.moved(law.vector + small * unit).between(edges) - base
-                    for unit in np.eye(len(law.vector))
-                ]
-            )
-            / small
-        )
-        weight = 1 / np.sqrt(counts)
-        fitted = weight[:, None] * np.linalg.pinv(slopes * weight, rcond=1e-4)
-        return (change - change @ fitted @ slopes) @ cumulative
+def _remainder(law: Law, cells: Cells) -> np.ndarray:
+    """(cell, edge): what a change in the cells' shares leaves of Fₙ − F, once refitted."""
+    edges, counts = cells
+    cumulative = np.triu(np.ones((len(counts), len(edges))))
+    change = np.eye(len(counts))
+    if not (isinstance(law, FiniteMixture) and law.means is not None):
+        # The median moves until half the values are below it again.
+        at_zero = np.array([np.interp(0, edges, row) for row in cumulative])
+        shift = np.diff(np.r_[0, law.pdf(edges), 0]) / law.pdf(0)
+        change -= np.outer(at_zero, shift)
+    # To first order, maximum likelihood is least squares on the cells, weighted by 1 / count.
+    nudged = [law.moved(law.vector + NUDGE * unit) for unit in np.eye(len(law.vector))]
+    slopes = (np.array([near.between(edges) for near in nudged]) - law.between(edges)) / NUDGE
+    weight = 1 / np.sqrt(counts)
+    fitted = weight[:, None] * np.linalg.pinv(slopes * weight, rcond=1e-4)
+    return (change - change @ fitted @ slopes) @ cumulative
 
 
 def _largest_deviations(scatter: np.ndarray, seed: int) -> np.ndarray:
@@ -114,8 +98,11 @@ def _multipliers(seed: int) -> np.ndarray:
     return np.random.default_rng(seed).standard_normal((MAX_EDGES, DRAWS), np.float32)
 
 
-def _scales(values: np.ndarray, cells: Cells) -> list[Scale]:
-    grid = _trimmed(values)
+def scales_of(values: np.ndarray, cells: Cells) -> list[Scale]:
+    """The fine and the coarse scale of a series or a map of centred values, whose gaps are NaN."""
+    rows = np.atleast_2d(values)
+    known = np.isfinite(rows)
+    grid = rows[known.any(axis=1)][:, known.any(axis=0)]  # without empty rows and columns
     counts, sizes = _patch_counts(grid, cells)
     totals, count = counts.sum(axis=2), cells.counts.sum()
     excess = counts - totals[..., None] * cells.counts / count
@@ -130,14 +117,6 @@ def _scales(values: np.ndarray, cells: Cells) -> list[Scale]:
         ).sum() / count
         scales.append(Scale(deviations / math.sqrt(own * count), max(sides)))
     return scales
-
-
-def _trimmed(values: np.ndarray) -> np.ndarray:
-    """A map without its empty rows and columns, or a series as one row without its gaps."""
-    known = np.isfinite(values)
-    if values.ndim == 1:
-        return values[known][None]
-    return values[known.any(axis=1)][:, known.any(axis=0)]
 
 
 def _block_sides(shape: tuple[int, ...], area: float) -> tuple[float, float]:

@@ -27,7 +27,7 @@ SMALLEST_SUBSAMPLE, SUBSAMPLE_RATIO = 250, 4
 WILD_SHOWN = 10
 
 
-class Fit(TypedDict):
+class SampleFit(TypedDict):
     """One sample's entry in fit.json. Widths and values are in the sample's unit."""
 
     unit: NotRequired[str]
@@ -62,7 +62,7 @@ def fit(
     windows: float | Sequence[float] | None = None,
     sensor_noise: float | None = None,
     seed: int = 0,
-) -> Fit:
+) -> SampleFit:
     """Fit and test all four laws on a series (1-D) or a map (2-D), in which NaN is a gap.
 
     `time` has the shape of the values, in seconds or datetime64. `components` is the size of the
@@ -79,7 +79,7 @@ def fit(
     wild = sample[fitted.wild]
     mixture, finite = fitted.laws.lognormal_mixture, fitted.laws.finite_mixture
     moments = by_moments(known - np.median(known))
-    found: Fit = {
+    found: SampleFit = {
         "n": len(known),
         "gaps": sample.size - len(known),
         "centre": fitted.centre,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import Paths
 from stokestui.base.parallel import Progress, silent
-from stokestui.residuals.report import Fit, fit
+from stokestui.residuals.report import SampleFit, fit
 from stokestui.residuals.sources.files import open_table
 from stokestui.residuals.sources.selection import samples_of
 from stokestui.residuals.sources.table import ColumnSource
@@ -36,7 +36,7 @@ def fit_file(
     sensor_noise: float | None = None,
     seed: int = 0,
     progress: Progress = silent,
-) -> dict[str, Fit]:
+) -> dict[str, SampleFit]:
     """The content of fit.json, for a FITS, CSV, text, IAGA-2002 or CDF file.
 
     There is a fit for each `column`, and for each value of the column `group`. A column has the
@@ -70,7 +70,7 @@ def fit_comparison(
     sensor_noise: float | None = None,
     seed: int = 0,
     progress: Progress = silent,
-) -> dict[str, Fit]:
+) -> dict[str, SampleFit]:
     """The content of fit.json for result minus reference, with a column for each quantity.
 
     `normalise` divides by their errors. The other settings are those of `fit_file`.
@@ -102,7 +102,7 @@ def fit_spectra(
     sensor_noise: float | None = None,
     seed: int = 0,
     progress: Progress = silent,
-) -> dict[str, Fit]:
+) -> dict[str, SampleFit]:
     """The content of fit.json for observed minus fitted spectra.
 
     `normalise` divides by the noise. The other settings are those of `fit_file`.
@@ -115,7 +115,7 @@ def fit_spectra(
 
 def fit_table(
     table: ColumnSource, settings: ResidualSettings, progress: Progress = silent
-) -> dict[str, Fit]:
+) -> dict[str, SampleFit]:
     samples, fits = list(samples_of(table, settings)), {}
     for done, sample in enumerate(samples, 1):
         try:

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from stokestui.base.unpacking import COMPRESSED, open_bytes
 from stokestui.residuals.sources.epochs import TO_SECONDS
 from stokestui.residuals.sources.table import (
     ColumnSource,
-    from_arrays,
+    reader_of,
     residual_columns,
     without_fills,
 )
@@ -49,8 +48,10 @@ def read_cdf(path: Path) -> ColumnSource:
             if time:
                 own_times[label] = name if name in times else time
     elements = {n.removeprefix(_ELEMENT): n for n in arrays if n[:-1] == _ELEMENT}
-    return replace(
-        from_arrays(str(path), arrays),
+    return ColumnSource(
+        str(path),
+        list(arrays),
+        reader_of(str(path), arrays),
         usual=residual_columns(list(arrays))
         or [name for name in elements.values() if np.isfinite(arrays[name]).any()],
         time=next(iter(times), None),

@@ -24,8 +24,7 @@ _IAGA_START = re.compile(rb"(?im)^(\xef\xbb\xbf)?[ \t]*format[ \t:]+IAGA[- ]?200
 def open_table(paths: Paths, settings: SeriesSettings) -> ColumnSource:
     """Several files, such as an observatory's days, follow one another."""
     first, *others = tables = [_open(path, settings) for path in find_files(paths)]
-    if not others:
-        return first
+    fills = USUAL_FILLS if settings.fill is None else settings.fill
 
     def read(kinds: Mapping[str, type]) -> dict[str, np.ndarray]:
         for table in others:
@@ -33,11 +32,13 @@ def open_table(paths: Paths, settings: SeriesSettings) -> ColumnSource:
                 if name not in table.columns:
                     raise InputError(f"{table.name}: has no column {name!r}, as {first.name} has")
         parts = [table.read(kinds) for table in tables]
-        if any(column.ndim > 1 for part in parts for column in part.values()):
+        if others and any(column.ndim > 1 for part in parts for column in part.values()):
             raise InputError(f"{first.name}: maps are fitted one file at a time")
-        return {name: np.concatenate([part[name] for part in parts]) for name in kinds}
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in kinds}
+        return {n: without_fills(c, fills) if kinds[n] is float else c for n, c in columns.items()}
 
-    return replace(first, name=f"{first.name} and {len(others)} more", read=read)
+    title = f"{first.name} and {len(others)} more" if others else first.name
+    return replace(first, name=title, read=read)
 
 
 def _open(path: Path, settings: SeriesSettings) -> ColumnSource:
@@ -46,17 +47,9 @@ def _open(path: Path, settings: SeriesSettings) -> ColumnSource:
     if start.startswith(b"SIMPLE  =") or path.name.lower().endswith((".fits.gz", ".fts.gz")):
         from stokestui.residuals.sources.images import read_images  # astropy is slow to import
 
-        table = read_images(path)
-    elif start.startswith(CDF_STARTS):
-        table = read_cdf(path)
-    elif _IAGA_START.search(start):
-        table = read_iaga(path)
-    else:
-        table = read_text_table(path, settings.decimal, settings.column or ())
-    fills = USUAL_FILLS if settings.fill is None else settings.fill
-
-    def read(kinds: Mapping[str, type]) -> dict[str, np.ndarray]:
-        columns = table.read(kinds)
-        return {n: without_fills(c, fills) if kinds[n] is float else c for n, c in columns.items()}
-
-    return replace(table, read=read)
+        return read_images(path)
+    if start.startswith(CDF_STARTS):
+        return read_cdf(path)
+    if _IAGA_START.search(start):
+        return read_iaga(path)
+    return read_text_table(path, settings.decimal, settings.column or ())

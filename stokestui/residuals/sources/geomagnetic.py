@@ -1,11 +1,9 @@
 """A simulated satellite magnetometer."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from stokestui.base.parsing import DAY
-from stokestui.residuals.sources.table import ColumnSource, from_arrays
+from stokestui.residuals.sources.table import ColumnSource, reader_of
 from stokestui.settings import SatelliteSettings
 
 
@@ -32,8 +30,10 @@ def simulate_satellite(settings: SatelliteSettings) -> ColumnSource:
         "Kp": np.round(3 * (2 + activity).clip(0, 9)) / 3,
         "F_res": scale * random.standard_normal(len(time)),
     }
-    return replace(
-        from_arrays("the simulated satellite", columns),
+    return ColumnSource(
+        "the simulated satellite",
+        list(columns),
+        reader_of("the simulated satellite", columns),
         usual=["F_res"],
         time="time",
         units={"F_res": "nT"},

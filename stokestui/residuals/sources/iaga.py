@@ -1,7 +1,6 @@
 """IAGA-2002 files of geomagnetic observatories."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.parsing import DAY, with_leap_seconds
 from stokestui.base.unpacking import open_text
-from stokestui.residuals.sources.table import ColumnSource, from_arrays
+from stokestui.residuals.sources.table import ColumnSource, reader_of
 
 FILLS = (99999, 88888)  # missing, and not observed
 
@@ -30,8 +29,10 @@ def read_iaga(path: Path) -> ColumnSource:
     }
     aliases = {station + element.upper(): element for element in elements}
     aliases |= {n.upper(): e for n, e in zip(names, elements, strict=True) if n not in elements}
-    return replace(
-        from_arrays(str(path), arrays | {"time": time}),
+    return ColumnSource(
+        str(path),
+        [*arrays, "time"],
+        reader_of(str(path), arrays | {"time": time}),
         usual=[element for element in elements if np.isfinite(arrays[element]).any()],
         time="time",
         units={
@@ -60,8 +61,8 @@ def _elements(names: list[str], station: str) -> list[str]:
 
 def _rows(
     path: Path, lines: list[list[str]], start: int, width: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The times, and the values as (element, time)."""
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The times, and the values of each element."""
     days, rows, in_header = [], [], False
     for number, words in enumerate(lines[start + 1 :], start + 2):
         if not words or words[0].startswith("#"):
@@ -87,9 +88,6 @@ def _rows(
             raise InputError(
                 f"{path}, line {number}: is not a date, a time, a day and {width} values"
             ) from None
-    table = np.reshape(rows, (-1, 2 + width)).T
-    minute_starts, seconds = (
-        np.array(days, "datetime64[D]").astype(float) * DAY + table[0],
-        table[1],
-    )
-    return with_leap_seconds(minute_starts + seconds, seconds >= 60), table[2:]
+    of_day, seconds, *elements = np.reshape(rows, (-1, 2 + width)).T
+    minute_starts = np.array(days, "datetime64[D]").astype(float) * DAY + of_day
+    return with_leap_seconds(minute_starts + seconds, seconds >= 60), elements

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
 from stokestui.data.quantities import fitted_names, shown_unit, unit_of
 from stokestui.evaluation import on_result, paired
-from stokestui.residuals.sources.table import ColumnSource, from_arrays
+from stokestui.residuals.sources.table import ColumnSource
 
 MAX_SPECTRAL_VALUES = 1_000_000  # for each Stokes parameter; larger results are thinned evenly
 
@@ -89,29 +88,22 @@ def spectra_table(observation: Observation, maps: Maps, normalise: bool = False)
 
     places = np.indices(maps.shape)
     pixels = tuple(np.hstack([places[:, *box][:, kept[box]] for box in boxes]))
-
-    def of_pixels(name: str) -> np.ndarray:
-        return maps[name][pixels]
-
     observed = np.concatenate(
         [observation.spectra(box).measured().T[kept[box].ravel()] for box in boxes]
     )
-    values = {name: of_pixels(name) for name in fitted_names(maps) if name in maps}
+    values = {name: maps[name][pixels] for name in fitted_names(maps) if name in maps}
     fitted = fitted_spectra(observation, maps.cards, values, pixels)
     misfit = (observed - fitted.T) / (observation.noise if normalise else 1)
     arrays = {name: misfit[..., index].ravel() for index, name in enumerate("IQUV")}
-    table = from_arrays("the spectra", arrays | {"wavelength": np.tile(wavelength, len(misfit))})
+    arrays["wavelength"] = np.tile(wavelength, len(misfit))
 
     def read(kinds: Mapping[str, type]) -> dict[str, np.ndarray]:
-        own = table.read({name: kind for name, kind in kinds.items() if name not in maps})
-        return own | {
-            n: np.repeat(of_pixels(n), len(wavelength)).astype(float) for n in kinds if n in maps
+        columns = {
+            name: np.repeat(maps[name][pixels], len(wavelength)) if name in maps else arrays[name]
+            for name in kinds
         }
+        return {name: column.astype(float) for name, column in columns.items()}
 
-    return replace(
-        table,
-        columns=[*table.columns, *maps],
-        read=read,
-        usual=list("IQUV"),
-        simulated=maps.simulated,
+    return ColumnSource(
+        "the spectra", [*arrays, *maps], read, list("IQUV"), simulated=maps.simulated
     )

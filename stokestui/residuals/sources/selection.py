@@ -42,7 +42,7 @@ def _samples(
 ) -> Iterator[ResidualSample]:
     """Of columns that have the same times."""
     partners = [of[name] for of in (minus, error) if of for name in names]
-    columns = _Columns(table, settings, [*names, *partners])
+    columns, times = _read(table, settings, [*names, *partners])
 
     chosen = np.ones(columns[names[0]].shape, bool)
     for key, (low, high) in settings.select.items():
@@ -59,7 +59,7 @@ def _samples(
             values = values / np.where(columns[error[name]] > 0, columns[error[name]], np.nan)
             label, unit = f"{f'({label})' if minus else label} / {error[name]}", ""
         for group, rows in _groups(columns, settings.group, chosen):
-            part, time = _part(values, rows, columns.time, settings.differences, table.name)
+            part, time = _part(values, rows, times, settings.differences, table.name)
             left_out = int((~rows).sum()) if values.ndim == 2 else 0
             yield ResidualSample(
                 f"{label} ({group})" if group else label, part, time, unit, left_out
@@ -78,40 +78,40 @@ def _partners(table: ColumnSource, wanted: str | None, names: list[str]) -> dict
     return dict(zip(names, found * len(names), strict=False))
 
 
-class _Columns:
-    """All that the settings use, read in one pass, under the names that they use."""
+def _read(
+    table: ColumnSource, settings: SeriesSettings, numbers: list[str]
+) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
+    """All the columns that the settings use, under the names that they use, and their times."""
 
-    def __init__(self, table: ColumnSource, settings: SeriesSettings, numbers: list[str]) -> None:
-        def one(wanted: str) -> str:
-            return _partners(table, wanted, [""])[""]
+    def one(wanted: str) -> str:
+        return _partners(table, wanted, [""])[""]
 
-        keys = [key for key in (*settings.select, settings.group) if key is not None]
-        derived = [key for key in keys if key in DERIVED and not table.matches(key)]
-        self._names = {key: one(key) for key in keys if key not in derived}
-        time = one(settings.time) if settings.time else table.time_of(numbers[0])
-        longitude = next(
-            (c for name in ("longitude", "lon", "long") for c in table.matches(name)), None
-        )
-        if derived and not (time and longitude):
-            raise InputError(f"{table.name}: {derived[0]} needs columns of time and longitude")
+    keys = [key for key in (*settings.select, settings.group) if key is not None]
+    derived = [key for key in keys if key in DERIVED and not table.matches(key)]
+    names = {key: one(key) for key in keys if key not in derived}
+    time = one(settings.time) if settings.time else table.time_of(numbers[0])
+    longitude = next(
+        (c for name in ("longitude", "lon", "long") for c in table.matches(name)), None
+    )
+    if derived and not (time and longitude):
+        raise InputError(f"{table.name}: {derived[0]} needs columns of time and longitude")
 
-        kinds: dict[str, type] = dict.fromkeys(self._names.values(), str)
-        numbers = [*numbers, *(self._names[key] for key in settings.select if key not in derived)]
-        kinds |= dict.fromkeys([*numbers, *([longitude] if derived and longitude else [])], float)
-        _check_same_times(table, [numbers[0], *kinds])
-        self._arrays = table.read(kinds | ({time: datetime} if time else {}))
-        if len(shapes := {array.shape for array in self._arrays.values()}) > 1:
-            raise InputError(f"{table.name}: {', '.join(self._arrays)} differ in size: {shapes}")
-        self.time = self._arrays[time] if time else None
-        if derived and time and longitude:
-            if not np.nansum(self._arrays[time] % DAY):
-                raise InputError(f"{table.name}: {derived[0]} needs the time of day; see `time`")
-            hours = (self._arrays[time] / 3600 + self._arrays[longitude] / 15) % 24
-            daylight = np.select([abs(hours - 12) < 6, np.isfinite(hours)], ["day", "night"], "")
-            self._arrays = {"local_time": hours, "daylight": daylight} | self._arrays
-
-    def __getitem__(self, key: str) -> np.ndarray:
-        return self._arrays[self._names.get(key, key)]
+    kinds: dict[str, type] = dict.fromkeys(names.values(), str)
+    numbers = [*numbers, *(names[key] for key in settings.select if key not in derived)]
+    kinds |= dict.fromkeys([*numbers, *([longitude] if derived and longitude else [])], float)
+    _check_same_times(table, [numbers[0], *kinds])
+    arrays = table.read(kinds | ({time: datetime} if time else {}))
+    if len(shapes := {array.shape for array in arrays.values()}) > 1:
+        raise InputError(f"{table.name}: {', '.join(arrays)} differ in size: {shapes}")
+    if derived and time and longitude:
+        if not np.nansum(arrays[time] % DAY):
+            raise InputError(f"{table.name}: {derived[0]} needs the time of day; see `time`")
+        hours = (arrays[time] / 3600 + arrays[longitude] / 15) % 24
+        daylight = np.select([abs(hours - 12) < 6, np.isfinite(hours)], ["day", "night"], "")
+        arrays = {"local_time": hours, "daylight": daylight} | arrays
+    return arrays | {key: arrays[name] for key, name in names.items()}, arrays[
+        time
+    ] if time else None
 
 
 def _check_same_times(table: ColumnSource, columns: list[str]) -> None:
@@ -129,7 +129,7 @@ def _check_same_times(table: ColumnSource, columns: list[str]) -> None:
 
 
 def _groups(
-    columns: _Columns, key: str | None, chosen: np.ndarray
+    columns: dict[str, np.ndarray], key: str | None, chosen: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray]]:
     if key is None:
         yield "", chosen

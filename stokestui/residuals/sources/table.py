@@ -63,7 +63,9 @@ class ColumnSource:
         return found
 
 
-def from_arrays(name: str, arrays: Mapping[str, np.ndarray]) -> ColumnSource:
+def reader_of(name: str, arrays: Mapping[str, np.ndarray]) -> Callable[..., dict[str, np.ndarray]]:
+    """The `read` of a source whose columns are in memory."""
+
     def read(kinds: Mapping[str, type]) -> dict[str, np.ndarray]:
         for column, kind in kinds.items():
             if kind is not str and arrays[column].dtype.kind not in "fiub":
@@ -72,7 +74,7 @@ def from_arrays(name: str, arrays: Mapping[str, np.ndarray]) -> ColumnSource:
             c: arrays[c] if kind is str else arrays[c].astype(float) for c, kind in kinds.items()
         }
 
-    return ColumnSource(name, list(arrays), read)
+    return read
 
 
 def without_fills(values: np.ndarray, fills: Sequence[float]) -> np.ndarray:
