@@ -35,16 +35,26 @@ class Dataset(NamedTuple):
 
 
 @contextmanager
+def threads_restored() -> Iterator[None]:
+    """Put torch's thread count back after the block, since the whole process shares it."""
+    before = torch.get_num_threads()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
 def seeded(seed: int, threads: int, device: str = "cpu") -> Iterator[None]:
     """Set torch's random state and thread count within the block, and put both back after it."""
-    with _RANDOM_STATE, torch.random.fork_rng(devices=[0] if device == "cuda" else []):
-        before = torch.get_num_threads()
+    with (
+        _RANDOM_STATE,
+        torch.random.fork_rng(devices=[0] if device == "cuda" else []),
+        threads_restored(),
+    ):
         torch.set_num_threads(threads)
         torch.manual_seed(seed)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before)
+        yield
 
 
 def optimise(

@@ -36,10 +36,6 @@ class Network(Learner):
 
 class Cnn(Network):
     schedule = Schedule(batch=1024, rate=3e-3, decays=True, muon_rate=1e-2)
-    feature_centre: Tensor
-    feature_spread: Tensor
-    target_centre: Tensor
-    target_spread: Tensor
 
     def __init__(self, shape: Architecture, wavelengths: int, targets: int) -> None:
         super().__init__()
@@ -51,10 +47,10 @@ class Cnn(Network):
         self.blocks = nn.ModuleList(_block(shape.width) for _ in range(shape.blocks))
         self.head = nn.Linear(shape.width, targets)
         self.head.weight.data *= 0.1
-        self.register_buffer("feature_centre", torch.zeros(wavelengths, 4))
-        self.register_buffer("feature_spread", torch.ones(4))
-        self.register_buffer("target_centre", torch.zeros(targets))
-        self.register_buffer("target_spread", torch.ones(targets))
+        self.feature_centre = nn.Buffer(torch.zeros(wavelengths, 4))
+        self.feature_spread = nn.Buffer(torch.ones(4))
+        self.target_centre = nn.Buffer(torch.zeros(targets))
+        self.target_spread = nn.Buffer(torch.ones(targets))
 
     def adapt(self, features: Tensor, targets: Tensor) -> None:
         self.feature_centre[:] = features.mean(0)

@@ -14,7 +14,10 @@ HIDDEN = 1024
 
 class Baseline(Network):
     schedule = Schedule(batch=512, rate=1e-3, decays=False)
-    layers: nn.Module
+
+    def __init__(self, layers: nn.Module) -> None:
+        super().__init__()
+        self.layers = layers
 
     def forward(self, features: Tensor) -> Tensor:
         b, gamma, phi = (
@@ -38,27 +41,22 @@ class ChannelsFirst(nn.Module):
         return features.transpose(1, 2)
 
 
-class PaperCnn(Baseline):
+def paper_cnn(wavelengths: int) -> Network:
     """The convolutional network of Liu et al. (2020)."""
 
-    def __init__(self, wavelengths: int) -> None:
-        super().__init__()
+    def pair(before: int, channels: int) -> list[nn.Module]:
+        first, second = (nn.Conv1d(n, channels, 3, padding="same") for n in (before, channels))
+        return [first, nn.ReLU(), second, nn.ReLU()]
 
-        def pair(before: int, channels: int) -> list[nn.Module]:
-            first, second = (nn.Conv1d(n, channels, 3, padding="same") for n in (before, channels))
-            return [first, nn.ReLU(), second, nn.ReLU()]
-
-        self.layers = nn.Sequential(
-            ChannelsFirst(),
-            *pair(3, 64), nn.MaxPool1d(2), *pair(64, 128), nn.MaxPool1d(2), *pair(128, 256),
-            *_dense(256 * (wavelengths // 4), dropout=0.25),
-        )  # fmt: skip
+    return Baseline(nn.Sequential(
+        ChannelsFirst(),
+        *pair(3, 64), nn.MaxPool1d(2), *pair(64, 128), nn.MaxPool1d(2), *pair(128, 256),
+        *_dense(256 * (wavelengths // 4), dropout=0.25),
+    ))  # fmt: skip
 
 
-class Mlp(Baseline):
-    def __init__(self, wavelengths: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(*_dense(3 * wavelengths, dropout=0))
+def mlp(wavelengths: int) -> Network:
+    return Baseline(nn.Sequential(*_dense(3 * wavelengths, dropout=0)))
 
 
 def _dense(inputs: int, dropout: float) -> list[nn.Module]:
@@ -96,8 +94,7 @@ class Svr(Baseline):
     MARGIN, PENALTY = 1e-3, 1e-6
 
     def __init__(self, wavelengths: int) -> None:
-        super().__init__()
-        self.layers = Nystrom(3 * wavelengths)
+        super().__init__(Nystrom(3 * wavelengths))
 
     def adapt(self, features: Tensor, targets: Tensor) -> None:
         x, kernel = features.flatten(1), self.layers

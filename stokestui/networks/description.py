@@ -25,7 +25,7 @@ class Architecture(Model):
     blocks: Annotated[int, Field(ge=1, le=32)] = 2
 
 
-class Grid(Model):
+class ModelGrid(Model):
     """The spectra that a network takes."""
 
     lines: Annotated[dict[str, Line], Field(min_length=1)]
@@ -61,7 +61,7 @@ class Description(Model):
     trusted_chi2: Real = 0  # a pixel that the answer fits worse than this is flagged
     error_factors: dict[str, Annotated[float, within(0, 1e12)]] = Field(default_factory=dict)
     architecture: Architecture | None = None  # of the cnn; the other kinds have one shape
-    grid: Grid
+    grid: ModelGrid
     training: Training
 
 

@@ -11,7 +11,7 @@ from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, Spectra
 from stokestui.data.quantities import Flag, fitted_names
 from stokestui.fitting.fitter import Fitter
-from stokestui.networks.description import LEAST_NOISE, Grid
+from stokestui.networks.description import LEAST_NOISE, ModelGrid
 from stokestui.settings import FitSettings, TrainSettings
 from stokestui.settings.light import Light
 from stokestui.solver.stokes import OWN_ROWS, field_in
@@ -41,14 +41,14 @@ class Examples(NamedTuple):
         return Examples(self.stokes.take(pixels, axis=-1), self.rows.take(pixels, axis=-1))
 
 
-def grid_of(observation: Observation) -> Grid:
+def grid_of(observation: Observation) -> ModelGrid:
     """The wavelengths of an observation, and the part of them that its lines can reach."""
     wavelength = observation.wavelength
     reach = [
         (line.wavelength, 3000 * abs(line.splitting) + 2e-5 * line.wavelength)
         for line in observation.lines.values()
     ]
-    return Grid(
+    return ModelGrid(
         lines=observation.lines,
         wavelength=wavelength.tolist(),
         core=(
@@ -93,10 +93,12 @@ def choose_pixels(
 
     # Strong fields are the rarest, so they are copied most. Variants need every parameter.
     weights = [
-        np.where(mask, abs(maps["B"]) + 100.0, 0) * _is_whole(maps)
+        np.where(mask & _is_whole(maps), abs(maps["B"]) + 100.0, 0)
         for mask, (_, maps) in zip(training, sources, strict=True)
     ]
-    wanted = (settings.kind == "cnn") * settings.variants * sum(map(np.count_nonzero, training))
+    wanted = (
+        settings.variants * sum(map(np.count_nonzero, training)) if settings.kind == "cnn" else 0
+    )
     rate = max(wanted, MIN_VARIANTS) / max(sum(w.sum() for w in weights), 1) if wanted else 0
     variants = [random.poisson(rate * weight).astype(np.int32) for weight in weights]
     return [Choice(*parts) for parts in zip(training, validation, variants, strict=True)]

@@ -15,7 +15,7 @@ from stokestui.atmospheres.milne.guess import guess_atmosphere, window_of
 from stokestui.base.errors import InputError
 from stokestui.data.cube import describe_range
 from stokestui.data.observation import Observation, continuum_of
-from stokestui.networks.description import Grid
+from stokestui.networks.description import ModelGrid
 from stokestui.settings import Kind
 from stokestui.solver.stokes import OWN_ROWS, field_in
 
@@ -47,7 +47,7 @@ class Orientation(NamedTuple):
 class Encoder:
     """Makes a network's input from the spectra of one observation."""
 
-    def __init__(self, grid: Grid, observation: Observation, kind: Kind) -> None:
+    def __init__(self, grid: ModelGrid, observation: Observation, kind: Kind) -> None:
         _check_lines(grid, observation)
         self.channels = 4 if kind == "cnn" else 3
         self._grid, wavelength = grid, np.array(grid.wavelength)
@@ -99,7 +99,7 @@ def from_targets(
     return np.array([b, orientation.polarity * np.cos(gamma), *azimuth, vlos, *own])
 
 
-def _check_lines(grid: Grid, observation: Observation) -> None:
+def _check_lines(grid: ModelGrid, observation: Observation) -> None:
     observed = np.array([line.wavelength for line in observation.lines.values()])
     if any(abs(observed - line.wavelength).min() > SAME_LINE for line in grid.lines.values()):
         raise InputError(
@@ -108,7 +108,7 @@ def _check_lines(grid: Grid, observation: Observation) -> None:
         )
 
 
-def _resmearing(grid: Grid, observation: Observation) -> np.ndarray | None:
+def _resmearing(grid: ModelGrid, observation: Observation) -> np.ndarray | None:
     """The matrix that gives spectra the model's PSF, as it would take another for a field."""
     wanted, own, given = grid.psf_fwhm, observation.response.fwhm, observation.wavelength
     if abs(own - wanted) <= SAME_PSF * max(own, wanted):
@@ -127,7 +127,7 @@ def _resmearing(grid: Grid, observation: Observation) -> np.ndarray | None:
     return expm(variance / 2 * curvature).astype(np.float32)
 
 
-def _resampling(grid: Grid, observation: Observation) -> np.ndarray | None:
+def _resampling(grid: ModelGrid, observation: Observation) -> np.ndarray | None:
     """The matrix that takes spectra to the model's wavelengths, if they are not on them."""
     wanted, given = np.array(grid.wavelength), observation.wavelength
     step = np.median(np.diff(wanted))

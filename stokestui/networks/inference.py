@@ -1,8 +1,6 @@
 """A model's answer for the pixels of a tile, checked against their spectra."""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -11,7 +9,8 @@ from stokestui.data.observation import Observation, Spectra
 from stokestui.data.quantities import Flag
 from stokestui.fitting.errors import errors
 from stokestui.fitting.fitter import Fitter, Images
-from stokestui.networks.description import LEAST_NOISE, Grid
+from stokestui.learning.optimising import threads_restored
+from stokestui.networks.description import LEAST_NOISE, ModelGrid
 from stokestui.networks.features import Encoder, from_targets
 from stokestui.networks.model import Model
 from stokestui.solver.solution import GAIN, next_rows
@@ -25,6 +24,8 @@ ASTRAY_SIGMAS, ASTRAY_SHARE = 3, 0.05  # of the fit's error, and of its field
 class Predictor:
     """Applies a model to one observation, or refuses the pair. Any thread may use it."""
 
+    threads_restored = staticmethod(threads_restored)  # around predictions, which set the count
+
     def __init__(self, model: Model, fitter: Fitter, device: str = "cpu") -> None:
         self._description, self.fitter, self._device = model.description, fitter, device
         self._network = copy.deepcopy(model.network).to(self._device).eval()
@@ -33,16 +34,6 @@ class Predictor:
         # A network's own misfit is a share of the signal, so it counts for more in cleaner data.
         excess = max(model.description.trusted_chi2 - NOISE_CHI2, 0) / self._noise_ratio**2
         self._trusted_chi2 = min(model.description.trusted_chi2, NOISE_CHI2) + excess
-
-    @staticmethod
-    @contextmanager
-    def threads_restored() -> Iterator[None]:
-        """Predictions set torch's thread count, which the whole process shares."""
-        before = torch.get_num_threads()
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before)
 
     def predict(self, spectra: Spectra) -> np.ndarray:
         """The atmosphere's rows (row, pixel). They mean nothing for invalid pixels."""
@@ -104,7 +95,7 @@ class Predictor:
         return maps, {name: noise[f"{name}_ERR"] for name in ahead}, distances(ahead, maps)
 
 
-def _noise_ratio(grid: Grid, observation: Observation) -> float:
+def _noise_ratio(grid: ModelGrid, observation: Observation) -> float:
     """Of the observation to the training. A grid records no noise below LEAST_NOISE."""
     noise = float(observation.noise[1:].mean())
     return (max(noise, LEAST_NOISE) if grid.noise <= LEAST_NOISE else noise) / grid.noise

@@ -9,11 +9,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from stokestui.base.errors import InputError
-from stokestui.base.files import PathLike, replacing, write_toml
-from stokestui.learning.history import History, read_history, write_history
+from stokestui.base.files import PathLike
+from stokestui.learning.history import WEIGHTS, History, read_history, save_trained
 from stokestui.networks.architecture import Cnn, Network
-from stokestui.networks.baselines import Mlp, PaperCnn, Svr
-from stokestui.networks.description import Architecture, Description, Grid, read_description
+from stokestui.networks.baselines import Svr, mlp, paper_cnn
+from stokestui.networks.description import Architecture, Description, ModelGrid, read_description
 from stokestui.settings import Kind
 from stokestui.settings.atmospheres import PARAMETERS
 
@@ -26,13 +26,8 @@ class Model:
 
     def save(self, folder: PathLike) -> None:
         """Write model.safetensors, model.toml and history.csv."""
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        with replacing(folder / "model.safetensors") as partial:
-            partial.write_bytes(save(self.network.state_dict()))
-        write_toml(folder / "model.toml", self.description)
-        if self.history:
-            write_history(folder, self.history)
+        weights = save(self.network.state_dict())
+        save_trained(folder, weights, "model.toml", self.description, self.history)
 
 
 def target_count(atmosphere: str) -> int:
@@ -40,17 +35,21 @@ def target_count(atmosphere: str) -> int:
 
 
 def new_network(
-    kind: Kind, grid: Grid, atmosphere: str, architecture: Architecture | None = None
+    kind: Kind, grid: ModelGrid, atmosphere: str, architecture: Architecture | None = None
 ) -> Network:
     if kind == "cnn":
         return Cnn(architecture or Architecture(), len(grid.wavelength), target_count(atmosphere))
-    baselines: dict[str, Callable[[int], Network]] = {"paper-cnn": PaperCnn, "mlp": Mlp, "svr": Svr}
+    baselines: dict[str, Callable[[int], Network]] = {
+        "paper-cnn": paper_cnn,
+        "mlp": mlp,
+        "svr": Svr,
+    }
     return baselines[kind](len(grid.wavelength))
 
 
 def load_model(folder: PathLike) -> Model:
     folder = Path(folder).expanduser()
-    description, path = read_description(folder), folder / "model.safetensors"
+    description, path = read_description(folder), folder / WEIGHTS
     with torch.device("meta"):  # allocates nothing, whatever sizes the description claims
         network = new_network(
             description.kind, description.grid, description.atmosphere, description.architecture

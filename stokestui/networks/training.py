@@ -17,7 +17,7 @@ from stokestui.data.quantities import FIELD
 from stokestui.kernels import devices
 from stokestui.learning.optimising import Dataset, optimise, seeded
 from stokestui.networks.calibration import calibrated
-from stokestui.networks.description import Architecture, Description, Grid, Training
+from stokestui.networks.description import Architecture, Description, ModelGrid, Training
 from stokestui.networks.examples import (
     Choice,
     Examples,
@@ -76,7 +76,9 @@ def train(
         raise InputError(
             "the results to train on differ in `atmosphere`, `stray_light` or `filling_factor`"
         )
-    training, unseen, held_out = _datasets(pairs, choices, grid, checked.kind, random, progress)
+    training, unseen, held_out = _datasets(
+        pairs, choices, grid, checked.kind, atmosphere, random, progress
+    )
     enough = min(math.ceil(DEFAULT_PASSES / len(training.targets)), MAX_DEFAULT_EPOCHS)
     epochs = checked.epochs or (enough if own else PAPER_EPOCHS)
 
@@ -104,7 +106,11 @@ def train(
             epochs=epochs,
             seed=checked.seed,
             simulated=any(observation.simulated for observation, _ in pairs),
-            ranges=_label_ranges(pairs, choices),
+            ranges={
+                name: _label_range(name, pairs, choices)
+                for name in atmosphere.names
+                if all(name in maps for _, maps in pairs)
+            },
             validation_mae={name: history[-1][f"mae_{name.lower()}"] for name in FIELD},
         )
         description = Description(
@@ -121,8 +127,9 @@ def train(
 def _datasets(
     sources: Sequence[Source],
     choices: Sequence[Choice],
-    grid: Grid,
+    grid: ModelGrid,
     kind: Kind,
+    atmosphere: Atmosphere,
     random: np.random.Generator,
     progress: Progress,
 ) -> tuple[Dataset, Dataset, list[tuple[Observation, Examples]]]:
@@ -130,7 +137,6 @@ def _datasets(
     size = sum(int(choice.training.sum() + choice.variants.sum()) for choice in choices)
     # float16 halves the memory, and rounds to less than the noise.
     features = torch.empty((size, len(grid.wavelength), encoders[0].channels), dtype=torch.float16)
-    atmosphere = atmosphere_of(sources[0][1])
     targets = torch.empty((size, target_count(atmosphere.name)))
     filled, validation, held_out = 0, [], []
     for source, choice, encoder in zip(sources, choices, encoders, strict=True):
@@ -155,12 +161,8 @@ def _encoded(examples: Examples, encoder: Encoder, atmosphere: Atmosphere) -> Da
     return Dataset(torch.from_numpy(features), torch.from_numpy(targets))
 
 
-def _label_ranges(
-    sources: Sequence[Source], choices: Sequence[Choice]
-) -> dict[str, tuple[float, float]]:
-    ranges = {}
-    for name in atmosphere_of(sources[0][1]).names:
-        if all(name in maps for _, maps in sources):
-            labels = [maps[name][c.training] for (_, maps), c in zip(sources, choices, strict=True)]
-            ranges[name] = np.percentile(np.concatenate(labels), [0.1, 99.9]).tolist()
-    return ranges
+def _label_range(
+    name: str, sources: Sequence[Source], choices: Sequence[Choice]
+) -> tuple[float, float]:
+    labels = [maps[name][c.training] for (_, maps), c in zip(sources, choices, strict=True)]
+    return np.percentile(np.concatenate(labels), [0.1, 99.9]).tolist()

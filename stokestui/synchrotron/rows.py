@@ -27,8 +27,13 @@ class Rows(NamedTuple):
     def essentials(self) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind != "meta"]
 
-    def get(self, name: str, otherwise: np.ndarray) -> np.ndarray:
-        return self.values[:, list(self.kinds).index(name)] if name in self.kinds else otherwise
+    def column(self, name: str) -> np.ndarray:
+        """NaN throughout if the file lacks it."""
+        return (
+            self.values[:, list(self.kinds).index(name)]
+            if name in self.kinds
+            else np.full(len(self.values), np.nan)
+        )
 
 
 def read_rows(path: Path, notes: list[str]) -> Rows | None:

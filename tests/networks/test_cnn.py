@@ -4,7 +4,7 @@ import torch
 
 import stokestui
 from stokestui import Flag, InputError, Maps
-from stokestui.networks.baselines import PaperCnn
+from stokestui.networks.baselines import paper_cnn
 from stokestui.networks.examples import choose_pixels
 from stokestui.settings import TrainSettings
 from tests import samples
@@ -152,7 +152,7 @@ def test_the_error_bars_hold_the_truth_as_often_as_they_claim(model):
 
 
 def test_the_published_network_has_its_parameter_count():
-    assert sum(parameter.numel() for parameter in PaperCnn(60).parameters()) == 5_368_259
+    assert sum(parameter.numel() for parameter in paper_cnn(60).parameters()) == 5_368_259
 
 
 @pytest.mark.parametrize("kind", ["mlp", "svr"])

@@ -11,7 +11,7 @@ from stokestui.base.validation import Model
 from stokestui.settings.synchrotron import COEFFICIENTS, check_names
 from stokestui.synchrotron.surrogate.mappings import Input, Output
 
-DESCRIPTION, WEIGHTS = "surrogate.toml", "model.safetensors"
+DESCRIPTION = "surrogate.toml"
 
 
 class Score(Model):

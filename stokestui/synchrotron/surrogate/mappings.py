@@ -75,9 +75,7 @@ def unbounded(coefficients: np.ndarray, theta: np.ndarray) -> np.ndarray:
 
 def physical(values: np.ndarray, theta: np.ndarray) -> np.ndarray:
     """Turn unbounded numbers (8, point) back into coefficients, in place."""
-    cos = np.cos(theta)
-    for index in _ODD:
-        values[index] *= cos
+    values[_ODD] *= np.cos(theta)
     for i, q, v in _PAIRS:
         squares = np.nan_to_num(values[q] * values[q]) + np.nan_to_num(values[v] * values[v])
         # A shade less, so that rounding cannot take the polarisation above 1.

@@ -9,17 +9,12 @@ from numpy.typing import ArrayLike
 from safetensors.numpy import load_file, save
 
 from stokestui.base.errors import InputError, checked_keywords
-from stokestui.base.files import PathLike, named_errors, replacing, write_toml
+from stokestui.base.files import PathLike, named_errors
 from stokestui.base.parallel import in_order
-from stokestui.learning.history import History, write_history
+from stokestui.learning.history import WEIGHTS, History, save_trained
 from stokestui.settings.synchrotron import COEFFICIENTS, check_names
 from stokestui.synchrotron.calculation.scaling import broadcast, points_of
-from stokestui.synchrotron.surrogate.description import (
-    DESCRIPTION,
-    WEIGHTS,
-    Description,
-    read_description,
-)
+from stokestui.synchrotron.surrogate.description import DESCRIPTION, Description, read_description
 from stokestui.synchrotron.surrogate.forward import Layers, forward, packed
 from stokestui.synchrotron.surrogate.mappings import EXTRA_FEATURES, features_of, physical, terms_of
 
@@ -120,17 +115,12 @@ class Surrogate:
 
     def save(self, folder: PathLike) -> None:
         """Write surrogate.toml, model.safetensors and history.csv."""
-        (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
         tensors = {
             f"{index}.{kind}": np.ascontiguousarray(array)
             for index, layer in enumerate(self._layers)
             for kind, array in zip(("weight", "bias"), layer, strict=True)
         }
-        with replacing(folder / WEIGHTS) as partial:
-            partial.write_bytes(save(tensors))
-        write_toml(folder / DESCRIPTION, self.description)
-        if self.history:
-            write_history(folder, self.history)
+        save_trained(folder, save(tensors), DESCRIPTION, self.description, self.history)
 
 
 def load(folder: PathLike) -> Surrogate:

@@ -79,10 +79,7 @@ def read_table(path: Paths, rho_q: str | None = None, *, ray: bool = False) -> T
             raise InputError(f"{part.path}: and {first.path.name} differ in the columns {names}")
 
     def column(name: str) -> np.ndarray:
-        absent = (np.full(len(part.values), np.nan) for part in parts)
-        return np.concatenate(
-            [part.get(name, gap) for part, gap in zip(parts, absent, strict=True)]
-        )
+        return np.concatenate([part.column(name) for part in parts])
 
     scales = {name: kind for name, kind in first.kinds.items() if kind in ("lin", "log")}
     scales = dict(sorted(scales.items(), key=lambda item: (item[0] != "s", item[0] != "theta")))
