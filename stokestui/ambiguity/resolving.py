@@ -1,17 +1,15 @@
 """From maps whose azimuth is known modulo 180° to the whole field vector."""
 
-from collections.abc import Iterator
 from typing import Literal, get_args
 
 import numpy as np
 
 from stokestui.ambiguity.alignment import alignment
 from stokestui.ambiguity.confidence import confidence
-from stokestui.ambiguity.energy import energy_graph, local_scatter
+from stokestui.ambiguity.energy import despiked, energy_graph, local_scatter
 from stokestui.ambiguity.frames import check_azimuth
 from stokestui.ambiguity.geometry import SurfaceGeometry
 from stokestui.ambiguity.potential import potential_field
-from stokestui.ambiguity.spikes import despiked
 from stokestui.ambiguity.spins import minimise
 from stokestui.base.errors import InputError, suggestion
 from stokestui.base.parallel import Progress, in_order, silent
@@ -88,11 +86,11 @@ def resolve(
     return Maps(kept | added, maps.cards | cards)
 
 
-def _strips(shape: tuple[int, ...]) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+def _strips(shape: tuple[int, ...]) -> list[tuple[slice, np.ndarray, np.ndarray]]:
     """A few rows at a time with their row and column numbers, since each pixel needs many terms."""
     rows, columns = np.indices(shape, sparse=True)
-    for first in range(0, shape[0], STRIP):
-        yield (span := slice(first, first + STRIP)), rows[span], columns
+    spans = (slice(first, first + STRIP) for first in range(0, shape[0], STRIP))
+    return [(span, rows[span], columns) for span in spans]
 
 
 def _usable(maps: Maps, pointing: Pointing | None) -> np.ndarray:

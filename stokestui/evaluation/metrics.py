@@ -92,11 +92,10 @@ def paired(result: MapsOrPath, reference: MapsOrPath, circular: bool = True) -> 
     if missing.all():
         raise InputError("no pixel has a value in both the result and the reference")
     ours[:, missing] = theirs[:, missing] = np.nan
-    if circular:
-        ours[2], theirs[2] = folded(ours[2]), folded(theirs[2])
     moved = ours.copy()
     if circular:
-        moved[2] += 180 * np.round((theirs[2] - ours[2]) / 180)
+        ours[2], theirs[2] = folded(ours[2]), folded(theirs[2])
+        moved[2] = ours[2] + 180 * np.round((theirs[2] - ours[2]) / 180)
     a, b, c = (dict(zip(FIELD, f, strict=True)) | components(*f) for f in (ours, theirs, moved))
     return {name: Pair(a[name], b[name], b[name] - c[name]) for name in a}
 

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple, TypedDict
 
@@ -70,15 +70,11 @@ def experiments(
     settings: StudySettings, train: Sequence[str], test: Mapping[str, int]
 ) -> Iterator[Experiment]:
     """The models that a study trains, in order. `test` gives the number of images in each set."""
-    for model in settings.models:
-        if settings.kind == "cross-validation":
-            for name in train:
-                for fold in range(settings.folds):
-                    yield Experiment(
-                        model, (name,), fold, [(t, fold % size) for t, size in test.items()]
-                    )
-            continue
-        for size in range(1, len(train) + 1):
+    if settings.kind == "cross-validation":
+        for model, name, fold in product(settings.models, train, range(settings.folds)):
+            yield Experiment(model, (name,), fold, [(t, fold % size) for t, size in test.items()])
+    else:
+        for model, size in product(settings.models, range(1, len(train) + 1)):
             for names in combinations(train, size):
                 tests = [(t, image) for t in test if t not in names for image in range(test[t])]
                 if tests and not (size == 1 and names[0] in settings.never_alone):
