@@ -23,7 +23,7 @@ class Score(Model):
     worst: float
 
 
-class Description(Model):
+class SurrogateDescription(Model):
     format: Literal[1] = 1
     distribution: str | None = None
     rows: int  # of the table
@@ -49,5 +49,5 @@ class Description(Model):
         return self
 
 
-def read_description(folder: Path) -> Description:
-    return read_toml(folder / DESCRIPTION, Description)
+def read_description(folder: Path) -> SurrogateDescription:
+    return read_toml(folder / DESCRIPTION, SurrogateDescription)

@@ -14,7 +14,11 @@ from stokestui.base.parallel import in_order
 from stokestui.learning.history import WEIGHTS, History, save_trained
 from stokestui.settings.synchrotron import COEFFICIENTS, check_names
 from stokestui.synchrotron.calculation.scaling import broadcast, points_of
-from stokestui.synchrotron.surrogate.description import DESCRIPTION, Description, read_description
+from stokestui.synchrotron.surrogate.description import (
+    DESCRIPTION,
+    SurrogateDescription,
+    read_description,
+)
 from stokestui.synchrotron.surrogate.forward import Layers, forward, packed
 from stokestui.synchrotron.surrogate.mappings import EXTRA_FEATURES, features_of, physical, terms_of
 
@@ -29,7 +33,9 @@ class Evaluation(NamedTuple):
 
 
 class Surrogate:
-    def __init__(self, description: Description, layers: Layers, history: History | None = None):
+    def __init__(
+        self, description: SurrogateDescription, layers: Layers, history: History | None = None
+    ):
         self.description, self.history = description, history or []
         self._layers, self._packed = layers, packed(layers)
 

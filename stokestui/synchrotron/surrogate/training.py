@@ -14,7 +14,7 @@ from stokestui.base.parallel import Progress, silent
 from stokestui.learning.learner import Learner, Schedule
 from stokestui.learning.optimising import Dataset, optimise, seeded
 from stokestui.settings.synchrotron import COEFFICIENTS, MappingName, SurrogateSettings, check_names
-from stokestui.synchrotron.surrogate.description import Description, Score
+from stokestui.synchrotron.surrogate.description import Score, SurrogateDescription
 from stokestui.synchrotron.surrogate.forward import Layers, activation
 from stokestui.synchrotron.surrogate.mappings import Input, Output, features_of, terms_of, unbounded
 from stokestui.synchrotron.surrogate.model import Surrogate
@@ -95,7 +95,7 @@ def train(
         network = Dense(len(features), checked, np.nan_to_num(targets).std(axis=1))
         history = optimise(network, learnt, kept, epochs, checked.seed, checkpoint, progress)
     unused = len(table) - np.isfinite(targets).sum(axis=1)
-    description = Description(
+    description = SurrogateDescription(
         distribution=table.origin.distribution,
         rows=len(table),
         held_out=int(held.sum()),

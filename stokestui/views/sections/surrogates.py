@@ -6,7 +6,7 @@ from rich.console import Group
 from rich.table import Table
 
 from stokestui.learning.history import read_history
-from stokestui.synchrotron.surrogate.description import Description, read_description
+from stokestui.synchrotron.surrogate.description import SurrogateDescription, read_description
 from stokestui.views.page import Page, stacked
 from stokestui.views.sections.models import NO_EPOCH, loss_chart
 from stokestui.views.sections.residuals import ResidualView
@@ -50,11 +50,11 @@ class SurrogateView(View):
         return pages
 
 
-def surrogate_summary(description: Description) -> Group:
+def surrogate_summary(description: SurrogateDescription) -> Group:
     return stacked(_errors_page(description))
 
 
-def _errors_page(description: Description) -> Page:
+def _errors_page(description: SurrogateDescription) -> Page:
     ranges = (
         f"{name} {figure(own.range[0])} to {figure(own.range[1])}"
         for name, own in description.inputs.items()
@@ -70,7 +70,7 @@ def _errors_page(description: Description) -> Page:
     return [[about], [errors_table(description)]]
 
 
-def errors_table(description: Description) -> Table:
+def errors_table(description: SurrogateDescription) -> Table:
     rows = []
     for name, unused in description.unused.items():
         output, score = description.outputs.get(name), description.errors.get(name)
