@@ -11,7 +11,7 @@ from stokestui.base.validation import Model
 from stokestui.settings.synchrotron import COEFFICIENTS, check_names
 from stokestui.synchrotron.surrogate.mappings import Input, Output
 
-DESCRIPTION, WEIGHTS = "surrogate.toml", "model.safetensors"
+DESCRIPTION = "surrogate.toml"
 
 
 class Score(Model):
@@ -23,7 +23,7 @@ class Score(Model):
     worst: float
 
 
-class Description(Model):
+class SurrogateDescription(Model):
     format: Literal[1] = 1
     distribution: str | None = None
     rows: int  # of the table
@@ -49,5 +49,5 @@ class Description(Model):
         return self
 
 
-def read_description(folder: Path) -> Description:
-    return read_toml(folder / DESCRIPTION, Description)
+def read_description(folder: Path) -> SurrogateDescription:
+    return read_toml(folder / DESCRIPTION, SurrogateDescription)
