@@ -10,12 +10,12 @@ from typing import Annotated
 import typer
 
 from stokestui.base.errors import InputError, describe
-from stokestui.base.version import __version__
-from stokestui.cli import editing, files, options, residuals, running, synchrotron, workspaces
+from stokestui.base.version import PROGRAM
+from stokestui.cli import editing, files, options, running, synchrotron, workspaces
 from stokestui.cli.output import Exit, set_up_streams, tell
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in editing, workspaces, running, files, residuals:
+for group in editing, workspaces, running, files:
     app.add_typer(group.app)
 app.add_typer(synchrotron.app, name="synchrotron")
 
@@ -29,7 +29,7 @@ def start(
     """Turn Stokes spectra into vector magnetic fields."""
     set_up_streams(ascii_only)
     if version:
-        print(f"stokestui {__version__}")
+        print(PROGRAM)
         raise typer.Exit
     if context.invoked_subcommand is None:
         open_application(options.HERE, ascii_only)

@@ -4,14 +4,19 @@ import codecs
 import io
 import json
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import IntEnum
 
 from rich.console import Console, RenderableType
 
-from stokestui.jobs import Entry
-from stokestui.views.states import entry_table, reasons
+from stokestui.base.parallel import Progress
+from stokestui.jobs import Entry, Step
+from stokestui.views.states import entry_table, progress_line, reasons
 from stokestui.views.text import as_ascii, locale_is_utf8, plain
+
+LOG_SECONDS = 10
 
 results = Console(markup=False, highlight=False, emoji=False)
 messages = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -63,3 +68,38 @@ def show_entries(entries: Sequence[Entry], as_json: bool, if_none: str) -> None:
 
 def tell(message: str, style: str = "") -> None:
     messages.print(plain(message, style), soft_wrap=True)
+
+
+@contextmanager
+def showing_steps() -> Iterator[Callable[[str, Step], None]]:
+    """Progress as a bar on a terminal, and as an occasional line in a log."""
+    if messages.is_terminal:
+        from rich.live import Live
+
+        with Live(console=messages, transient=True, refresh_per_second=8) as live:
+            yield lambda name, step: live.update(progress_line(name, step, bar=24))
+        return
+
+    last = time.monotonic()
+
+    def log(name: str, step: Step) -> None:
+        nonlocal last
+        if time.monotonic() - last > LOG_SECONDS:
+            last = time.monotonic()
+            tell(progress_line(name, step).plain)
+
+    yield log
+
+
+@contextmanager
+def watching(label: str, unit: str = "pixels") -> Iterator[Progress]:
+    """For work done in this process."""
+    step = Step(state="running", unit=unit)
+    with showing_steps() as update:
+
+        def progress(done: int, total: int) -> None:
+            step.advance(done, total)
+            update(label, step)
+
+        update(label, step)
+        yield progress

@@ -2,16 +2,15 @@
 
 import shlex
 import signal
-from collections.abc import Iterator
+import sys
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
-import typer
 from typer import Option, Typer
 
 from stokestui.cli import options
-from stokestui.cli.output import Exit, show, show_entries, show_json, tell
-from stokestui.cli.progress import showing_steps
+from stokestui.cli.output import Exit, show, show_entries, show_json, showing_steps, tell
 from stokestui.jobs import Board, Job, Step, entries, follow, start, watch
 from stokestui.jobs.reports import ACTIVE
 from stokestui.views.states import job_table
@@ -64,8 +63,7 @@ def run(
         show_json(
             {n: step.model_dump(include={"state", "seconds", "error"}) for n, step in steps.items()}
         )
-    if job:
-        _exit_as(job)
+    _exit_as(steps.values())
 
 
 @app.command("watch")
@@ -96,7 +94,7 @@ def watch_series(
             job = report
             for line in log:
                 tell(line.rstrip("\n"))
-    _exit_as(job)
+    _exit_as(job.steps.values())
 
 
 @app.command()
@@ -132,12 +130,11 @@ def cancel(folder: options.Folder = options.HERE, names: options.Names = None) -
     tell(f"Cancelling {', '.join(cancelled)}." if cancelled else "Nothing to cancel.")
 
 
-def _exit_as(job: Job) -> None:
-    steps = job.steps
-    if faults := [step for step in steps.values() if step.state in ("failed", "lost")]:
-        raise typer.Exit(Exit.BAD_INPUT if all(step.bad_input for step in faults) else Exit.FAILED)
-    if any(step.state == "cancelled" for step in steps.values()):
-        raise typer.Exit(Exit.INTERRUPTED)
+def _exit_as(steps: Collection[Step]) -> None:
+    if faults := [step for step in steps if step.state in ("failed", "lost")]:
+        sys.exit(Exit.BAD_INPUT if all(step.bad_input for step in faults) else Exit.FAILED)
+    if any(step.state == "cancelled" for step in steps):
+        sys.exit(Exit.INTERRUPTED)
 
 
 @contextmanager

@@ -6,8 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from stokestui.cli import options
-from stokestui.cli.output import show, show_json, tell
-from stokestui.cli.progress import watching
+from stokestui.cli.output import show, show_json, tell, watching
 from stokestui.settings.synchrotron import (
     DISTRIBUTIONS,
     SurrogateSettings,

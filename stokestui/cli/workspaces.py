@@ -7,8 +7,7 @@ from typer import Argument, Option, Typer
 
 from stokestui.base.errors import InputError, suggestion
 from stokestui.cli import options
-from stokestui.cli.output import show, show_entries, show_json, tell
-from stokestui.cli.progress import watching
+from stokestui.cli.output import show, show_entries, show_json, tell, watching
 from stokestui.jobs import Board, entries
 from stokestui.views.states import entry_facts
 from stokestui.workspace import Workspace
