@@ -78,6 +78,6 @@ def remove(section: Section, name: str, folder: options.FolderOption = options.H
     tell(f"Removed {name} from {workspace.file}.")
 
 
-def _values(workspace: Workspace, settings: list[str] | None) -> options.Keywords:
+def _values(workspace: Workspace, settings: list[str] | None) -> options.Keys:
     values = parse_typed(options.assignments(settings, "settings"))
     return {key: rebased(key, value, options.HERE, workspace.root) for key, value in values.items()}

@@ -25,7 +25,7 @@ TrustFrame = Annotated[
 
 @app.command()
 @reads_spectra
-def inspect(reading: options.Keywords, files: options.Files, as_json: options.Json = False) -> None:
+def inspect(reading: options.Keys, files: options.Files, as_json: options.Json = False) -> None:
     """Show what files hold: the instrument, grid, noise and mean profile."""
     from stokestui.data.maps import Maps
     from stokestui.instruments.reading import look_at
@@ -44,7 +44,7 @@ def inspect(reading: options.Keywords, files: options.Files, as_json: options.Js
 @app.command("invert")
 @reads_spectra
 def invert_files(
-    reading: options.Keywords,
+    reading: options.Keys,
     files: options.Files,
     output: Annotated[Path | None, Option("--output", "-o", help="Default: maps.fits.")] = None,
     model: Annotated[Path | None, Option(metavar="DIR", help="Infer with this network.")] = None,

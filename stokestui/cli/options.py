@@ -3,17 +3,16 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from stokestui.base.errors import InputError
 from stokestui.base.finding import WORKSPACE_FILE
-from stokestui.base.validation import Model
+from stokestui.base.validation import Keys, Model
 from stokestui.workspace import Workspace
 from stokestui.workspace.edit.typed import parse_typed
 
-Keywords = dict[str, Any]  # keys of workspace.toml with their values, not yet validated
 HERE = Path()
 Names = Annotated[list[str] | None, Argument(metavar="[NAME...]", help="Default: every item.")]
 Folder = Annotated[Path, Argument(metavar="[DIR]", help="The workspace.", show_default=False)]
@@ -35,7 +34,7 @@ def open_workspace(folder: Path, command: str) -> Workspace:
     return Workspace(folder)
 
 
-def given(model: type[Model], arguments: Mapping[str, object], **parsed: object) -> Keywords:
+def given(model: type[Model], arguments: Mapping[str, object], **parsed: object) -> Keys:
     """Those of a command's `locals()` that are keys of the model, and that the user has set.
 
     `parsed` replaces the options whose text is not yet their value.
@@ -44,7 +43,7 @@ def given(model: type[Model], arguments: Mapping[str, object], **parsed: object)
     return {key: value for key, value in found.items() if value is not None}
 
 
-def as_values(**texts: str | None) -> Keywords:
+def as_values(**texts: str | None) -> Keys:
     """Options that are typed as in `stokestui add`: TOML, with less punctuation."""
     return parse_typed({key: text or "" for key, text in texts.items()})
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from stokestui.base.errors import InputError
-from stokestui.cli.options import Keywords, as_values, given, numbers, words
+from stokestui.cli.options import Keys, as_values, given, numbers, words
 from stokestui.settings import ReadSettings
 from stokestui.settings.files import FORMATS
 
@@ -46,7 +46,7 @@ def read_settings(
     weights: Annotated[
         Texts, Option(metavar="LOW:HIGH:WEIGHT", help="One weight, or four for I, Q, U, V.")
     ] = None,
-) -> Keywords:
+) -> Keys:
     levels = numbers(noise, "--noise") if noise else None
     box = numbers(crop, "--crop") if crop else None
     if box and len(box) != 4:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from stokestui import synchrotron  # which loads each of its names on first use
 from stokestui.cli import options
 from stokestui.cli.output import show, show_json, tell, watching
 from stokestui.settings.synchrotron import (
@@ -39,13 +40,13 @@ def compute_table(
     threads: options.Threads = None,
 ) -> None:
     """Compute a training set."""
-    from stokestui.synchrotron import make_table
-
     settings = options.given(
         TableSettings, locals(), ranges=options.named_numbers(ranges, "--range")
     )
     with watching("Computing", "rows") as progress:
-        table = make_table(output=output, threads=threads, progress=progress, **settings)
+        table = synchrotron.make_table(
+            output=output, threads=threads, progress=progress, **settings
+        )
     tell(f"Wrote {len(table):,} rows to {output / 'table.txt'}.")
 
 
@@ -53,10 +54,9 @@ def compute_table(
 @app.command("summarise")
 def summarise_table(tables: Tables, rho_q: Sign = None, as_json: options.Json = False) -> None:
     """Show a training set's ranges, NaNs and signs, and where it took longest."""
-    from stokestui.synchrotron import read_table, summarise
     from stokestui.views.sections.tables import table_summary
 
-    summary = summarise(read_table(tables, rho_q))
+    summary = synchrotron.summarise(synchrotron.read_table(tables, rho_q))
     show_json(summary) if as_json else show(table_summary(summary))
 
 
@@ -75,17 +75,16 @@ def train_surrogate(
     rho_q: Sign = None,
 ) -> None:
     """Train a surrogate on a training set."""
-    from stokestui.synchrotron import read_table, train
     from stokestui.views.sections.surrogates import surrogate_summary
 
     chosen = options.assignments(mappings, "--mapping")
     settings = options.given(SurrogateSettings, locals(), mappings=chosen)
-    table = read_table(tables, rho_q)
+    table = synchrotron.read_table(tables, rho_q)
     output.mkdir(parents=True, exist_ok=True)  # now, and not after minutes of work
     for note in table.notes:
         tell(note, "yellow")
     with watching("Training", "rows") as progress:
-        surrogate = train(table, progress=progress, **settings)
+        surrogate = synchrotron.train(table, progress=progress, **settings)
     surrogate.save(output)
     show(surrogate_summary(surrogate.description))
 
@@ -102,21 +101,20 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Print the coefficients at a point, or at several, as in nu=1e10,1e11."""
-    from stokestui.synchrotron import COEFFICIENTS, exact, load, rotate
     from stokestui.synchrotron.transfer import ROTATED
     from stokestui.views.sections.tables import coefficient_table
 
-    given: options.Keywords = {
+    given: options.Keys = {
         name: options.numbers(text, name)
         for name, text in options.assignments(values, "values").items()
     }
     if source in DISTRIBUTIONS or not Path(source).exists():
         check_names(given, ["nu", "B", "n_e", "theta", *parameters_of(source)])
-        found = exact(source, **given)
+        found = synchrotron.exact(source, **given)
     else:
-        found = load(source).coefficients(outside="raise", **given)
-    names = COEFFICIENTS if psi is None else ROTATED
-    found = found if psi is None else rotate(found, psi)
+        found = synchrotron.load(source).coefficients(outside="raise", **given)
+    names = synchrotron.COEFFICIENTS if psi is None else ROTATED
+    found = found if psi is None else synchrotron.rotate(found, psi)
     columns = {
         n: [None if v != v else v for v in own]
         for n, own in zip(names, found.T.tolist(), strict=True)
@@ -139,8 +137,7 @@ def ray(
     as_json: options.Json = False,
 ) -> None:
     """Integrate a ray through a surrogate and through exact coefficients."""
-    from stokestui.synchrotron import load, ray_test
     from stokestui.views.sections.surrogates import ray_table
 
-    found = ray_test(load(surrogate), file, nu=nu, seed=seed, rho_q=rho_q)
+    found = synchrotron.ray_test(synchrotron.load(surrogate), file, nu=nu, seed=seed, rho_q=rho_q)
     show_json(found) if as_json else show(ray_table(found))

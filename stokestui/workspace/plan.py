@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stokestui.base.errors import InputError
+from stokestui.base.validation import Keys
 from stokestui.settings.files import expanded
 from stokestui.settings.instruments import Described, is_file_name
 from stokestui.settings.lines import CATALOGUE, Line
 from stokestui.workspace.fingerprints import Fingerprints
-from stokestui.workspace.records import RECORD, Keys, Recipe, Record, read_record, scans_in
+from stokestui.workspace.records import RECORD, Recipe, Record, read_record, scans_in
 from stokestui.workspace.relevance import changed_lines
 from stokestui.workspace.scans import Steps
-from stokestui.workspace.sections.base import Item
-from stokestui.workspace.sections.observations import ObservationItem
+from stokestui.workspace.sections import Item, ObservationItem
 
 MAX_NAMED = 3  # files named in one reason
 

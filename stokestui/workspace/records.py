@@ -11,11 +11,10 @@ from pydantic import AwareDatetime, Field
 
 from stokestui.base.errors import InputError
 from stokestui.base.files import read_toml
-from stokestui.base.validation import Model
+from stokestui.base.validation import Keys, Model
 from stokestui.settings.lines import Line
 
 RECORD = "record.toml"
-Keys = dict[str, Any]  # the settings of an item or an instrument, as TOML holds them
 Json = Mapping[str, Any]  # the content of a JSON file, which users get as it is
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # which cannot lead out of its folder
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from stokestui.base.errors import InputError
 from stokestui.base.finding import HMI_STOKES, hmi_name, matching
 from stokestui.workspace.schema import Config
-from stokestui.workspace.sections.base import Item
-from stokestui.workspace.sections.observations import ObservationItem
+from stokestui.workspace.sections import Item, ObservationItem
 
 _ENDING = re.compile(r"(\.[A-Za-z]\w{0,4})?(\.gz)?$")
 

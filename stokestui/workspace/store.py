@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
+from stokestui import synchrotron
 from stokestui.base.errors import InputError, StaleWarning, suggestion
 from stokestui.base.files import PathLike, read_toml
 from stokestui.base.finding import WORKSPACE_FILE, find_files, find_tables
@@ -24,7 +25,6 @@ from stokestui.workspace.sections.base import Item, Sources
 if TYPE_CHECKING:  # these are slow to load, and so are their readers, which the methods import
     from stokestui.data.maps import Maps
     from stokestui.data.observation import Observation
-    from stokestui.synchrotron import Table
 
 Output = TypeVar("Output")
 
@@ -133,14 +133,12 @@ class Store:
 
         return self._handed(name, read_maps(self._folder(name)))
 
-    def table(self, name: str) -> "Table":
+    def table(self, name: str) -> "synchrotron.Table":
         """The rows of a table of synchrotron coefficients."""
-        from stokestui.synchrotron import read_table
-
         if not isinstance(item := self.item(name), TableItem):
             raise InputError(f"{name} is not in tables")
         files = find_tables(item.path, self.root) if item.path else self._folder(name)
-        table = read_table(files, item.rho_q)
+        table = synchrotron.read_table(files, item.rho_q)
         return table if item.path else self._handed(name, table)
 
     def metrics(self, name: str) -> Json:

@@ -13,8 +13,8 @@ import tomli
 
 from stokestui.base.errors import InputError, suggestion
 from stokestui.base.files import parse_toml, read_text, write_text
+from stokestui.base.validation import Keys
 from stokestui.settings.merging import changed
-from stokestui.workspace.records import Keys
 from stokestui.workspace.schema import SECTIONS, Config
 
 TEMPLATES = Path(__file__).parents[1] / "templates"

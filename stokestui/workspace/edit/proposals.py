@@ -16,7 +16,7 @@ from stokestui.base.finding import (
     is_cube,
     is_fits,
 )
-from stokestui.workspace.records import Keys
+from stokestui.base.validation import Keys
 from stokestui.workspace.sections import KINDS
 from stokestui.workspace.sections.base import Basis, Offer
 from stokestui.workspace.store import Store

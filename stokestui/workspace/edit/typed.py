@@ -9,9 +9,9 @@ from typing import Any
 
 import tomli
 
+from stokestui.base.validation import Keys
 from stokestui.settings.instruments import is_file_name
 from stokestui.settings.merging import key_parts
-from stokestui.workspace.records import Keys
 from stokestui.workspace.sections import KINDS
 
 _LISTS = {key for kind in KINDS for key in kind.typed.lists}

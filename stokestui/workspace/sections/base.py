@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 from stokestui.base.files import write_text
 from stokestui.base.finding import companions, find_files
 from stokestui.base.parallel import Progress, Spread
-from stokestui.base.validation import Model
+from stokestui.base.validation import Keys, Model
 from stokestui.kernels.devices import Device
 from stokestui.settings.instruments import Described
-from stokestui.workspace.records import Json, Keys
+from stokestui.workspace.records import Json
 
 if TYPE_CHECKING:
     from stokestui.data.maps import Maps

@@ -38,8 +38,7 @@ class ComparisonItem(CompareSettings, Item):
         ]
 
     def make(self, task: Task) -> Made:
-        from stokestui.evaluation import compare
-        from stokestui.evaluation.metrics import write_metrics
+        from stokestui.evaluation.metrics import compare, write_metrics
 
         result, reference = map(task.workspace.maps, (self.result, self.reference))
         write_metrics(compare(result, reference, **self.part(CompareSettings)), task.folder)

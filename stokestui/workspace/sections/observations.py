@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field, model_validator
 
+from stokestui.base.validation import Keys
 from stokestui.settings import ReadSettings, SimulateSettings
 from stokestui.settings.files import expanded
 from stokestui.settings.kinds import Names
-from stokestui.workspace.records import Keys
 from stokestui.workspace.sections.base import (
     WITH_MAPS,
     Basis,

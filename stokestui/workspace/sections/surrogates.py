@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from stokestui import residuals, synchrotron  # which load each of their names on first use
 from stokestui.base.errors import InputError
 from stokestui.settings.synchrotron import SurrogateSettings
 from stokestui.workspace.sections.base import (
@@ -34,8 +35,6 @@ class SurrogateItem(SurrogateSettings, Item):
         return named_after_sections(table=self.table)
 
     def make(self, task: Task) -> Made:
-        from stokestui.residuals import fit
-        from stokestui.synchrotron.rays import ray_test
         from stokestui.synchrotron.surrogate.training import held_out_errors, train
 
         table, fits = task.workspace.table(self.table), {}
@@ -48,8 +47,8 @@ class SurrogateItem(SurrogateSettings, Item):
         surrogate.save(task.folder)
         for name, errors in held_out_errors(surrogate, table, self).items():
             with suppress(InputError):  # a small table has too few held-out rows for a fit
-                fits[name] = fit(100 * errors) | {"unit": "%", "simulated": False}
+                fits[name] = residuals.fit(100 * errors) | {"unit": "%", "simulated": False}
         task.write_json("fit.json", fits)
         with suppress(InputError):  # only a known distribution has exact values to set against it
-            task.write_json("ray.json", ray_test(surrogate))
+            task.write_json("ray.json", synchrotron.ray_test(surrogate))
         return Made(simulated=False)

@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import model_validator
 
+from stokestui import synchrotron  # which loads each of its names on first use
 from stokestui.base.finding import find_tables
 from stokestui.settings.kinds import Names
 from stokestui.settings.synchrotron import Convention, TableSettings
@@ -48,14 +49,10 @@ class TableItem(TableSettings, Item):
         ]
 
     def make(self, task: Task) -> Made:
-        from stokestui.synchrotron import summarise
-
         if self.path:
             table = task.workspace.table(task.name)
         else:
-            from stokestui.synchrotron import make_table  # only this needs numba
-
-            table = make_table(
+            table = synchrotron.make_table(
                 output=task.folder,
                 checkpoint=task.checkpoint,
                 threads=task.threads,
@@ -63,7 +60,7 @@ class TableItem(TableSettings, Item):
                 spread=task.spread,
                 **self.part(TableSettings),
             )
-        task.write_json("table.json", summarise(table), end="")
+        task.write_json("table.json", synchrotron.summarise(table), end="")
         return Made(simulated=False)
 
     def worker(self, workspace: Outputs, device: str) -> Worker:
