@@ -92,9 +92,5 @@ def entries(
 def _latest_steps(jobs: Iterable[Job]) -> dict[str, Step]:
     """Each item's step. Running outranks queued, and both outrank whatever happened last."""
     rank = {"running": 2, "queued": 1}
-    latest: dict[str, Step] = {}
-    for job in jobs:
-        for name, step in job.steps.items():
-            if name not in latest or rank.get(step.state, 0) >= rank.get(latest[name].state, 0):
-                latest[name] = step
-    return latest
+    steps = (named for job in jobs for named in job.steps.items())
+    return dict(sorted(steps, key=lambda named: rank.get(named[1].state, 0)))

@@ -67,12 +67,7 @@ class Config(_Sections):
                 Described(name=name, instrument=instrument, lines=self.lines).usual_lines()
             except InputError as error:
                 raise ValueError(f"instruments.{name}.lines: {error}") from None
-        try:
-            self._graph().prepare()
-        except CycleError as error:
-            cycle = " needs ".join(reversed(error.args[1]))
-            raise ValueError(f"the steps form a cycle: {cycle}") from None
-        for name in self.series:
+        for name in self.series:  # whose order is refused if it has a cycle
             if isinstance(item := self.items[name], ResultItem) and item.path:
                 raise ValueError(f"results.{name}: maps from a `path` cannot belong to a series")
         return self
@@ -85,7 +80,12 @@ class Config(_Sections):
     @cached_property
     def order(self) -> list[str]:
         """Every name, each after all that it needs."""
-        return list(self._graph().static_order())
+        needs = {name: [need.name for need in item.needs()] for name, item in self.items.items()}
+        try:
+            return list(TopologicalSorter(needs).static_order())
+        except CycleError as error:
+            cycle = " needs ".join(reversed(error.args[1]))
+            raise ValueError(f"the steps form a cycle: {cycle}") from None
 
     @cached_property
     def series(self) -> list[str]:
@@ -115,11 +115,6 @@ class Config(_Sections):
 
     def _entries(self) -> Iterator[tuple[str, Item]]:
         return (entry for kind in KINDS for entry in getattr(self, kind.section).items())
-
-    def _graph(self) -> TopologicalSorter[str]:
-        return TopologicalSorter(
-            {n: [need.name for need in i.needs()] for n, i in self.items.items()}
-        )
 
     def _check_names(self) -> None:
         """A name is a folder under outputs/, also on file systems that ignore case."""

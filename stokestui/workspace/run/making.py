@@ -10,7 +10,7 @@ from pathlib import Path
 from stokestui.base.errors import InputError
 from stokestui.base.files import Stamp, stamp_of, stamps_of, write_toml, writing_to
 from stokestui.base.parallel import Progress
-from stokestui.base.version import __version__
+from stokestui.base.version import PROGRAM, __version__
 from stokestui.workspace.plan import State, Survey
 from stokestui.workspace.records import RECORD, Recipe, Record, digest_of
 from stokestui.workspace.run.cluster import Order, spread
@@ -37,14 +37,26 @@ def make_item(
         stamps = _stamps(workspace.root, read)
         # A killed step never checked its inputs, so the next one does that by this label.
         stage.prepare(f"{__version__} {recipe.digest} {digest_of({'stamps': stamps})}")
-        task = _task(workspace, name, stage, recipe, resources, progress)
+        order = Order(workspace.root, name, recipe.digest, resources.device)
+        address = resources.scheduler
+        task = Task(
+            workspace=workspace.quiet(),
+            name=name,
+            instrument=workspace.config.instrument_of(item, workspace.root),
+            folder=stage.new,
+            checkpoint=stage.checkpoint,
+            threads=resources.threads,
+            device=resources.device,
+            progress=progress,
+            spread=partial(spread, workspace, order, address, progress) if address else None,
+        )
         try:
             outcome = item.make(task)
         finally:  # a changed input is also the likeliest cause of a failure, and spoils the rest
             _check_unchanged(workspace, name, stage, recipe, read, stamps)
         files = stage.files()
         record = Record(
-            program=f"stokestui {__version__}",
+            program=PROGRAM,
             host=socket.gethostname(),
             started=started,
             finished=datetime.now(UTC),
@@ -61,31 +73,6 @@ def make_item(
             workspace.fingerprints.moved(file, stage.published / file.name)
         workspace.fingerprints.save()
     return True
-
-
-def _task(
-    workspace: Store,
-    name: str,
-    stage: Stage,
-    recipe: Recipe,
-    resources: Resources,
-    progress: Progress,
-) -> Task:
-    order, address = (
-        Order(workspace.root, name, recipe.digest, resources.device),
-        resources.scheduler,
-    )
-    return Task(
-        workspace=workspace.quiet(),
-        name=name,
-        instrument=workspace.config.instrument_of(workspace.item(name), workspace.root),
-        folder=stage.new,
-        checkpoint=stage.checkpoint,
-        threads=resources.threads,
-        device=resources.device,
-        progress=progress,
-        spread=partial(spread, workspace, order, address, progress) if address else None,
-    )
 
 
 def _sources(workspace: Store, survey: Survey, name: str) -> tuple[list[Path], list[Path]]:
