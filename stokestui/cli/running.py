@@ -180,8 +180,8 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
     else:
         tell(f"{name}: made in {duration(step.seconds)} {step.note}".rstrip())
         if workspace.item(name).summarised and not quietly:
-            from stokestui.views.opening import output_summary
+            from stokestui.views.opening import whole_view
 
             record = workspace.status(name)[name].record
             title = f"{name} (simulated data)" if record and record.simulated else name
-            show("", title, output_summary(workspace.quiet(), name, brief=True), "")
+            show("", title, whole_view(workspace.quiet(), name).summary(short=True), "")

@@ -33,17 +33,17 @@ def status(
 @app.command("show")
 def show_item(words: FolderAndName, as_json: options.Json = False) -> None:
     """Show an item's state and what it holds."""
-    from stokestui.views.opening import output_json, output_summary
+    from stokestui.views.opening import whole_view
 
     workspace, name = _item(words)
     if as_json:
-        show_json(output_json(workspace, name))
+        show_json(whole_view(workspace, name).content)
         _tell_if_stale(workspace, name)
         return
     current = workspace.status(name)[name]
     show(entry_facts(entries(workspace, {name: current}, Board(workspace).jobs())[name]))
-    if current.record and current.record.recipe.section == current.section:
-        show("", output_summary(workspace, name))
+    if current.record:
+        show("", whole_view(workspace, name).summary())
 
 
 @app.command()

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from stokestui.base.errors import InputError, describe
+from stokestui.base.files import stamps_of
 from stokestui.base.finding import WORKSPACE_FILE
 from stokestui.jobs import Board, Entry, Job, entries
 from stokestui.workspace import Status, Workspace
@@ -63,7 +64,7 @@ class Watcher:
         self._wake.set()
 
     def _read_file(self) -> None:
-        if (seen := _signature(self._root / WORKSPACE_FILE)) == self._file_seen:
+        if (seen := stamps_of([self._root / WORKSPACE_FILE])) == self._file_seen:
             return
         self._file_seen, self._next_survey = seen, 0
         try:
@@ -87,7 +88,7 @@ class Watcher:
             )
             for job in jobs
         ]
-        seen = _signature(workspace.outputs), states
+        seen = stamps_of([workspace.outputs]), states
         if seen != self._outputs_seen or time.monotonic() > self._next_survey:
             started = time.thread_time()
             try:
@@ -98,11 +99,3 @@ class Watcher:
             self._outputs_seen, self._next_survey = seen, time.monotonic() + pause
         if (statuses, jobs) != (self.snapshot.statuses, self.snapshot.jobs):
             self.snapshot = replace(self.snapshot, statuses=statuses, jobs=jobs)
-
-
-def _signature(path: Path) -> tuple[int, int, int] | None:
-    try:
-        stat = path.stat()
-    except OSError:
-        return None
-    return stat.st_ino, stat.st_size, stat.st_mtime_ns

@@ -1,7 +1,5 @@
 """The view of any item."""
 
-from rich.console import RenderableType
-
 from stokestui.base.errors import InputError
 from stokestui.views.page import Page
 from stokestui.views.sections.comparisons import ComparisonView
@@ -16,7 +14,6 @@ from stokestui.views.series import SeriesView
 from stokestui.views.text import plain
 from stokestui.views.view import View
 from stokestui.workspace import Workspace
-from stokestui.workspace.records import Json
 
 VIEWS: dict[str, type[View]] = {
     "observations": ObservationView,
@@ -41,25 +38,15 @@ def view_of(
     return VIEWS[workspace.item(name).section](workspace, name, live, earlier)
 
 
-def _whole(workspace: Workspace, name: str) -> View:
+def whole_view(workspace: Workspace, name: str) -> View:
     """The view of an item, or of a series as a whole."""
     return (SeriesView if name in workspace.config.series else view_of)(workspace, name)
-
-
-def brief_of(workspace: Workspace, name: str) -> Page:
-    return _whole(workspace, name).brief()
-
-
-def output_summary(workspace: Workspace, name: str, brief: bool = False) -> RenderableType:
-    return _whole(workspace, name).summary(short=brief)
-
-
-def output_json(workspace: Workspace, name: str) -> Json:
-    return _whole(workspace, name).content
 
 
 def report_of(workspace: Workspace, name: str) -> Page:
     """An item's report. That of a series is its brief, and the report of its last scan."""
     view = view_of(workspace, name)
-    heading = [] if view.name == name else [*brief_of(workspace, name), [plain(view.name)]]
+    heading = (
+        [] if view.name == name else [*whole_view(workspace, name).brief(), [plain(view.name)]]
+    )
     return [*heading, *view.report()]

@@ -61,7 +61,7 @@ def report(
         )
     for index, (name, status) in enumerate(statuses.items()):
         page: list[Row] = [[entry_facts(current[name])]]
-        if (record := status.record) and record.recipe.section == status.section:
+        if record := status.record:
             try:
                 page += report_of(workspace, name)
             except InputError as error:

@@ -1,6 +1,6 @@
 """The pages of one item."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -14,11 +14,9 @@ from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
 from stokestui.views.states import state_text
 from stokestui.views.text import plain
+from stokestui.views.view import View
 from stokestui.workspace import Workspace
 from stokestui.workspace.schema import SECTIONS
-
-if TYPE_CHECKING:
-    from stokestui.views.view import View
 
 
 class DetailScreen(FullScreen):
@@ -105,8 +103,8 @@ class DetailScreen(FullScreen):
             self.load("view", lambda: self._open(workspace, live, earlier), self.loaded)
 
     def _open(
-        self, workspace: Workspace, live: bool, earlier: "View | None"
-    ) -> tuple["View", str, dict[str, Page]]:
+        self, workspace: Workspace, live: bool, earlier: View | None
+    ) -> tuple[View, str, dict[str, Page]]:
         from stokestui.views.opening import view_of  # NumPy and astropy are behind it
 
         self._scans = workspace.scans(self.item) if self.item in workspace.config.series else []
@@ -114,7 +112,7 @@ class DetailScreen(FullScreen):
         choice = self.choice if self.choice in view.choices else view.choices[0]
         return view, choice, view.pages(choice)
 
-    def loaded(self, result: "tuple[View, str, dict[str, Page]] | Failure") -> None:
+    def loaded(self, result: tuple[View, str, dict[str, Page]] | Failure) -> None:
         if isinstance(result, Failure):
             self.view, self.pages = None, {"": result}
         else:

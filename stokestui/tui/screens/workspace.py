@@ -23,6 +23,7 @@ from stokestui.views.page import Page, Row
 from stokestui.views.states import entry_facts, entry_table, settings_facts
 from stokestui.views.text import plain
 from stokestui.workspace import Workspace
+from stokestui.workspace.edit.editing import written_settings
 from stokestui.workspace.edit.proposals import Proposal, after, in_folder
 
 DESCRIPTIONS = ("instruments", "lines")  # sections that make nothing
@@ -114,8 +115,8 @@ class WorkspaceScreen(FullScreen):
             page += [
                 [entry_facts(entry)],
                 [settings_facts(getattr(snapshot.workspace.config, entry.section)[entry.name])],
+                *self._summary_of(snapshot.workspace, entry),
             ]
-            page += self._summary_of(snapshot.workspace, entry)
         elif not snapshot.error:
             page.append(
                 [
@@ -136,9 +137,9 @@ class WorkspaceScreen(FullScreen):
             return self._summary[1]
 
         def read() -> Page:
-            from stokestui.views.opening import brief_of  # NumPy and astropy are behind it
+            from stokestui.views.opening import whole_view  # NumPy and astropy are behind it
 
-            return brief_of(workspace, entry.name)
+            return whole_view(workspace, entry.name).brief()
 
         def keep(page: Page) -> None:
             self._summary = version, page
@@ -216,8 +217,6 @@ class WorkspaceScreen(FullScreen):
         """Open the selected item in a form, to change the `existing` one or to add a copy."""
 
         def read(entry: Entry) -> tuple[str, str, Mapping[str, object], bool]:
-            from stokestui.workspace.edit.editing import written_settings  # tomlkit is slow to load
-
             settings = written_settings(Workspace(self.app.root).file, entry.section, entry.name)
             return (
                 entry.section,

@@ -7,13 +7,12 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from stokestui.plots import residuals as plots
+from stokestui.plots.residuals import Fit
 from stokestui.residuals.verdict import LAW_NAMES, KsTest, outcome
 from stokestui.views.page import Page, Row, stacked
 from stokestui.views.text import Shown, facts, figure, fixed, plain, table
 from stokestui.views.view import View
-from stokestui.workspace.records import Json
 
-Fit = Json  # of one series in fit.json
 _COLOURS = {"fits": "green", "rejected": "red", "no verdict": "yellow"}
 
 

@@ -71,10 +71,12 @@ class ResultView(MapView):
 
 
 def maps_summary(maps: "Maps") -> Group:
-    rows = []
-    for name in SUMMARISED:
-        if name in maps and (values := _sample(maps, name)).size:
-            rows.append((name, shown_unit(name), *map(figure, np.percentile(values, [1, 50, 99]))))
+    samples = {name: _sample(maps, name) for name in SUMMARISED if name in maps}
+    rows = (
+        (name, shown_unit(name), *map(figure, np.percentile(values, [1, 50, 99])))
+        for name, values in samples.items()
+        if values.size
+    )
     origin = ", simulated" if maps.simulated else ""
     notes = [f"{maps.shape[0]} rows × {maps.shape[1]} columns{origin}"]
     notes += [*_calibration_notes(maps.cards), *_flag_notes(maps)]
