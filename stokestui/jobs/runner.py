@@ -49,15 +49,17 @@ class Runner:
         self._report()  # in case the last one found no room
 
     def _attempt(self, name: str, step: Step) -> None:
+        def check() -> None:
+            if name in self._cancelled:
+                raise Cancelled
+
         def progress(done: int, total: int) -> None:
-            self._check(name)
+            check()
             step.advance(done, total)
 
         try:
             # A step uses every core, so the jobs of a host take turns.
-            with locked(
-                self._folder.path.parent / f"turn-{self._job.host}", lambda: self._check(name)
-            ):
+            with locked(self._folder.path.parent / f"turn-{self._job.host}", check):
                 with suppress(InputError):  # edits made while it waited count, unless they broke it
                     self._workspace = Workspace(self._workspace.root)
                 if self._is_pointless(name):
@@ -70,10 +72,6 @@ class Runner:
             self._settle(name, "made" if made else "up to date")
         except (Cancelled, Exception) as error:
             self._end(name, error)
-
-    def _check(self, *names: str) -> None:
-        if self._cancelled.intersection(names):
-            raise Cancelled
 
     def _end(self, name: str, error: BaseException) -> None:
         step = self._job.steps[name]
@@ -99,6 +97,10 @@ class Runner:
         return f"on {device.name}" if (device := item.processor(resources.device)) else ""
 
     def _follow_arrivals(self, names: list[str]) -> None:
+        def check(*_: int) -> None:
+            if self._cancelled.intersection(names):
+                raise Cancelled
+
         steps, settle, failed = self._job.steps, self._job.settle or 0, set[str]()
         try:
             if any(
@@ -109,9 +111,7 @@ class Runner:
                 steps[name].watching = True
                 steps[name].note = f"watching {self._place_of(name)}".strip()
                 self._settle(name, "running")
-            for event in watch(
-                self._workspace, names, settle, self._job.resources, lambda *_: self._check(*names)
-            ):
+            for event in watch(self._workspace, names, settle, self._job.resources, check):
                 self._log(event.name, f"failed: {event.error}" if event.error else "made")
                 failed = failed | {event.name} if event.error else failed - {event.name}
                 step = steps[name := event.name.partition("/")[0]]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, Literal, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -25,24 +25,16 @@ _WAYS = {"up": (1, 0), "down": (-1, 0), "left": (0, -1), "right": (0, 1)}
 class MapScreen(DetailScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         *(
-            Binding(
-                key,
-                f"steer('move', {y}, {x})",
-                show=False,
-                priority=True,
-                tooltip="Move the cursor",
-            )
-            for key, (y, x) in (_WAYS | {"k": (1, 0), "j": (-1, 0)}).items()
+            Binding(key, f"move{way}", show=False, priority=True, tooltip="Move the cursor")
+            for key, way in (_WAYS | {"k": (1, 0), "j": (-1, 0)}).items()
         ),
         *(
-            Binding(
-                f"shift+{key}", f"steer('pan', {y}, {x})", show=False, priority=True, tooltip="Pan"
-            )
-            for key, (y, x) in _WAYS.items()
+            Binding(f"shift+{key}", f"pan{way}", show=False, priority=True, tooltip="Pan")
+            for key, way in _WAYS.items()
         ),
-        Binding("plus,equals_sign", "steer('magnify', 2)", "Zoom", tooltip="Zoom in"),
-        Binding("minus", "steer('magnify', 0.5)", show=False, tooltip="Zoom out"),
-        Binding("0", "steer('magnify', 0)", show=False, tooltip="Show the whole map"),
+        Binding("plus,equals_sign", "zoom(2)", "Zoom", tooltip="Zoom in"),
+        Binding("minus", "zoom(0.5)", show=False, tooltip="Zoom out"),
+        Binding("0", "zoom(0)", show=False, tooltip="Show the whole map"),
     ]
 
     def __init__(self, name: str) -> None:
@@ -62,7 +54,7 @@ class MapScreen(DetailScreen):
         return cast("Image", self.pages["Map"][0][0]) if self.title_of_page == "Map" else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "steer":
+        if action in ("move", "pan", "zoom"):
             return bool(self._image)
         return super().check_action(action, parameters)
 
@@ -103,8 +95,17 @@ class MapScreen(DetailScreen):
             (*words, "--pixel", f"{x},{y}"),
         )
 
-    def action_steer(self, motion: Literal["move", "pan", "magnify"], *by: float) -> None:
-        """Call that method of the viewport."""
+    def action_move(self, down_up: int, left_right: int) -> None:
         if self.viewport:
-            getattr(self.viewport, motion)(*by)
+            self.viewport.move(down_up, left_right)
+            self._show_map()
+
+    def action_pan(self, down_up: int, left_right: int) -> None:
+        if self.viewport:
+            self.viewport.pan(down_up, left_right)
+            self._show_map()
+
+    def action_zoom(self, factor: float) -> None:
+        if self.viewport:
+            self.viewport.magnify(factor)
             self._show_map()
