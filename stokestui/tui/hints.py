@@ -47,7 +47,7 @@ HINTS = {
     "validation": "The share held out",
     "result": "The name of a result",
     "reference": "The result to score it against, or a simulated observation",
-    "azimuth": "circular, or linear as in the paper",
+    "azimuth": "circular, or linear as in Liu et al. (2020)",
     "agreement_gauss": "A pixel agrees if it is closer than this",
     "agreement_degrees": "An angle agrees if it is closer than this",
     "outlier_gauss": "An outlier differs by this much from most of its neighbours",

@@ -152,10 +152,13 @@ def ks_table(fit: Fit) -> Table:
 
 
 def estimates_table(fit: Fit) -> Table:
-    estimates = {"likelihood": fit["likelihood"], "moments (paper)": fit["moments"]}
+    estimates = {"likelihood": fit["likelihood"], "moments (Khokhlov)": fit["moments"]}
     for windows in fit["windows"]:
         size = f"{windows['count']} windows of {windows['size']:.3g} {windows['unit']}"
-        estimates |= {f"{size} ({form})": windows[form] for form in ("paper", "corrected")}
+        estimates |= {
+            f"{size} (Khokhlov)": windows["paper"],
+            f"{size} (corrected)": windows["corrected"],
+        }
     rows = (
         (name, figure(found["sigma"]), fixed(found["s"], 3)) if found else (name, "too few", "-")
         for name, found in estimates.items()

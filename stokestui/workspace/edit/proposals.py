@@ -18,7 +18,7 @@ from stokestui.base.finding import (
 )
 from stokestui.base.validation import Keys
 from stokestui.workspace.sections import KINDS
-from stokestui.workspace.sections.base import Basis, Offer
+from stokestui.workspace.sections.base import Offer, OfferBasis
 from stokestui.workspace.store import Store
 
 MAX_FILES, MAX_PROPOSALS = 20_000, 8
@@ -79,7 +79,7 @@ def _name_for(path: Path) -> str:
 
 def after(workspace: Store | None, name: str | None) -> tuple[list[Proposal], int]:
     """A proposal for each section, built on the named item, and the index of the likeliest."""
-    basis = Basis(workspace.config.items if workspace else {}, name)
+    basis = OfferBasis(workspace.config.items if workspace else {}, name)
     offers = {kind.section: kind.offer(basis) for kind in KINDS} | {
         "instruments": Offer("An instrument: its lines, PSF and calibration", "instrument", {}),
         "lines": Offer("A spectral line", "line", {}),

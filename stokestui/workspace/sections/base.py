@@ -44,7 +44,7 @@ class TypedKeys(NamedTuple):
     files: tuple[str, ...] = ()  # a path, where the value is text
 
 
-class Basis(NamedTuple):
+class OfferBasis(NamedTuple):
     """What a new item would be built on: the items of a workspace, and the selected one."""
 
     items: Mapping[str, "Item"]
@@ -117,7 +117,7 @@ class Item(Model):
 
     @classmethod
     @abstractmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         """The new item of this section that someone is likely to want."""
 
     @abstractmethod

@@ -3,11 +3,11 @@
 from stokestui.settings import CompareSettings
 from stokestui.workspace.sections.base import (
     WITH_MAPS,
-    Basis,
     Item,
     Made,
     Need,
     Offer,
+    OfferBasis,
     Task,
     TypedKeys,
 )
@@ -24,7 +24,7 @@ class ComparisonItem(CompareSettings, Item):
     reference: str
 
     @classmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         result = basis.latest("results")
         observed = {n: i.observation for n, i in basis.items.items() if isinstance(i, ResultItem)}
         others = (n for n in observed if result and n != result and observed[n] == observed[result])

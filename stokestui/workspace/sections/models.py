@@ -9,11 +9,11 @@ from stokestui.settings import EnsembleSettings, TrainSettings
 from stokestui.settings.kinds import Names
 from stokestui.workspace.sections.base import (
     WITH_MAPS,
-    Basis,
     Item,
     Made,
     Need,
     Offer,
+    OfferBasis,
     Task,
     TypedKeys,
 )
@@ -40,7 +40,7 @@ class ModelItem(TrainSettings, Item):
         return self
 
     @classmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         settings = {"train": basis.latest("results")}
         return Offer("A model: a network trained on results", "net", settings, then="results")
 

@@ -10,11 +10,11 @@ from stokestui.settings.files import expanded
 from stokestui.settings.kinds import Names
 from stokestui.workspace.sections.base import (
     WITH_MAPS,
-    Basis,
     Item,
     Made,
     Need,
     Offer,
+    OfferBasis,
     Task,
     TypedKeys,
 )
@@ -49,7 +49,7 @@ class ObservationItem(ReadSettings, Item):
         return self
 
     @classmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         return Offer("An observation: Stokes spectra", "scan", {}, then="results")
 
     def cannot_meet(self, need: Need) -> str | None:

@@ -8,11 +8,11 @@ from stokestui.base.finding import find_files
 from stokestui.settings import ResidualSettings, SatelliteSettings
 from stokestui.settings.kinds import Names
 from stokestui.workspace.sections.base import (
-    Basis,
     Item,
     Made,
     Need,
     Offer,
+    OfferBasis,
     Task,
     TypedKeys,
     named_after_sections,
@@ -52,7 +52,7 @@ class ResidualItem(ResidualSettings, Item):
         return self
 
     @classmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         settings = {"comparison": basis.latest("comparisons")}
         return Offer("Residuals: mixture fits and KS tests", "errors", settings)
 

@@ -10,11 +10,11 @@ from stokestui.base.finding import find_files
 from stokestui.kernels import devices
 from stokestui.settings import InvertSettings
 from stokestui.workspace.sections.base import (
-    Basis,
     Item,
     Made,
     Need,
     Offer,
+    OfferBasis,
     Outputs,
     Task,
     TypedKeys,
@@ -48,7 +48,7 @@ class ResultItem(InvertSettings, Item):
         return self
 
     @classmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         observation = basis.latest("observations")
         model = basis.selected if basis.selected == basis.latest("models") else None
         selected = basis.items.get(basis.selected or "")

@@ -10,11 +10,11 @@ from stokestui.settings import StudySettings
 from stokestui.settings.kinds import Names
 from stokestui.workspace.sections.base import (
     WITH_MAPS,
-    Basis,
     Item,
     Made,
     Need,
     Offer,
+    OfferBasis,
     Outputs,
     Sources,
     Task,
@@ -42,7 +42,7 @@ class StudyItem(StudySettings, Item):
         return self
 
     @classmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         result = basis.latest("results")
         settings = {"train": {"first": [result]} if result else None}
         return Offer("A study: cross-validation or transfer", "folds", settings)

@@ -6,11 +6,11 @@ from stokestui import residuals, synchrotron  # which load each of their names o
 from stokestui.base.errors import InputError
 from stokestui.settings.synchrotron import SurrogateSettings
 from stokestui.workspace.sections.base import (
-    Basis,
     Item,
     Made,
     Need,
     Offer,
+    OfferBasis,
     Task,
     TypedKeys,
     named_after_sections,
@@ -27,7 +27,7 @@ class SurrogateItem(SurrogateSettings, Item):
     table: str
 
     @classmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         settings = {"table": basis.latest("tables")}
         return Offer("A surrogate: a network trained on a table", "surrogate", settings)
 

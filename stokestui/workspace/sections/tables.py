@@ -11,10 +11,10 @@ from stokestui.base.finding import find_tables
 from stokestui.settings.kinds import Names
 from stokestui.settings.synchrotron import Convention, TableSettings
 from stokestui.workspace.sections.base import (
-    Basis,
     Item,
     Made,
     Offer,
+    OfferBasis,
     Outputs,
     Task,
     Worker,
@@ -38,7 +38,7 @@ class TableItem(TableSettings, Item):
         return self
 
     @classmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         return Offer("A table of synchrotron coefficients", "table", {}, then="surrogates")
 
     def inputs(self, root: Path) -> list[Path]:
