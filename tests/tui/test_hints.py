@@ -31,7 +31,7 @@ WORD = r"[a-z-]+"
 
 def values_in(text):
     """Examples, a list of choices, and the words that begin a clause on what they do."""
-    text = re.sub(r" \(the default\)| as in the paper|,(?= or linear)", "", text)
+    text = re.sub(r" \(the default\)| as in Liu .*|,(?= or linear)", "", text)
     yield from re.findall(r"[Ss]uch as: (.*?)(?:\. [A-Z]|$)", text)
     yield from re.findall(r"just (\{\})", text)
     yield from re.findall(r"\b(true|false)\b(?<!= true)", text)

@@ -35,13 +35,15 @@ def by_link(cube, twin):
         cube.symlink_to(cube.rename(cube.with_name("first.fits")))
         return
     target = twin if cube.resolve() != twin else cube.with_name("first.fits")
-    cube.unlink()
-    cube.symlink_to(target)
+    link = cube.with_name("link")
+    link.symlink_to(target)
+    link.replace(cube)  # in one step, since a thread of the fit may be opening it
 
 
 def by_rename(cube, twin):
-    aside = cube.rename(cube.with_name("aside"))
-    twin.rename(cube)
+    aside = cube.with_name("aside")
+    aside.hardlink_to(cube)
+    twin.replace(cube)
     aside.rename(twin)
 
 
