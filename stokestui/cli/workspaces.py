@@ -7,8 +7,7 @@ from typer import Argument, Option, Typer
 
 from stokestui.base.errors import InputError, suggestion
 from stokestui.cli import options
-from stokestui.cli.output import show, show_entries, show_json, tell
-from stokestui.cli.progress import watching
+from stokestui.cli.output import show, show_entries, show_json, tell, watching
 from stokestui.jobs import Board, entries
 from stokestui.views.states import entry_facts
 from stokestui.workspace import Workspace
@@ -34,17 +33,17 @@ def status(
 @app.command("show")
 def show_item(words: FolderAndName, as_json: options.Json = False) -> None:
     """Show an item's state and what it holds."""
-    from stokestui.views.opening import output_json, output_summary
+    from stokestui.views.opening import whole_view
 
     workspace, name = _item(words)
     if as_json:
-        show_json(output_json(workspace, name))
+        show_json(whole_view(workspace, name).content)
         _tell_if_stale(workspace, name)
         return
     current = workspace.status(name)[name]
     show(entry_facts(entries(workspace, {name: current}, Board(workspace).jobs())[name]))
-    if current.record and current.record.recipe.section == current.section:
-        show("", output_summary(workspace, name))
+    if current.record:
+        show("", whole_view(workspace, name).summary())
 
 
 @app.command()

@@ -7,13 +7,12 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from stokestui.plots import residuals as plots
+from stokestui.plots.residuals import Fit
 from stokestui.residuals.verdict import LAW_NAMES, KsTest, outcome
 from stokestui.views.page import Page, Row, stacked
 from stokestui.views.text import Shown, facts, figure, fixed, plain, table
 from stokestui.views.view import View
-from stokestui.workspace.records import Json
 
-Fit = Json  # of one series in fit.json
 _COLOURS = {"fits": "green", "rejected": "red", "no verdict": "yellow"}
 
 
@@ -153,10 +152,13 @@ def ks_table(fit: Fit) -> Table:
 
 
 def estimates_table(fit: Fit) -> Table:
-    estimates = {"likelihood": fit["likelihood"], "moments (paper)": fit["moments"]}
+    estimates = {"likelihood": fit["likelihood"], "moments (Khokhlov)": fit["moments"]}
     for windows in fit["windows"]:
         size = f"{windows['count']} windows of {windows['size']:.3g} {windows['unit']}"
-        estimates |= {f"{size} ({form})": windows[form] for form in ("paper", "corrected")}
+        estimates |= {
+            f"{size} (Khokhlov)": windows["paper"],
+            f"{size} (corrected)": windows["corrected"],
+        }
     rows = (
         (name, figure(found["sigma"]), fixed(found["s"], 3)) if found else (name, "too few", "-")
         for name, found in estimates.items()

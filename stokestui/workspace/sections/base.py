@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 from stokestui.base.files import write_text
 from stokestui.base.finding import companions, find_files
 from stokestui.base.parallel import Progress, Spread
-from stokestui.base.validation import Model
+from stokestui.base.validation import Keys, Model
 from stokestui.kernels.devices import Device
 from stokestui.settings.instruments import Described
-from stokestui.workspace.records import Json, Keys
+from stokestui.workspace.records import Json
 
 if TYPE_CHECKING:
     from stokestui.data.maps import Maps
@@ -44,7 +44,7 @@ class TypedKeys(NamedTuple):
     files: tuple[str, ...] = ()  # a path, where the value is text
 
 
-class Basis(NamedTuple):
+class OfferBasis(NamedTuple):
     """What a new item would be built on: the items of a workspace, and the selected one."""
 
     items: Mapping[str, "Item"]
@@ -117,7 +117,7 @@ class Item(Model):
 
     @classmethod
     @abstractmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         """The new item of this section that someone is likely to want."""
 
     @abstractmethod

@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field, model_validator
 
+from stokestui.base.validation import Keys
 from stokestui.settings import ReadSettings, SimulateSettings
 from stokestui.settings.files import expanded
 from stokestui.settings.kinds import Names
-from stokestui.workspace.records import Keys
 from stokestui.workspace.sections.base import (
     WITH_MAPS,
-    Basis,
     Item,
     Made,
     Need,
     Offer,
+    OfferBasis,
     Task,
     TypedKeys,
 )
@@ -49,7 +49,7 @@ class ObservationItem(ReadSettings, Item):
         return self
 
     @classmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         return Offer("An observation: Stokes spectra", "scan", {}, then="results")
 
     def cannot_meet(self, need: Need) -> str | None:

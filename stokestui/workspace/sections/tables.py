@@ -6,14 +6,15 @@ from typing import Self
 
 from pydantic import model_validator
 
+from stokestui import synchrotron  # which loads each of its names on first use
 from stokestui.base.finding import find_tables
 from stokestui.settings.kinds import Names
 from stokestui.settings.synchrotron import Convention, TableSettings
 from stokestui.workspace.sections.base import (
-    Basis,
     Item,
     Made,
     Offer,
+    OfferBasis,
     Outputs,
     Task,
     Worker,
@@ -37,7 +38,7 @@ class TableItem(TableSettings, Item):
         return self
 
     @classmethod
-    def offer(cls, basis: Basis) -> Offer:
+    def offer(cls, basis: OfferBasis) -> Offer:
         return Offer("A table of synchrotron coefficients", "table", {}, then="surrogates")
 
     def inputs(self, root: Path) -> list[Path]:
@@ -48,14 +49,10 @@ class TableItem(TableSettings, Item):
         ]
 
     def make(self, task: Task) -> Made:
-        from stokestui.synchrotron import summarise
-
         if self.path:
             table = task.workspace.table(task.name)
         else:
-            from stokestui.synchrotron import make_table  # only this needs numba
-
-            table = make_table(
+            table = synchrotron.make_table(
                 output=task.folder,
                 checkpoint=task.checkpoint,
                 threads=task.threads,
@@ -63,7 +60,7 @@ class TableItem(TableSettings, Item):
                 spread=task.spread,
                 **self.part(TableSettings),
             )
-        task.write_json("table.json", summarise(table), end="")
+        task.write_json("table.json", synchrotron.summarise(table), end="")
         return Made(simulated=False)
 
     def worker(self, workspace: Outputs, device: str) -> Worker:
