@@ -72,6 +72,8 @@ def companions(files: Sequence[Path]) -> list[Path]:
             found += wavelength_files(path)
         elif has_ending(path, ASDF):
             found += filter(is_fits, path.parent.iterdir())
+        elif "_phi-" in path.name:  # its header may name a cavity map
+            found += filter(is_fits, path.parent.glob("*[Cc]av*"))
         else:
             found += filter(Path.exists, hmi_product(path).values())
     return sorted(set(found) - set(files))

@@ -16,7 +16,7 @@ from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike, creating
 from stokestui.plots.chart import Chart
 from stokestui.plots.colours import colours
-from stokestui.plots.image import Density, Raster
+from stokestui.plots.image import Density, MapImage
 from stokestui.plots.residuals import Fit, panels
 
 _COLOURS = {"magenta": "purple", "yellow": "orange", "": "gray"}
@@ -47,7 +47,7 @@ def figure_of(rows: Sequence[Sequence[Any]], titles: Sequence[str]) -> Figure:
     return figure
 
 
-def draw_image(axes: Axes, image: Raster) -> None:
+def draw_image(axes: Axes, image: MapImage) -> None:
     (rows, columns), (low, high) = image.values.shape, image.limits
     shown = axes.imshow(
         image.values,

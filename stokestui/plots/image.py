@@ -69,7 +69,7 @@ class Viewport:
 
 
 @dataclass
-class Raster:
+class MapImage:
     values: np.ndarray
     title: str
     unit: str
@@ -168,22 +168,26 @@ def _short(value: float) -> str:
 _SIGNED = ("BX", "BZ", "BX_RESOLVED", "BY_RESOLVED", *HELIOGRAPHIC, "VLOS", "CIRCULAR")
 
 
-def map_image(name: str, values: np.ndarray, title: str, unit: str, signed: bool = False) -> Raster:
+def map_image(
+    name: str, values: np.ndarray, title: str, unit: str, signed: bool = False
+) -> MapImage:
     """A map on the scale that suits its quantity. `signed` centres any of them on zero."""
     sample = values.ravel()[:: 1 + values.size // 50_000]
     sample = sample[np.isfinite(sample)]
     low, high = np.percentile(sample, [0.2, 99.8]).tolist() if sample.size else (0, 1)
     if signed or name.removeprefix("FLUX_") in _SIGNED:
         reach = max(-low, high) or 1
-        return Raster(values, title, unit, "diverging", (-reach, reach))
+        return MapImage(values, title, unit, "diverging", (-reach, reach))
     if name == "AZIMUTH_RESOLVED":
-        return Raster(values, title, unit, "cyclic", (0, 360))
+        return MapImage(values, title, unit, "cyclic", (0, 360))
     if name in ("AZIMUTH", "INCLINATION"):
-        return Raster(values, title, unit, "cyclic" if name == "AZIMUTH" else "diverging", (0, 180))
+        return MapImage(
+            values, title, unit, "cyclic" if name == "AZIMUTH" else "diverging", (0, 180)
+        )
     if name == "FLAGS":
         low, high = 0, int(sample.max(initial=1))
     palette = "grey" if name == "CONTINUUM" else "sequential"
-    return Raster(values, title, unit, palette, (low, high if high > low else low + 1))
+    return MapImage(values, title, unit, palette, (low, high if high > low else low + 1))
 
 
 class Density:
@@ -211,7 +215,7 @@ class Density:
             self.BINS, -1
         )
 
-    def image(self, side: int) -> Raster:
+    def image(self, side: int) -> MapImage:
         """The counts, summed into so many bins a side, so that no outlier falls between dots."""
         starts = np.arange(side) * self.BINS // side
         counts = np.add.reduceat(np.add.reduceat(self._counts, starts, 0), starts, 1)
@@ -219,7 +223,7 @@ class Density:
             np.log10(np.where(counts > 0, counts, np.nan)),
             np.log10(max(counts.max(), 10)),
         )
-        return Raster(
+        return MapImage(
             density,
             self.title,
             "log10 pixels",

@@ -10,7 +10,7 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.data.quantities import Flag, fitted_names, flag_name, shown_unit
 from stokestui.plots.chart import Chart, Series
-from stokestui.plots.image import Raster, map_image
+from stokestui.plots.image import MapImage, map_image
 from stokestui.views.page import Page
 from stokestui.views.text import Sheet, plain, with_error
 from stokestui.views.view import View
@@ -64,7 +64,7 @@ class MapView(View):
     def title(self, choice: str) -> str:
         return f"{choice}, simulated" if self.maps.simulated else choice
 
-    def image(self, choice: str) -> Raster:
+    def image(self, choice: str) -> MapImage:
         values = self.maps[choice]
         if self.filled:
             rows, columns = self.filled

@@ -96,3 +96,16 @@ def test_the_cavity_map_is_subtracted(tmp_path, named):
     )
     maps = inverted(path, calibrate=named or {"cavity": str(cavity)})
     assert np.quantile(abs(maps["VLOS"] - TRUTH["VLOS"]), 0.9) < 0.03
+
+
+def test_a_cavity_map_that_the_header_names_is_an_input(tmp_path):
+    stokes = samples.noisy(TRUTH, writers.PHI_IN_AIR, [CATALOGUE["FeI-6173"]])
+    path = writers.write_phi(
+        tmp_path / "solo_L2_phi-hrt-stokes.fits", stokes, CAL_CAVM="Cavity.fits"
+    )
+    workspace = stokestui.Workspace.create(tmp_path)
+    workspace.add("observations", "scan", path=path.name)
+    for shift in 0.0, 0.01:  # a map arrives, and is then replaced
+        workspace.run()
+        fits.writeto(tmp_path / "Cavity.fits", np.full(stokes.shape[:2], shift), overwrite=True)
+        assert [status.state for status in workspace.status()] == ["stale"]

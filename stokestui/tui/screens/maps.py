@@ -16,7 +16,7 @@ from stokestui.views.page import Page
 from stokestui.views.text import plain
 
 if TYPE_CHECKING:
-    from stokestui.plots.image import Raster, Viewport
+    from stokestui.plots.image import MapImage, Viewport
     from stokestui.views.maps import MapView
 
 _WAYS = {"up": (1, 0), "down": (-1, 0), "left": (0, -1), "right": (0, 1)}
@@ -50,8 +50,8 @@ class MapScreen(DetailScreen):
             yield Picture(id="pixel")
 
     @property
-    def _image(self) -> "Raster | None":
-        return cast("Raster", self.pages["Map"][0][0]) if self.title_of_page == "Map" else None
+    def _image(self) -> "MapImage | None":
+        return cast("MapImage", self.pages["Map"][0][0]) if self.title_of_page == "Map" else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("move", "pan", "zoom"):
