@@ -21,10 +21,9 @@ LEAST_STRONG = 10  # pixels; fewer are only flagged
 MANY_STRONG = 300  # pixels, after which a misread frame is not fitted to its end
 TRIED, TILES = 64, 4  # pixels, and the tiles that they are taken from
 HOPELESS = 3  # times the most misfit that is usual; no patch of a real penumbra is at it
-ABOVE_NOISE = 1.5  # χ²
 MIRROR_STEPS = 3
-CLEAR_GAIN, CLEAR_SHARE = 16, 0.05  # in the sum of squares, and of it; unequal noise gives 1%
-CLEAR_LEAD = 0.5  # the share of pixels that clearly prefer a reading, less that of those against
+CLEAR_GAIN, CLEAR_SHARE = 8, 0.05  # in the sum of squares, and of it; unequal noise gives 1%
+CLEAR_LEAD = 0.35  # the share of pixels that clearly prefer a reading, less that of those against
 
 
 class Reading(NamedTuple):
@@ -82,7 +81,7 @@ def check_mirror(fitter: Fitter, spectra: Spectra, maps: Images) -> None:
     That leaves no more misfit than a real penumbra has, but the wrong azimuth or polarity. Only
     the magneto-optical effects tell it from the truth.
     """
-    pixels = np.flatnonzero(_is_strong(fitter.observation, maps) & (maps["CHI2"] > ABOVE_NOISE))
+    pixels = np.flatnonzero(_is_strong(fitter.observation, maps) & (maps["CHI2"] > 1))
     if pixels.size < LEAST_STRONG:
         return
     pixels = pixels[:: -(-pixels.size // WIDTH)]

@@ -142,3 +142,12 @@ def test_misread_real_slits_are_refused(shared, misread, message):
     observation = stokestui.from_array(stokes, real.wavelength, real.lines, instrument="hinode-sp")
     with pytest.raises(InputError, match=message):
         stokestui.invert(observation)
+
+
+def test_a_wrong_sign_of_v_is_named_where_it_leaves_little_misfit():
+    line = stokestui.Line(wavelength=5324.18, j=(4, 4), g=(1.5, 1.5))
+    grid, psf = {"start": 5323.88, "stop": 5324.48, "points": 21}, {"etalons": [[600, 0.92]]}
+    observation = stokestui.simulate("generic", [line], size=(48, 56), grid=grid, psf=psf)[0]
+    stokes = observation.stokes().transpose(2, 3, 0, 1) * np.array([[1], [1], [1], [-1]])
+    with pytest.raises(InputError, match="signs of U and V"):
+        stokestui.invert(stokestui.from_array(stokes, observation.wavelength, [line], psf=psf))

@@ -108,4 +108,4 @@ def test_a_cavity_map_that_the_header_names_is_an_input(tmp_path):
     for shift in 0.0, 0.01:  # a map arrives, and is then replaced
         workspace.run()
         fits.writeto(tmp_path / "Cavity.fits", np.full(stokes.shape[:2], shift), overwrite=True)
-        assert [status.state for status in workspace.status()] == ["stale"]
+        assert workspace.status()["scan"].state == "stale"
