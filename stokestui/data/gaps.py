@@ -24,7 +24,9 @@ class Detector(NamedTuple):
     def shows_line(self, stokes: np.ndarray) -> np.ndarray:
         """By pixel. The sky, a light leak or padding varies only by its noise."""
         room = self.noise**2 * (2 + 8 / np.sqrt(stokes.shape[1]))
-        return (stokes.var(axis=1) > room).any(axis=0) & (np.ptp(stokes[0], axis=0) > 0)
+        return (stokes.var(axis=1, dtype=float) > room).any(axis=0) & (
+            np.ptp(stokes[0], axis=0) > 0
+        )
 
 
 def mend(stokes: np.ndarray, detector: Detector) -> tuple[np.ndarray, np.ndarray | None]:

@@ -19,7 +19,7 @@ def detector_of(stokes: np.ndarray) -> Detector:
     # Saturation takes the noise out of I, but not out of the rest.
     ceiling = _ceiling(stokes[0]) if noise.max() > NOISELESS * profile.max() else np.inf
     noiseless = noise[0] < NOISELESS * profile.max() and ceiling == np.inf
-    return Detector(0, min(noise.max(), NOISIEST * profile.max()), ceiling, bool(noiseless))
+    return Detector(0, float(min(noise.max(), NOISIEST * profile.max())), ceiling, bool(noiseless))
 
 
 def _ceiling(intensity: np.ndarray) -> float:
@@ -36,7 +36,7 @@ def solar_pixels(stokes: np.ndarray, detector: Detector) -> np.ndarray:
 
 def unmeasured(stokes: np.ndarray, detector: Detector) -> np.ndarray:
     """Which of Q, U and V hold only a constant and a share of I, without even noise."""
-    centred = stokes - stokes.mean(axis=1, keepdims=True)
+    centred = stokes - stokes.mean(axis=1, dtype=float, keepdims=True)
     shared = np.einsum("swp,wp->sp", centred, centred[0])
     own = centred[1:] - (shared[1:] / shared[0])[:, None] * centred[0]
     scatter = own.std(axis=(1, 2))
