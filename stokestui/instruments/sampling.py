@@ -52,6 +52,8 @@ def sample_of(cube: Cube) -> tuple[np.ndarray, np.ndarray]:
             f"{cube.name}: no pixel has finite spectra with a positive Stokes I that shows a line"
         )
     stokes = _distinct(np.concatenate(parts, axis=2))
+    if not 1e-12 < brightest[0] < 1e12:  # float32 could not hold the sums of their squares
+        stokes = stokes.astype(float)
     return stokes, (lacking > usable / 2) | _stuck(stokes[0], cube.wavelength)
 
 

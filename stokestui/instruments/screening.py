@@ -10,16 +10,21 @@ NOISELESS = 1e-4  # of the continuum, in I; no instrument is so good
 NOISIEST = 0.01  # of the continuum; more is what a few pixels' own lines look like
 LEAST_TIES = 5  # values at the very top, for it to be a ceiling
 SILENT = 0.1  # of the noise
+ENOUGH = 500  # pixels, for what need be known only roughly
 
 
 def detector_of(stokes: np.ndarray) -> Detector:
-    lit = bright(stokes)
+    lit = bright(_thinned(stokes))
     profile = lit[0].mean(axis=1)
     noise = noise_of(lit, profile)
     # Saturation takes the noise out of I, but not out of the rest.
     ceiling = _ceiling(stokes[0]) if noise.max() > NOISELESS * profile.max() else np.inf
     noiseless = noise[0] < NOISELESS * profile.max() and ceiling == np.inf
     return Detector(0, float(min(noise.max(), NOISIEST * profile.max())), ceiling, bool(noiseless))
+
+
+def _thinned(stokes: np.ndarray) -> np.ndarray:
+    return stokes[..., :: 1 + stokes.shape[2] // ENOUGH]
 
 
 def _ceiling(intensity: np.ndarray) -> float:
@@ -36,9 +41,10 @@ def solar_pixels(stokes: np.ndarray, detector: Detector) -> np.ndarray:
 
 def unmeasured(stokes: np.ndarray, detector: Detector) -> np.ndarray:
     """Which of Q, U and V hold only a constant and a share of I, without even noise."""
-    centred = stokes - stokes.mean(axis=1, dtype=float, keepdims=True)
+    some = _thinned(stokes)
+    centred = some - some.mean(axis=1, dtype=float, keepdims=True)
     shared = np.einsum("swp,wp->sp", centred, centred[0])
     own = centred[1:] - (shared[1:] / shared[0])[:, None] * centred[0]
     scatter = own.std(axis=(1, 2))
     silent = scatter < SILENT * min(detector.noise, scatter.max())
-    return silent & stokes[1:].any(axis=(1, 2)) & (not detector.noiseless)  # zeros are gaps
+    return silent & some[1:].any(axis=(1, 2)) & (not detector.noiseless)  # zeros are gaps
