@@ -67,7 +67,7 @@ class Judge:
         points = self._continuum_points
         if len(points) < LEAST_CONTINUUM:
             return 0
-        stokes = spectra.stokes[1:, points[:, None], pixels]
+        stokes = spectra.stokes[1:].take(points, axis=1).take(pixels, axis=2)
         curvature = np.diff(stokes, 2, axis=1).reshape(-1, len(pixels))
         variance = np.sort(np.square(curvature), axis=0)[len(curvature) // 2] / (6 * MEDIAN_SQUARE)
         return np.maximum(variance / (2 * self._variance) - 1, 0)
