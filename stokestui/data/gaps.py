@@ -16,7 +16,6 @@ SURE_LINE = 10  # times the noise, between the least and the most of I
 class Detector(NamedTuple):
     """What tells a measurement from none."""
 
-    unlit: float = 0  # a pixel whose I stays under it is not looked into
     noise: float = 0  # of the noisiest parameter
     ceiling: float = np.inf  # at which I saturates
     noiseless: bool = False  # a synthesis, where no polarisation at all means no field
@@ -29,11 +28,13 @@ class Detector(NamedTuple):
         )
 
 
-def mend(stokes: np.ndarray, detector: Detector) -> tuple[np.ndarray, np.ndarray | None]:
+def mend(
+    stokes: np.ndarray, detector: Detector, unlit: float = 0
+) -> tuple[np.ndarray, np.ndarray | None]:
     """Fill the gaps in place, so that sums and first guesses can use the spectra.
 
     Returns which pixels can be fitted, and which values those lack: a mask shaped as the spectra,
-    or None if they lack nothing.
+    or None if they lack nothing. A pixel whose I stays under `unlit` is not looked into.
     """
     with np.errstate(invalid="ignore", over="ignore"):
         low, high = stokes[0].min(axis=0), stokes[0].max(axis=0)
@@ -44,7 +45,7 @@ def mend(stokes: np.ndarray, detector: Detector) -> tuple[np.ndarray, np.ndarray
         valid &= high - low > SURE_LINE * detector.noise
     if valid.all():
         return valid, None
-    doubtful = np.flatnonzero(~valid & (np.fmax.reduce(stokes[0]) > detector.unlit))
+    doubtful = np.flatnonzero(~valid & (np.fmax.reduce(stokes[0]) > unlit))
     if not doubtful.size:
         return valid, None
     some = stokes.take(doubtful, axis=2)

@@ -148,7 +148,7 @@ class Observation:
         counts = self._counts(*box)
         stokes = counts.reshape(*counts.shape[:2], -1)
         # Before the corrections, which would hide zeros and constant padding.
-        valid, missing = mend(stokes, self.detector._replace(unlit=OFF_LIMB * self.continuum))
+        valid, missing = mend(stokes, self.detector, OFF_LIMB * self.continuum)
         self.corrections.apply(stokes, self.wavelength, 1 / self.continuum)
         continuum = continuum_of(stokes, self.continuum_points)
         frame = self.corrections.frame(box)

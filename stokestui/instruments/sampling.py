@@ -57,6 +57,11 @@ def sample_of(cube: Cube) -> tuple[np.ndarray, np.ndarray]:
     return stokes, (lacking > usable / 2) | _stuck(stokes[0], cube.wavelength)
 
 
+def thinned(values: np.ndarray, most: int) -> np.ndarray:
+    """Evenly spread pixels, which are the last axis."""
+    return values[..., :: 1 + values.shape[-1] // most]
+
+
 def _is_intensity(parts: list[np.ndarray], parameter: np.intp) -> bool:
     return bool(np.median(np.concatenate([part[parameter] - part[0] for part in parts], 1)) > 0)
 
@@ -70,7 +75,7 @@ def _distinct(stokes: np.ndarray) -> np.ndarray:
 
 def _stuck(intensity: np.ndarray, wavelength: np.ndarray) -> np.ndarray:
     """Where most pixels' I does what no line does: a dark or dim exposure, or a bad column."""
-    some = intensity[:, :: 1 + intensity.shape[1] // 200]
+    some = thinned(intensity, 200)
     profile = np.median(some / some.mean(axis=0), axis=1)
     around = sliding_window_view(np.pad(profile, 2, "reflect"), 5).T
     far_left, left, own, right, far_right = around

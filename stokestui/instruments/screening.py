@@ -5,6 +5,7 @@ import numpy as np
 from stokestui.data.gaps import Detector
 from stokestui.instruments.levels import bright
 from stokestui.instruments.noise import noise_of
+from stokestui.instruments.sampling import thinned
 
 NOISELESS = 1e-4  # of the continuum, in I; no instrument is so good
 NOISIEST = 0.01  # of the continuum; more is what a few pixels' own lines look like
@@ -14,17 +15,13 @@ ENOUGH = 500  # pixels, for what need be known only roughly
 
 
 def detector_of(stokes: np.ndarray) -> Detector:
-    lit = bright(_thinned(stokes))
+    lit = bright(thinned(stokes, ENOUGH))
     profile = lit[0].mean(axis=1)
     noise = noise_of(lit, profile)
     # Saturation takes the noise out of I, but not out of the rest.
     ceiling = _ceiling(stokes[0]) if noise.max() > NOISELESS * profile.max() else np.inf
     noiseless = noise[0] < NOISELESS * profile.max() and ceiling == np.inf
-    return Detector(0, float(min(noise.max(), NOISIEST * profile.max())), ceiling, bool(noiseless))
-
-
-def _thinned(stokes: np.ndarray) -> np.ndarray:
-    return stokes[..., :: 1 + stokes.shape[2] // ENOUGH]
+    return Detector(float(min(noise.max(), NOISIEST * profile.max())), ceiling, bool(noiseless))
 
 
 def _ceiling(intensity: np.ndarray) -> float:
@@ -41,7 +38,7 @@ def solar_pixels(stokes: np.ndarray, detector: Detector) -> np.ndarray:
 
 def unmeasured(stokes: np.ndarray, detector: Detector) -> np.ndarray:
     """Which of Q, U and V hold only a constant and a share of I, without even noise."""
-    some = _thinned(stokes)
+    some = thinned(stokes, ENOUGH)
     centred = some - some.mean(axis=1, dtype=float, keepdims=True)
     shared = np.einsum("swp,wp->sp", centred, centred[0])
     own = centred[1:] - (shared[1:] / shared[0])[:, None] * centred[0]
