@@ -68,32 +68,31 @@ def checked_tiles(tiles: Iterable[Tile], observation: Observation) -> Iterator[T
         strong += flags.size
         poor += int(np.count_nonzero(flags & Flag.POOR_FIT.value))
         if not checked and strong >= MANY_STRONG and 2 * poor > strong:
-            _check_files(observation)
+            check_files(observation)
             checked = True
         yield box, maps
     if not checked and strong >= LEAST_STRONG and 2 * poor > strong:
-        _check_files(observation)
+        check_files(observation)
 
 
-def check_mirror(fitter: Fitter, spectra: Spectra, maps: Images) -> None:
-    """Look into the files if a few of a tile's pixels fit better in their mirror image.
+def seems_mirrored(fitter: Fitter, spectra: Spectra, maps: Images) -> bool:
+    """Whether a few of a tile's pixels fit better in their mirror image.
 
     That leaves no more misfit than a real penumbra has, but the wrong azimuth or polarity. Only
     the magneto-optical effects tell it from the truth.
     """
     pixels = np.flatnonzero(_is_strong(fitter.observation, maps) & (maps["CHI2"] > 1))
     if pixels.size < LEAST_STRONG:
-        return
+        return False
     pixels = pixels[:: -(-pixels.size // WIDTH)]
     some, own = spectra.take(pixels), {n: maps[n][pixels] for n in fitted_names(maps) if n in maps}
     rows = fitter.atmosphere.to_rows(some.frame.to_spectra(own))
     flipped = np.vstack([rows[0], -rows[1], rows[2:]])
     chi2 = fitter.evaluate(MIRRORED.of(some), flipped, MIRROR_STEPS)[CHI2]
     # A network's answer gains from those steps in any case, so it is given as many.
-    if _lead(some, chi2, maps["CHI2"][pixels]) > 0 and (
+    return _lead(some, chi2, maps["CHI2"][pixels]) > 0 and (
         _lead(some, chi2, fitter.evaluate(some, rows, MIRROR_STEPS)[CHI2]) > 0
-    ):
-        _check_files(fitter.observation)
+    )
 
 
 def _lead(spectra: Spectra, chi2: np.ndarray, other: np.ndarray) -> float:
@@ -102,7 +101,7 @@ def _lead(spectra: Spectra, chi2: np.ndarray, other: np.ndarray) -> float:
     return float(np.mean(other - chi2 > clear) - np.mean(chi2 - other > clear))
 
 
-def _check_files(observation: Observation) -> None:
+def check_files(observation: Observation) -> None:
     """Raise, unless bounds, cross-talk or an unresolved field can account for the misfit."""
     spectra = _strong_pixels(observation)
     fitter = Fitter(observation, FitSettings(filling_factor=True, stray_light=False))

@@ -1,6 +1,7 @@
 """The two methods that take each pixel alone: the physics fit, and a network."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from stokestui.base.errors import InputError
@@ -9,7 +10,7 @@ from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Tile
 from stokestui.data.observation import Observation, Spectra
 from stokestui.fitting.fitter import Fitter, Images
-from stokestui.inversion.diagnosis import check_mirror, checked_tiles
+from stokestui.inversion.diagnosis import check_files, checked_tiles, seems_mirrored
 from stokestui.inversion.method import Method
 from stokestui.kernels import devices
 from stokestui.settings import InvertSettings
@@ -39,6 +40,8 @@ class Fit(Method):
         on_gpu = devices.for_fits(device).kind == "cuda"
         self.settings, self.fitter = settings, Fitter(observation, settings, on_gpu)
         self.tile_scale, self.title = GPU_TILES if on_gpu else 1, settings.atmosphere.title()
+        # It samples the whole frame, so its answer is the same for every tile that asks.
+        self._check_files = cache(partial(check_files, self.fitter.observation))
         if self.fitter.light.stray_light and not observation.basis.quiet_sun:
             raise InputError(
                 f"{observation.cube.name}: has no quiet Sun, whose profile `stray_light` needs;"
@@ -47,7 +50,8 @@ class Fit(Method):
 
     def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
         maps = self.fitter.fitted_maps(spectra)
-        check_mirror(self.fitter, spectra, maps)
+        if seems_mirrored(self.fitter, spectra, maps):
+            self._check_files()
         return maps
 
     def label(self) -> object:
@@ -106,7 +110,8 @@ class Inference(Fit):
 
     def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
         maps = self._predictor.maps(spectra, self.settings.refine)
-        check_mirror(self.fitter, spectra, maps)
+        if seems_mirrored(self.fitter, spectra, maps):
+            self._check_files()
         return maps
 
     def label(self) -> object:
