@@ -4,13 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from stokestui.base.errors import suggestion
+from stokestui.base.errors import InputError, suggestion
 from stokestui.base.files import PathLike
 from stokestui.base.units import in_unit
 from stokestui.data.fits.images import Cards, Image
 from stokestui.data.fits.mapfile import Tile, write_tiles
 from stokestui.data.quantities import COMPONENTS, FIELD, unit_of
+from stokestui.data.strata import checked_depths, is_stratified, profile, unconstrained_bits
+from stokestui.settings.depths import DEPTHS, STRATIFIED, has_depth, name_at
 
 STRIP_PIXELS = 250_000
 Summary = dict[str, Any]  # JSON that users get
@@ -87,6 +90,42 @@ class Maps(Mapping[str, np.ndarray]):
     def at(self, y: int, x: int) -> dict[str, float]:
         """Every map's value at one pixel."""
         return {name: float(self.rows(name, slice(y, y + 1))[0, x]) for name in self}
+
+    def stratified(self, log_tau: ArrayLike = DEPTHS) -> dict[str, np.ndarray]:
+        """An LTE atmosphere as `lte.synthesize` takes it: LOG_TAU, and each quantity and its error
+        as (y, x, depth)."""
+        depths = np.ravel(checked_depths(log_tau))
+        names = self._by_depth(*STRATIFIED, *(f"{name}_ERR" for name in STRATIFIED))
+        cubes = {name: np.moveaxis(self._profile(name, depths), 0, -1) for name in names}
+        return {"LOG_TAU": depths, **cubes}
+
+    def at_depth(self, log_tau: float) -> "Maps":
+        """The maps of an LTE result at one depth, in log τ at 5000 Å."""
+        if (depth := checked_depths(log_tau)).ndim:
+            raise InputError("`at_depth` takes one depth; `stratified` takes several")
+        errors = [f"{name}_ERR" for name in (*STRATIFIED, *COMPONENTS)]
+        there = {
+            name: self._profile(name, depth)[0] for name in self._by_depth(*STRATIFIED, *errors)
+        }
+        there["AZIMUTH"] = folded(there["AZIMUTH"])
+        there |= components(*(there[name] for name in FIELD))
+        if "FILLING_FACTOR" in self:
+            there |= flux_densities(there, self["FILLING_FACTOR"])
+        if "UNCONSTRAINED" in self:
+            there["UNCONSTRAINED"] = unconstrained_bits(there)
+        same = {name: image for name, image in self._images.items() if not has_depth(name)}
+        return Maps(same | there, self.cards | {"LOGTAU": float(depth)})
+
+    def _by_depth(self, *names: str) -> list[str]:
+        """Those of the names that these maps have at every depth."""
+        if not is_stratified(self):
+            raise InputError('these maps have one depth only; fit them with atmosphere = "lte"')
+        return [name for name in names if name_at(name, DEPTHS[0]) in self]
+
+    def _profile(self, name: str, depths: np.ndarray) -> np.ndarray:
+        planes = [name_at(name, depth) for depth in DEPTHS]
+        strips = ({each: self.rows(each, span) for each in planes} for span in self.strips())
+        return np.concatenate([profile(strip, name, depths) for strip in strips], axis=1)
 
     def summary(self) -> Summary:
         return {"shape": list(self.shape), "maps": list(self), "simulated": self.simulated}

@@ -4,6 +4,7 @@ from collections.abc import Container
 from enum import IntFlag
 
 from stokestui.settings.atmospheres import FILLING_FACTOR, PARAMETERS, atmosphere_among
+from stokestui.settings.depths import PLANES
 
 FIELD = ("B", "INCLINATION", "AZIMUTH")
 COMPONENTS = ("BX", "BY", "BZ")
@@ -37,6 +38,12 @@ def fitted_names(maps: Container[str]) -> list[str]:
     return [each.name for each in (*PARAMETERS[atmosphere_among(maps)], FILLING_FACTOR)]
 
 
+def defining_names(maps: Container[str]) -> list[str]:
+    """All the maps that the spectra follow from, with the filling factor last."""
+    *own, filling = fitted_names(maps)
+    return [*dict.fromkeys([*own, *PLANES, "MU"] if "TEMPERATURE" in own else own), filling]
+
+
 def flag_name(flag: Flag, bound: int, maps: Container[str]) -> str:
     """`bound` is a value of the map BOUND, whose parameters are named."""
     held = [name for bit, name in enumerate(fitted_names(maps)) if bound >> bit & 1]
@@ -51,8 +58,11 @@ def unit_of(name: str) -> str:
 
 
 def stem_of(name: str) -> str:
-    """The quantity of which a map is the error, the flux density or the resolved version."""
-    return name.removesuffix("_ERR").removesuffix("_RESOLVED").removeprefix("FLUX_")
+    """The quantity of which a map is the error, the flux density, the resolved version or another
+    depth."""
+    return (
+        name.partition("@")[0].removesuffix("_ERR").removesuffix("_RESOLVED").removeprefix("FLUX_")
+    )
 
 
 def meaning_of(name: str, maps: Container[str]) -> str:

@@ -32,7 +32,7 @@ SHARED = (
 # And the solver adds this one at the end.
 FILLING_FACTOR = Parameter("FILLING_FACTOR", "", (MIN_FILLING, 1), (MIN_FILLING, 1))
 
-MILNE_EDDINGTON = "milne-eddington"
+MILNE_EDDINGTON, LTE = "milne-eddington", "lte"
 PARAMETERS: dict[str, tuple[Parameter, ...]] = {
     MILNE_EDDINGTON: (
         *SHARED,
@@ -41,7 +41,14 @@ PARAMETERS: dict[str, tuple[Parameter, ...]] = {
         Parameter("DAMPING", "", (0, 10), (0, math.inf)),
         Parameter("S0", "", (0, 10)),
         Parameter("S1", "", (0, 10), (0, math.inf), divides=True),
-    )
+    ),
+    # The bounds of all but the last hold at every depth.
+    LTE: (
+        *SHARED,
+        Parameter("TEMPERATURE", "K", (2500, 12000), (2000, 25000), divides=True),
+        Parameter("VMIC", "km/s", (0, 5), (0, 30)),
+        Parameter("VMAC", "km/s", (0, 3), (0, 10)),
+    ),
 }
 
 
