@@ -82,7 +82,7 @@ def resolve(
         "AMBANGLE": round(aligned.angle, 1),
         "AMBALIGN": round(aligned.coherence, 2),
     }
-    kept = {name: maps[name] for name in maps if stem_of(name) not in HELIOGRAPHIC}
+    kept = {n: source for n, source in maps.sources().items() if stem_of(n) not in HELIOGRAPHIC}
     return Maps(kept | added, maps.cards | cards)
 
 

@@ -141,6 +141,7 @@ def compare_maps(
     agreement_degrees: Annotated[float | None, Option(help="For PA. Default: 10.")] = None,
     outlier_gauss: Annotated[float | None, Option(help="Default: 500.")] = None,
     outlier_degrees: Annotated[float | None, Option(help="Default: 20.")] = None,
+    depth: options.Depth = None,
     as_json: options.Json = False,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
 ) -> None:
@@ -157,7 +158,7 @@ def compare_maps(
         print(metrics_csv(metrics), end="")
     else:
         notes = ["The data are simulated."] if ours.simulated or theirs.simulated else []
-        show(metrics_table(metrics), *notes)
+        show(metrics_table(metrics, depth), *notes)
 
 
 @app.command()

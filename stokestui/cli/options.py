@@ -20,6 +20,9 @@ FolderOption = Annotated[Path, Option("--workspace", "-w", metavar="DIR", help="
 Ascii = Annotated[bool, Option("--ascii", help="Write only ASCII.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Figure = Annotated[Path | None, Option(metavar="FILE", help="Save the plots as PNG, PDF or SVG.")]
+Depth = Annotated[
+    float | None, Option(metavar="LOG_TAU", help="At which to take an LTE result. Default: -1.")
+]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="Default: every usable core.")]
 Device = Annotated[str, Option(help="auto, cpu or cuda. auto takes a GPU that works.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work with Dask.")]

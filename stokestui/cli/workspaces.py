@@ -31,19 +31,24 @@ def status(
 
 
 @app.command("show")
-def show_item(words: FolderAndName, as_json: options.Json = False) -> None:
+def show_item(
+    words: FolderAndName, depth: options.Depth = None, as_json: options.Json = False
+) -> None:
     """Show an item's state and what it holds."""
-    from stokestui.views.opening import whole_view
+    from stokestui.views.opening import view_of, whole_view
 
     workspace, name = _item(words)
+    view = (
+        whole_view(workspace, name) if depth is None else view_of(workspace, name).at_depth(depth)
+    )
     if as_json:
-        show_json(whole_view(workspace, name).content)
+        show_json(view.content)
         _tell_if_stale(workspace, name)
         return
     current = workspace.status(name)[name]
     show(entry_facts(entries(workspace, {name: current}, Board(workspace).jobs())[name]))
     if current.record:
-        show("", whole_view(workspace, name).summary())
+        show("", view.summary())
 
 
 @app.command()
@@ -81,6 +86,7 @@ def export_item(
         str | None, Option("--of", help="The map or series. Default: the first.")
     ] = None,
     pixel: Annotated[str | None, Option(metavar="X,Y", help="Also this pixel's spectra.")] = None,
+    depth: options.Depth = None,
     folder: Annotated[Path | None, Option("--output", "-o", help="Default: DIR/exports.")] = None,
 ) -> None:
     """Save an item's tables as CSV and LaTeX, and its plots as PNG."""
@@ -89,7 +95,7 @@ def export_item(
     from stokestui.views.opening import view_of
 
     workspace, name = _item(words)
-    view = view_of(workspace, name)
+    view = view_of(workspace, name) if depth is None else view_of(workspace, name).at_depth(depth)
     choice = view.choices[0] if choice is None else choice
     if choice not in view.choices:
         raise InputError(f"{name} has no {choice!r}; {suggestion(choice, view.choices)}")
@@ -105,9 +111,14 @@ def export_item(
         pages[f"pixel {pixel}"] = [
             row for page in view.pixel(place[0], place[1], choice) for row in page
         ]
+        if view.maps.depths:
+            pages[f"pixel {pixel} stratification"] = view.stratification(
+                place[0], place[1], tabled=True
+            )
     folder, caveat = folder or workspace.root / "exports", _tell_if_stale(workspace, name)
+    subject = f"{name} {choice}" if depth is None else f"{name} {choice} at {depth:g}"
     for title, page in pages.items():
-        show(*map(str, export(page, folder, f"{name} {choice} {title}", caveat)))
+        show(*map(str, export(page, folder, f"{subject} {title}", caveat)))
 
 
 def _tell_if_stale(workspace: Workspace, name: str) -> str:

@@ -1,12 +1,13 @@
 """Counting the azimuth of maps from another direction, or the other way round."""
 
-from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from stokestui.data.fits.images import Cards
-from stokestui.data.maps import folded
+from stokestui.data.maps import Maps, Source, Strip, folded
+from stokestui.data.quantities import stem_of
 
 FRAME_CARDS = ("AZIMREF", "PLUSQ", "MIRRORED")
 
@@ -41,28 +42,35 @@ class Turn(NamedTuple):
         """Modulo 180°."""
         return self.sense < 0 or self.degrees % 180 != 0
 
-    def of(self, maps: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """The maps, with all that hangs on the azimuth turned."""
+    def of(self, maps: Maps) -> dict[str, Source]:
+        """The maps, with all that hangs on the azimuth turned, at every depth."""
         if self == Turn():
-            return dict(maps)
-        turned, rotation = dict(maps), np.complex64(np.exp(1j * np.radians(self.degrees)))
-        azimuth = self.degrees + self.sense * maps["AZIMUTH"]
-        turned["AZIMUTH"] = folded(azimuth)
-        if "AZIMUTH_RESOLVED" in maps:
-            turned["AZIMUTH_RESOLVED"] = (
-                self.degrees + self.sense * maps["AZIMUTH_RESOLVED"]
-            ) % 360
-        # Folding the azimuth takes an unresolved vector with it.
-        fold = np.sign(np.cos(np.radians(azimuth - turned["AZIMUTH"])))
-        cos2, sin2 = rotation.real**2, rotation.imag**2
-        for x in maps:
-            if "BX" not in x or (y := x.replace("BX", "BY")) not in maps:
-                continue
-            if x.endswith("_ERR"):
-                turned[x] = np.sqrt(cos2 * maps[x] ** 2 + sin2 * maps[y] ** 2)
-                turned[y] = np.sqrt(sin2 * maps[x] ** 2 + cos2 * maps[y] ** 2)
-            else:
-                vector = rotation * (maps[x] + 1j * self.sense * maps[y])
-                vector = vector if x.endswith("_RESOLVED") else vector * fold
-                turned[x], turned[y] = vector.real, vector.imag
-        return turned
+            return maps.sources()
+        turning = (name for name in maps if _hangs_on_azimuth(name, maps))
+        return maps.sources() | {n: maps.pixelwise(partial(self._turned, n)) for n in turning}
+
+    def _turned(self, name: str, maps: Strip) -> np.ndarray:
+        if name == "AZIMUTH_RESOLVED":
+            return (self.degrees + self.sense * maps[name]) % 360
+        if stem_of(name) == "AZIMUTH":
+            return folded(self.degrees + self.sense * maps[name])
+        rotation, (x, y) = np.complex64(np.exp(1j * np.radians(self.degrees))), _pair(name)
+        if name.endswith("_ERR"):
+            own, other = maps[name], maps[y if name == x else x]
+            return np.sqrt(rotation.real**2 * own**2 + rotation.imag**2 * other**2)
+        vector = rotation * (maps[x] + 1j * self.sense * maps[y])
+        if not name.endswith("_RESOLVED"):  # folding the azimuth takes such a vector with it
+            azimuth = self.degrees + self.sense * maps["AZIMUTH" + "".join(name.partition("@")[1:])]
+            vector = vector * np.sign(np.cos(np.radians(azimuth - folded(azimuth))))
+        return vector.real if name == x else vector.imag
+
+
+def _pair(name: str) -> tuple[str, str]:
+    """The names of both components, from that of either."""
+    return name.replace("BY", "BX"), name.replace("BX", "BY")
+
+
+def _hangs_on_azimuth(name: str, maps: Maps) -> bool:
+    x, y = _pair(name)
+    is_angle = stem_of(name) == "AZIMUTH" and not name.endswith("_ERR")
+    return is_angle or (x != y and x in maps and y in maps)

@@ -1,21 +1,27 @@
 """Maps of the atmosphere: what an inversion makes, and what a comparison reads."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stokestui.base.errors import InputError, suggestion
+from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike
 from stokestui.base.units import in_unit
+from stokestui.base.version import PROGRAM
 from stokestui.data.fits.images import Cards, Image
 from stokestui.data.fits.mapfile import Tile, write_tiles
-from stokestui.data.quantities import COMPONENTS, FIELD, unit_of
+from stokestui.data.listing import listing, name_suggestion, without_planes
+from stokestui.data.pointing import Pointing, matrix_of, pointing_of
+from stokestui.data.quantities import COMPONENTS, FIELD, HELIOGRAPHIC, stem_of, unit_of
 from stokestui.data.strata import checked_depths, is_stratified, profile, unconstrained_bits
-from stokestui.settings.depths import DEPTHS, STRATIFIED, has_depth, name_at
+from stokestui.data.strips import Computed, strips_of
+from stokestui.settings.depths import DEPTHS, REFERENCE_DEPTH, STRATIFIED, name_at
 
-STRIP_PIXELS = 250_000
+WRITTEN_VALUES = 5_000_000  # of all maps together, at a time
+Source = np.ndarray | Image | Computed  # of one map
 Summary = dict[str, Any]  # JSON that users get
 
 
@@ -39,14 +45,21 @@ def folded(azimuth: np.ndarray) -> np.ndarray:
     return turned * ((turned > 0) & (turned < 180)) + 0
 
 
+def depends_on_depth(name: str) -> bool:
+    """Whether a map of a stratified atmosphere holds for one depth only."""
+    others = "UNCONSTRAINED", "AZIMUTH_CONFIDENCE"
+    return stem_of(name) in (*STRATIFIED, *COMPONENTS, *HELIOGRAPHIC, *others)
+
+
 class Maps(Mapping[str, np.ndarray]):
     """Images of one shape (y, x) by name, such as `maps["B"]` in G, with a header in `cards`.
 
     Angles are in degrees and speeds in km/s. An image in a file is read when it is first used.
     """
 
-    def __init__(self, images: Mapping[str, np.ndarray | Image], cards: Cards | None = None):
-        self._images: dict[str, np.ndarray | Image] = {
+    def __init__(self, images: Mapping[str, Source], cards: Cards | None = None):
+        images = images.sources() if isinstance(images, Maps) else images
+        self._images: dict[str, Source] = {
             name: in_unit(image, unit_of(name), name) for name, image in images.items()
         }
         self.cards = dict(cards or {})
@@ -54,8 +67,8 @@ class Maps(Mapping[str, np.ndarray]):
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._images:
-            raise KeyError(f"there is no map {name!r}; {suggestion(name, self)}")
-        if isinstance(image := self._images[name], Image):
+            raise KeyError(f"there is no map {name!r}; {name_suggestion(name, self)}")
+        if isinstance(image := self._images[name], Image | Computed):
             self._images[name] = image = self.rows(name, slice(None))
         return image
 
@@ -69,23 +82,42 @@ class Maps(Mapping[str, np.ndarray]):
         return len(self._images)
 
     def __repr__(self) -> str:
-        return f"<Maps {self.shape}{', simulated' if self.simulated else ''}: {', '.join(self)}>"
+        depth = f", at log τ = {self.cards['LOGTAU']}" if "LOGTAU" in self.cards else ""
+        origin = ", simulated" if self.simulated else ""
+        return f"<Maps {self.shape}{origin}{depth}: {listing(self)}>"
 
     @property
     def simulated(self) -> bool:
         return bool(self.cards.get("SIMULATE"))
 
+    @property
+    def depths(self) -> tuple[float, ...]:
+        """The log τ at which a stratified atmosphere is kept. Other maps have none."""
+        return DEPTHS if is_stratified(self) else ()
+
+    def sources(self) -> dict[str, Source]:
+        """The maps, of which to make others without reading them."""
+        return dict(self._images)
+
+    def pixelwise(self, function: Callable[["Strip"], np.ndarray]) -> Computed:
+        """A new map that follows from these, pixel by pixel."""
+        return Computed(self.shape, partial(self._of_strip, function))
+
+    def _of_strip(self, function: Callable[["Strip"], np.ndarray], span: slice) -> np.ndarray:
+        return function(Strip(self, span))
+
     def rows(self, name: str, span: slice) -> np.ndarray:
         """Some rows of a map, without reading it whole."""
         image = self._images[name]
+        if isinstance(image, Computed):
+            return image.rows(span)
         if not isinstance(image, Image):
             return image[span]
         return image.read(0, span).astype(np.int16) if name == "FLAGS" else image.read(0, span)
 
     def strips(self) -> Iterator[slice]:
         """Spans of rows that are small enough to hold."""
-        count = max(STRIP_PIXELS // self.shape[1], 1)
-        return (slice(y, min(y + count, self.shape[0])) for y in range(0, self.shape[0], count))
+        return strips_of(range(self.shape[0]), self.shape[1])
 
     def at(self, y: int, x: int) -> dict[str, float]:
         """Every map's value at one pixel."""
@@ -100,42 +132,106 @@ class Maps(Mapping[str, np.ndarray]):
         return {"LOG_TAU": depths, **cubes}
 
     def at_depth(self, log_tau: float) -> "Maps":
-        """The maps of an LTE result at one depth, in log τ at 5000 Å."""
-        if (depth := checked_depths(log_tau)).ndim:
+        """The maps of an LTE result at one depth, in log τ at 5000 Å.
+
+        Those that are known only at −1 are left out elsewhere: the errors of the flux densities,
+        and AZIMUTH_CONFIDENCE.
+        """
+        if (given := checked_depths(log_tau)).ndim:
             raise InputError("`at_depth` takes one depth; `stratified` takes several")
-        errors = [f"{name}_ERR" for name in (*STRATIFIED, *COMPONENTS)]
-        there = {
-            name: self._profile(name, depth)[0] for name in self._by_depth(*STRATIFIED, *errors)
-        }
-        there["AZIMUTH"] = folded(there["AZIMUTH"])
-        there |= components(*(there[name] for name in FIELD))
+        depth = float(given) + 0  # never −0, which would name another plane
+        errors = (f"{name}_ERR" for name in (*STRATIFIED, *COMPONENTS))
+        varying = self._by_depth(*STRATIFIED, *errors)
+        images = {name: self._images[name] for name in without_planes(self)}
+        if depth != REFERENCE_DEPTH:
+            varying += ["AZIMUTH_RESOLVED"] if "AZIMUTH_RESOLVED" in self else []
+            images = {name: image for name, image in images.items() if not depends_on_depth(name)}
+            images |= {name: self.pixelwise(partial(_value_at, name, depth)) for name in varying}
+        matrix = matrix_of(self.cards) if "BR" in self else None
+        pointing = None if matrix is None else pointing_of(self.cards, matrix)
+        there = Maps(images)
+        for name in self._derived_names(pointing is not None):
+            images.setdefault(name, there.pixelwise(partial(_derived, name, pointing)))
+        ordered = {name: images[name] for name in self if name in images} | images
+        return Maps(ordered, self.cards | {"CREATOR": PROGRAM, "LOGTAU": depth})
+
+    def _derived_names(self, pointed: bool) -> list[str]:
+        names = ["B", *COMPONENTS]
+        if "AZIMUTH_RESOLVED" in self:
+            names += ["BX_RESOLVED", "BY_RESOLVED", *(HELIOGRAPHIC if pointed else ())]
         if "FILLING_FACTOR" in self:
-            there |= flux_densities(there, self["FILLING_FACTOR"])
-        if "UNCONSTRAINED" in self:
-            there["UNCONSTRAINED"] = unconstrained_bits(there)
-        same = {name: image for name, image in self._images.items() if not has_depth(name)}
-        return Maps(same | there, self.cards | {"LOGTAU": float(depth)})
+            names += [f"FLUX_{name}" for name in names]
+        return [*names, "UNCONSTRAINED"] if "UNCONSTRAINED" in self else names
 
     def _by_depth(self, *names: str) -> list[str]:
         """Those of the names that these maps have at every depth."""
-        if not is_stratified(self):
+        if "LOGTAU" in self.cards and not self.depths:
+            raise InputError(f"these maps are only those at log τ = {self.cards['LOGTAU']}")
+        if not self.depths:
             raise InputError('these maps have one depth only; fit them with atmosphere = "lte"')
-        return [name for name in names if name_at(name, DEPTHS[0]) in self]
+        return [name for name in names if all(name_at(name, depth) in self for depth in DEPTHS)]
 
     def _profile(self, name: str, depths: np.ndarray) -> np.ndarray:
-        planes = [name_at(name, depth) for depth in DEPTHS]
-        strips = ({each: self.rows(each, span) for each in planes} for span in self.strips())
-        return np.concatenate([profile(strip, name, depths) for strip in strips], axis=1)
+        parts = [profile(Strip(self, span), name, depths) for span in self.strips()]
+        return np.concatenate(parts, axis=1)
 
     def summary(self) -> Summary:
-        return {"shape": list(self.shape), "maps": list(self), "simulated": self.simulated}
+        """`maps` leaves out those at other `depths`."""
+        told = {"shape": [*self.shape], "maps": without_planes(self), "simulated": self.simulated}
+        if self.depths:
+            return told | {"depths": list(self.depths)}
+        return told | {"depth": self.cards["LOGTAU"]} if "LOGTAU" in self.cards else told
 
     def write(self, path: PathLike) -> None:
         tiles = (
             ((rows, slice(0, self.shape[1])), {name: self.rows(name, rows) for name in self})
-            for rows in self.strips()
+            for rows in strips_of(range(self.shape[0]), self.shape[1], WRITTEN_VALUES // len(self))
         )
         write_tiles(path, tiles, self.shape, self.cards)
+
+
+class Strip(Mapping[str, np.ndarray]):
+    """Some rows of every map. Each is read when it is asked for."""
+
+    def __init__(self, maps: Maps, span: slice) -> None:
+        self.maps, self.span = maps, span
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.maps.rows(name, self.span)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.maps
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.maps)
+
+    def __len__(self) -> int:
+        return len(self.maps)
+
+
+def _value_at(name: str, depth: float, strip: Strip) -> np.ndarray:
+    """A map that is kept at every depth, or the resolved azimuth."""
+    if name == "AZIMUTH_RESOLVED":  # the field turns smoothly from where it was resolved
+        return (strip[name] + profile(strip, "AZIMUTH", depth)[0] - strip["AZIMUTH"]) % 360
+    values = strip[name_at(name, depth)] if depth in DEPTHS else profile(strip, name, depth)[0]
+    return folded(values) if name == "AZIMUTH" else values
+
+
+def _derived(name: str, pointing: Pointing | None, strip: Strip) -> np.ndarray:
+    """A map that follows from the atmosphere at one depth."""
+    if name in strip:
+        return strip[name]
+    if name == "UNCONSTRAINED":
+        return unconstrained_bits(strip)
+    if name.startswith("FLUX_"):
+        return strip["FILLING_FACTOR"] * _derived(name.removeprefix("FLUX_"), pointing, strip)
+    azimuth = strip["AZIMUTH" if name in COMPONENTS else "AZIMUTH_RESOLVED"]
+    vector = components(strip["B"], strip["INCLINATION"], azimuth)
+    if pointing is None or name not in HELIOGRAPHIC:
+        return vector[stem_of(name)]
+    rows, columns = np.indices(strip.maps.shape, sparse=True)
+    turned = pointing.heliographic(np.array(list(vector.values())), rows[strip.span], columns)
+    return turned[HELIOGRAPHIC.index(name)].astype(np.float32)
 
 
 def read_field(images: Sequence[Image]) -> list[np.ndarray]:
@@ -149,7 +245,7 @@ def vector_maps(
     inclination: np.ndarray,
     azimuth: np.ndarray,
     cards: Cards,
-    others: Mapping[str, np.ndarray | Image] | None = None,
+    others: Mapping[str, Source] | None = None,
 ) -> Maps:
     """In G and degrees. The azimuth runs counter-clockwise from +x, over any range."""
     field = b, inclination, folded(azimuth)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from stokestui.data.fits.images import real
 from stokestui.data.grids import CROP_CARDS, PixelGrid, Relation, days_between, relation
 from stokestui.data.maps import Maps
 from stokestui.data.quantities import Flag
+from stokestui.data.strips import Computed
 from stokestui.data.wcs import ARCSEC
 
 # Two codes can give one scan pointings that differ by this much.
@@ -53,6 +54,15 @@ class Placement(NamedTuple):
         values = image[y.clip(0, image.shape[0] - 1), x.clip(0, image.shape[1] - 1)]
         return np.where(inside, values, fill)
 
+    def rows(self, maps: Maps, name: str, width: int, span: slice) -> np.ndarray:
+        """Some of the target's rows of a map. Only the source's rows under them are read."""
+        corners = self.axes @ [[0, width - 1], [span.start, span.stop - 1]] + self.shift[:, None]
+        first, last = np.sort(corners[1]).clip(0, maps.shape[0] - 1).tolist()
+        part = self._replace(shift=corners[:, 0] - (0, first))
+        fill = Flag.NO_DATA.value if name == "FLAGS" else np.nan
+        image = maps.rows(name, slice(first, last + 1))
+        return part.of(image, (span.stop - span.start, width), fill)
+
 
 def matched(maps: Maps, name: str, target: PixelGrid, guide: Maps | None = None) -> Maps:
     """The maps on the target's pixels and with its azimuth, and empty where they do not reach.
@@ -65,8 +75,8 @@ def matched(maps: Maps, name: str, target: PixelGrid, guide: Maps | None = None)
     moved = placement.turn != Turn() or placement.shift.any() or maps.shape != target.shape
     if not moved and turn == Turn():
         return maps
-    images: Mapping[str, np.ndarray] = {
-        key: placement.of(maps[key], target.shape, Flag.NO_DATA.value if key == "FLAGS" else np.nan)
+    images = {
+        key: Computed(target.shape, partial(placement.rows, maps, key, target.shape[1]))
         for key in maps
     }
     replaced = [key for key in (*maps.cards, *target.cards) if moved and _PLACE_CARD.fullmatch(key)]
@@ -74,7 +84,7 @@ def matched(maps: Maps, name: str, target: PixelGrid, guide: Maps | None = None)
         replaced += FRAME_CARDS
     cards = {key: value for key, value in maps.cards.items() if key not in replaced}
     cards |= {key: target.cards[key] for key in replaced if key in target.cards}
-    return Maps(turn.of(images), cards)
+    return Maps(turn.of(Maps(images)), cards)
 
 
 def _placement(source: PixelGrid, target: PixelGrid, maps: Maps, guide: Maps | None) -> Placement:

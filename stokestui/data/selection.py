@@ -1,5 +1,7 @@
 """The pixels that a crop, a binning and a stride make of a frame."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,9 +9,11 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards, NewCards
 from stokestui.data.grids import CROP_CARDS
-from stokestui.data.maps import Maps, components, folded
-from stokestui.data.quantities import FIELD
+from stokestui.data.maps import Maps, Strip, components, folded
+from stokestui.data.quantities import COMPONENTS, FIELD, stem_of
+from stokestui.data.strips import Computed, strips_of
 from stokestui.settings import Crop
+from stokestui.settings.depths import REFERENCE_DEPTH, name_at
 
 
 class Selection(NamedTuple):
@@ -55,21 +59,52 @@ class Selection(NamedTuple):
         return cropped | dict(zip(CROP_CARDS, (x, y, step, *self.frame), strict=True))
 
     def of_maps(self, maps: Maps) -> Maps:
+        """Binning keeps only the maps whose mean has a meaning, and so no errors or flags."""
         if self.binning == 1:
-            return Maps({name: self.of(maps[name]) for name in maps}, self.cards(maps.cards))
-        # What the binned spectra of a weak field show: V averages Bz, and Q and U average Bt².
-        filling = maps.get("FILLING_FACTOR", np.ones(maps.shape, np.float32))
-        share = self.of(filling) + 1e-9
-        bz = self.of(filling * maps["BZ"]) / share
-        squared = self.of(filling * (maps["BX"] + 1j * maps["BY"]) ** 2) / share
-        bt, azimuth = np.sqrt(abs(squared)), folded(np.angle(squared, deg=True) / 2)
-        field = np.hypot(bt, bz), np.degrees(np.arctan2(bt, bz)), azimuth
-        others = {name: self.of(maps[name]) for name in maps if name in _AVERAGED}
-        images = dict(zip(FIELD, field, strict=True)) | components(*field) | others
+            images = {name: self._computed(maps, _mean, name) for name in maps}
+            return Maps(images, self.cards(maps.cards))
+        images = {name: self._computed(maps, _field, name) for name in (*FIELD, *COMPONENTS)}
+        for depth in (depth for depth in maps.depths if depth != REFERENCE_DEPTH):
+            there = maps.at_depth(depth)
+            images |= {name_at(name, depth): self._computed(there, _field, name) for name in FIELD}
+        averaged = (n for n in maps if stem_of(n) in _AVERAGED and not n.endswith("_ERR"))
+        images |= {name: self._computed(maps, _mean, name) for name in averaged}
         return Maps(images, self.cards(maps.cards))
 
+    def _computed(self, maps: Maps, reduce: "Reduction", name: str) -> Computed:
+        return Computed(self.shape, partial(self._rows, maps, reduce, name))
 
-_AVERAGED = ("VLOS", "DOPPLER_WIDTH", "ETA0", "DAMPING", "S0", "S1", "FILLING_FACTOR", "CONTINUUM")
+    def _rows(self, maps: Maps, reduce: "Reduction", name: str, span: slice) -> np.ndarray:
+        parts = []
+        # A row of bins spans many pixels of the frame.
+        for few in strips_of(range(span.start, span.stop), maps.shape[1] * self.starts[0].step):
+            starts = self.starts[0][few]
+            strip = Strip(maps, slice(starts[0], starts[-1] + self.binning))
+            parts.append(reduce(self.in_strip(0, starts), strip, name))
+        return np.concatenate(parts)
+
+
+Reduction = Callable[[Selection, Strip, str], np.ndarray]
+_AVERAGED = (
+    *("VLOS", "DOPPLER_WIDTH", "ETA0", "DAMPING", "S0", "S1", "FILLING_FACTOR", "CONTINUUM"),
+    *("TEMPERATURE", "VMIC", "VMAC", "MU"),
+)
+
+
+def _mean(bins: Selection, maps: Strip, name: str) -> np.ndarray:
+    return bins.of(maps[name])
+
+
+def _field(bins: Selection, maps: Strip, name: str) -> np.ndarray:
+    """What the binned spectra of a weak field show: V averages Bz, and Q and U average Bt²."""
+    bz = maps["BZ"]
+    filling = maps.get("FILLING_FACTOR", np.ones(bz.shape, np.float32))
+    share = bins.of(filling) + 1e-9
+    bz = bins.of(filling * bz) / share
+    squared = bins.of(filling * (maps["BX"] + 1j * maps["BY"]) ** 2) / share
+    bt, azimuth = np.sqrt(abs(squared)), folded(np.angle(squared, deg=True) / 2)
+    field = np.hypot(bt, bz), np.degrees(np.arctan2(bt, bz)), azimuth
+    return field[FIELD.index(name)] if name in FIELD else components(*field)[name]
 
 
 def select(shape: tuple[int, ...], crop: Crop, binning: int, stride: int, name: str) -> Selection:

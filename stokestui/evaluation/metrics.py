@@ -1,4 +1,4 @@
-"""The five metrics of Liu et al. (2020), for their six quantities."""
+"""The five metrics of Liu et al. (2020), for their six quantities and those of an LTE fit."""
 
 import json
 from collections.abc import Mapping
@@ -16,12 +16,31 @@ from stokestui.data.grids import PixelGrid
 from stokestui.data.maps import Maps, components, folded
 from stokestui.data.matching import matched
 from stokestui.data.quantities import FIELD, unit_of
+from stokestui.data.strata import is_stratified
 from stokestui.instruments import read_maps
-from stokestui.settings import CompareSettings
+from stokestui.settings import CompareSettings, MetricSettings
+from stokestui.settings.depths import PLANES
 
 MapsOrPath = Mapping[str, np.ndarray] | PathLike
 # metrics.json: by quantity, then by mae, pa, r2, ppmcc and outlier_difference.
 Metrics = dict[str, dict[str, float | None]]
+
+
+class Limits(NamedTuple):
+    """The error below which a pixel agrees, and the jump from which it is an outlier."""
+
+    agreement: float
+    outlier: float
+
+
+# Scored beside the field where both sides have them, and either is an LTE atmosphere.
+LTE_LIMITS = {"VLOS": Limits(0.2, 2), "TEMPERATURE": Limits(100, 500)}
+
+
+def limits_of(name: str, settings: MetricSettings) -> Limits:
+    if unit_of(name) == "G":
+        return Limits(settings.agreement_gauss, settings.outlier_gauss)
+    return LTE_LIMITS.get(name, Limits(settings.agreement_degrees, settings.outlier_degrees))
 
 
 class Pair(NamedTuple):
@@ -42,6 +61,7 @@ def compare(
     agreement_degrees: float = 10,
     outlier_gauss: float = 500,
     outlier_degrees: float = 20,
+    depth: float | None = None,
 ) -> Metrics:
     """MAE, percent agreement, R², Pearson's r and outlier difference, as in metrics.json.
 
@@ -49,14 +69,15 @@ def compare(
     `azimuth` has a period of 180°. A pixel agrees if its error is below the `agreement_` limit,
     and is an outlier if it differs from most of its neighbours by the `outlier_` limit. A
     correlation or R² that a constant map leaves undefined is None.
+
+    Whichever side is stratified is taken at `depth`, in log τ, or else at −1. With an LTE
+    atmosphere on either side, VLOS and TEMPERATURE are scored too, if both have them.
     """
     checked = CompareSettings.from_arguments(locals())
     circular = checked.azimuth == "circular"
     metrics: Metrics = {}
-    for name, pair in paired(result, reference, circular).items():
-        gauss, periodic = unit_of(name) == "G", circular and name == "AZIMUTH"
-        agreement = checked.agreement_gauss if gauss else checked.agreement_degrees
-        jump = checked.outlier_gauss if gauss else checked.outlier_degrees
+    for name, pair in paired(result, reference, circular, checked.depth).items():
+        (agreement, jump), periodic = limits_of(name, checked), circular and name == "AZIMUTH"
         known = np.isfinite(pair.error)
         guess, truth, error = (image[known] for image in pair)
         # Not the values moved to the nearest branch: those correlate even when they are random.
@@ -81,13 +102,16 @@ def write_metrics(metrics: Metrics, folder: Path) -> None:
     write_text(folder / "metrics.csv", metrics_csv(metrics))
 
 
-def paired(result: MapsOrPath, reference: MapsOrPath, circular: bool = True) -> dict[str, Pair]:
-    """The six quantities, on the result's pixels.
+def paired(
+    result: MapsOrPath, reference: MapsOrPath, circular: bool = True, depth: float | None = None
+) -> dict[str, Pair]:
+    """The quantities that are scored, on the result's pixels.
 
     With `circular`, errors use the nearer branch of the azimuth.
     """
-    first, second = _field_maps(result, "the result"), _field_maps(reference, "the reference")
-    ours, theirs = _field(first), _field(on_result(first, second))
+    first, second = at_depth(_maps(result, "the result"), _maps(reference, "the reference"), depth)
+    second = on_result(first, second)
+    ours, theirs = _field(first), _field(second)
     missing = ~np.isfinite(ours + theirs).all(axis=0)
     if missing.all():
         raise InputError("no pixel has a value in both the result and the reference")
@@ -97,7 +121,33 @@ def paired(result: MapsOrPath, reference: MapsOrPath, circular: bool = True) -> 
         ours[2], theirs[2] = folded(ours[2]), folded(theirs[2])
         moved[2] = ours[2] + 180 * np.round((theirs[2] - ours[2]) / 180)
     a, b, c = (dict(zip(FIELD, f, strict=True)) | components(*f) for f in (ours, theirs, moved))
-    return {name: Pair(a[name], b[name], b[name] - c[name]) for name in a}
+    pairs = {name: Pair(a[name], b[name], b[name] - c[name]) for name in a}
+    return pairs | _lte_pairs(first, second, missing)
+
+
+def at_depth(result: Maps, reference: Maps, depth: float | None) -> tuple[Maps, Maps]:
+    """Both sets of maps, with those that are stratified taken at that log τ."""
+    if depth is None:
+        return result, reference
+    if not (result.depths or reference.depths):
+        raise InputError(
+            "`depth` needs an LTE atmosphere at all its depths, and both the result and the"
+            " reference have one depth only"
+        )
+    first, second = (maps.at_depth(depth) if maps.depths else maps for maps in (result, reference))
+    return first, second
+
+
+def _lte_pairs(result: Maps, reference: Maps, missing: np.ndarray) -> dict[str, Pair]:
+    pairs = {}
+    for name in LTE_LIMITS if "TEMPERATURE" in result or "TEMPERATURE" in reference else ():
+        if name in result and name in reference:
+            both = np.empty((2, *missing.shape), np.float32)
+            both[0], both[1] = result[name], reference[name]
+            both[:, missing | ~np.isfinite(both).all(axis=0)] = np.nan
+            if np.isfinite(both).any():
+                pairs[name] = Pair(both[0], both[1], both[1] - both[0])
+    return pairs
 
 
 def on_result(result: Maps, reference: Maps) -> Maps:
@@ -116,13 +166,15 @@ def outliers(image: np.ndarray, threshold: float, periodic: bool = False) -> np.
     return differing > 4
 
 
-def _field_maps(source: MapsOrPath, role: str) -> Maps:
+def _maps(source: MapsOrPath, role: str) -> Maps:
     maps = source if isinstance(source, Mapping) else read_maps(source)
     if missing := [name for name in FIELD if name not in maps]:
         raise InputError(f"{role} has no map of {', '.join(missing)}")
+    if isinstance(maps, Maps) and len(maps.shape) == 2:
+        return Maps(maps, maps.cards)  # so that what is read here is not kept
     images = {
         name: np.atleast_2d(in_unit(maps[name], unit_of(name), name))
-        for name in (*FIELD, "FILLING_FACTOR")
+        for name in (*FIELD, "FILLING_FACTOR", *(PLANES if is_stratified(maps) else LTE_LIMITS))
         if name in maps
     }
     return Maps(images, maps.cards if isinstance(maps, Maps) else None)

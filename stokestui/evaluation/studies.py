@@ -16,7 +16,7 @@ from stokestui.data.labels import maps_label, observation_label
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
 from stokestui.evaluation.metrics import Metrics, compare
-from stokestui.settings import CompareSettings, Kind, StudySettings
+from stokestui.settings import Kind, MetricSettings, StudySettings
 
 Sets = Mapping[str, Sequence[tuple[Observation, Maps]]]  # by name
 PARTS = 100  # of the progress, for each model
@@ -190,7 +190,7 @@ def run_experiment(
                 test=name,
                 image=image,
                 fold=experiment.fold,
-                metrics=compare(maps, reference, **settings.part(CompareSettings)),
+                metrics=compare(maps, reference, **settings.part(MetricSettings)),
             )
         )
     return runs
@@ -224,7 +224,8 @@ def _over(group: list[Metrics], statistic: Callable[[list[float]], float], least
     """A statistic of each metric, or None where fewer than `least` runs have a value."""
 
     def of(quantity: str, metric: str) -> float | None:
-        known = [value for run in group if (value := run[quantity][metric]) is not None]
+        scored = (run[quantity][metric] for run in group if quantity in run)
+        known = [value for value in scored if value is not None]
         return statistic(known) if len(known) >= least else None
 
     return {q: {metric: of(q, metric) for metric in row} for q, row in group[0].items()}

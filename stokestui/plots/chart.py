@@ -12,17 +12,21 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 _EIGHTHS, _ASCII_EIGHTHS = " ▁▂▃▄▅▆▇█", " ....::::"
+_SHADE, _ASCII_SHADE = "░", "."
 _BRAILLE_BITS = np.array([[0x40, 0x80], [0x04, 0x20], [0x02, 0x10], [0x01, 0x08]])  # bottom up
 _MARGIN = 8  # columns for the y labels and the axis
 
 
 class Series(NamedTuple):
-    """One set of values in a chart. A `line` is drawn in braille dots, or with its `mark`."""
+    """One set of values in a chart. A `line` is drawn in braille dots, or with its `mark`.
+
+    The `y` of a `band` is its lower and its upper edge.
+    """
 
     x: ArrayLike
     y: ArrayLike
     label: str = ""
-    kind: Literal["line", "points", "bars"] = "line"
+    kind: Literal["line", "points", "bars", "band"] = "line"
     mark: str = ""
     colour: str = ""
 
@@ -132,9 +136,10 @@ class Chart:
     def _legend(self, ascii_only: bool) -> Text:
         legend = Text(self.y_label)
         bars, dots = (":", "*") if ascii_only else ("█", "⠤")
+        kinds = {"bars": bars, "band": _ASCII_SHADE if ascii_only else _SHADE}
         for series in self.series:
             if series.label:
-                usual = bars if series.kind == "bars" else dots
+                usual = kinds.get(series.kind, dots)
                 legend.append(f"  {series.mark or usual}", series.colour).append(f" {series.label}")
         return legend
 
@@ -165,6 +170,12 @@ class _Canvas:
             filled = (eighths - 8 * np.arange(rows)[:, None]).clip(0, 8)
             shapes = np.array(list(_ASCII_EIGHTHS if self._ascii else _EIGHTHS))
             self._put(filled > 0, shapes[filled], series.colour)
+            return
+        if series.kind == "band":
+            low, high = (np.interp((np.arange(columns) + 0.5) / columns, x, edge) for edge in y)
+            middle = (np.arange(rows)[:, None] + 0.5) / rows
+            shade = _ASCII_SHADE if self._ascii else _SHADE
+            self._put((low <= middle) & (middle <= high), shade, series.colour)
             return
         mark = series.mark or ("*" if self._ascii else "")
         if series.kind == "line":

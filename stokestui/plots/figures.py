@@ -20,7 +20,7 @@ from stokestui.plots.image import Density, MapImage
 from stokestui.plots.residuals import Fit, panels
 
 _COLOURS = {"magenta": "purple", "yellow": "orange", "": "gray"}
-_MARKERS = {"g": "o", "l": "s", "+": "+", "*": "x"}
+_MARKERS = {"g": "o", "l": "s", "+": "+", "*": "x", "?": "x"}
 
 
 def residual_figure(fits: Mapping[str, Fit]) -> Figure:
@@ -71,9 +71,11 @@ def draw(axes: Axes, chart: Chart) -> None:
             axes.bar(
                 x, y, np.ptp(x) / max(np.size(x) - 1, 1) or 1, alpha=0.3, color=ink, label=label
             )
+        elif kind == "band":
+            axes.fill_between(x, *np.array(y), alpha=0.2, color=ink, linewidth=0, label=label)
         else:
             style = _MARKERS.get(mark, ".") if kind == "points" else "-"
-            axes.plot(x, y, style, markersize=4, color=ink, label=label)
+            axes.plot(x, y, style, markersize=8 if mark == "?" else 4, color=ink, label=label)
     for place, name in chart.markers:
         axes.axvline(place, color="gray", linestyle=":")
         axes.annotate(name, (place, 0.95), xycoords=("data", "axes fraction"), parse_math=False)

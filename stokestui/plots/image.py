@@ -184,7 +184,7 @@ def map_image(
         return MapImage(
             values, title, unit, "cyclic" if name == "AZIMUTH" else "diverging", (0, 180)
         )
-    if name == "FLAGS":
+    if name in ("FLAGS", "UNCONSTRAINED"):
         low, high = 0, int(sample.max(initial=1))
     palette = "grey" if name == "CONTINUUM" else "sequential"
     return MapImage(values, title, unit, palette, (low, high if high > low else low + 1))

@@ -18,6 +18,7 @@ from stokestui.base.errors import InputError, suggestion
 from stokestui.base.units import in_unit
 from stokestui.base.validation import Count, Model, Positive, within
 from stokestui.settings.atmospheres import MILNE_EDDINGTON, Bounds, bounds_model, known_atmosphere
+from stokestui.settings.depths import DEPTHS
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import InstrumentChoice, Psf, SpectralSettings
 from stokestui.settings.kinds import Epochs, Listed, Names, Seed, Span
@@ -144,7 +145,7 @@ class TrainSettings(Model):
     validation: Annotated[float, Field(gt=0, le=0.5)] = 0.1  # the share of blocks held out
 
 
-class CompareSettings(Model, units=_THRESHOLD_UNITS):
+class MetricSettings(Model, units=_THRESHOLD_UNITS):
     azimuth: Literal["circular", "linear"] = "circular"
     agreement_gauss: Positive = 200
     agreement_degrees: Positive = 10
@@ -152,7 +153,11 @@ class CompareSettings(Model, units=_THRESHOLD_UNITS):
     outlier_degrees: Positive = 20
 
 
-class StudySettings(CompareSettings):
+class CompareSettings(MetricSettings):
+    depth: Annotated[float, Field(strict=True), within(DEPTHS[0], DEPTHS[-1])] | None = None
+
+
+class StudySettings(MetricSettings):
     kind: Literal["cross-validation", "transfer"] = "cross-validation"
     models: Annotated[tuple[Kind, ...], Listed, Field(min_length=1)] = ("cnn",)
     samples: Samples = 1_000_000

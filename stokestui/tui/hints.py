@@ -52,6 +52,7 @@ HINTS = {
     "agreement_degrees": "An angle agrees if it is closer than this",
     "outlier_gauss": "An outlier differs by this much from most of its neighbours",
     "outlier_degrees": "The same for angles",
+    "depth": "The log τ at which an LTE result is taken, such as: -1.5. Default: -1",
     "comparison": "Fit this comparison's errors",
     "normalise": "true divides by the maps' errors, or by the spectra's noise",
     "column": "A column, or a FITS extension",

@@ -15,7 +15,7 @@ from stokestui.views.text import Sheet
 CAVEAT_WIDTH = 60  # characters, which fit above a single plot
 _GREEK = (
     "alpha", "beta", "gamma", "delta", "eta", "theta", "kappa", "lambda", "mu", "nu", "pi", "rho",
-    "sigma", "phi", "chi", "psi",
+    "sigma", "tau", "phi", "chi", "psi",
 )  # fmt: skip
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
@@ -32,7 +32,7 @@ _LATEX = str.maketrans(
         "▼": "",
     }
     # pdfLaTeX stops at a Greek letter in text.
-    | {letter: f"$\\{name}$" for letter, name in zip("αβγδηθκλμνπρσφχψ", _GREEK, strict=True)}
+    | {letter: f"$\\{name}$" for letter, name in zip("αβγδηθκλμνπρστφχψ", _GREEK, strict=True)}
 )
 
 

@@ -1,5 +1,7 @@
 """The maps of an observation or a result, and the spectra of their pixels."""
 
+import copy
+import math
 from abc import abstractmethod
 from functools import cached_property
 from itertools import zip_longest
@@ -8,11 +10,21 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.quantities import Flag, fitted_names, flag_name, shown_unit
+from stokestui.data.listing import without_planes
+from stokestui.data.quantities import (
+    FIELD,
+    Flag,
+    defining_names,
+    fitted_names,
+    flag_name,
+    shown_unit,
+)
 from stokestui.plots.chart import Chart, Series
 from stokestui.plots.image import MapImage, map_image
+from stokestui.settings.depths import REFERENCE_DEPTH, STRATIFIED
 from stokestui.views.page import Page
-from stokestui.views.text import Sheet, plain, with_error
+from stokestui.views.strata import depth_label, pixel_charts, pixel_table
+from stokestui.views.text import Sheet, figure, plain, table, with_error
 from stokestui.views.view import View
 from stokestui.workspace import Workspace
 
@@ -25,6 +37,8 @@ _SHORT = {
     "AZIMUTH": "AZIM",
     "DOPPLER_WIDTH": "WIDTH",
     "DAMPING": "DAMP",
+    "TEMPERATURE": "TEMP",
+    "UNCONSTRAINED": "UNCON",
     "CONTINUUM": "CONT",
     "POLARISATION": "POL",
     "CIRCULAR": "CIRC",
@@ -33,6 +47,7 @@ _SHORT = {
     "AZIMUTH_CONFIDENCE": "CONF",
 }
 _STOKES = {"I": "cyan", "Q": "green", "U": "magenta", "V": "yellow"}
+SUMMARISED = *FIELD, "BZ", "FILLING_FACTOR", "FLUX_BZ", "BR", "VLOS", "TEMPERATURE", "CHI2"
 
 
 class MapView(View):
@@ -40,6 +55,7 @@ class MapView(View):
 
     model_label: ClassVar[str]  # of the spectra that the maps give
     filled: tuple[int, int] | None = None  # the rows and columns of a live map that are written
+    depth: float | None = None  # of stratified maps, if one has been chosen
 
     def __init__(
         self, workspace: Workspace, name: str, live: bool = False, earlier: View | None = None
@@ -54,7 +70,23 @@ class MapView(View):
 
     @cached_property
     def choices(self) -> list[str]:
-        return list(self.maps)
+        return without_planes(self.maps)
+
+    @cached_property
+    def shown(self) -> "Maps":
+        """The maps at the view's depth."""
+        return self.maps.at_depth(self.log_tau) if self.maps.depths else self.maps
+
+    @property
+    def log_tau(self) -> float:
+        return REFERENCE_DEPTH if self.depth is None else self.depth
+
+    def at_depth(self, log_tau: float) -> "MapView":
+        if not self.maps.depths:
+            super().at_depth(log_tau)
+        view = copy.copy(self)  # which keeps what has been read
+        view.depth, view.shown = log_tau + 0.0, self.maps.at_depth(log_tau)
+        return view
 
     @property
     def observation(self) -> "Observation":
@@ -65,29 +97,56 @@ class MapView(View):
         return f"{choice}, simulated" if self.maps.simulated else choice
 
     def image(self, choice: str) -> MapImage:
-        values = self.maps[choice]
+        from stokestui.data.maps import depends_on_depth  # astropy is slow to import
+
+        maps, title = self.shown if choice in self.shown else self.maps, self.title(choice)
+        if maps.depths:
+            title += f", only at {depth_label(REFERENCE_DEPTH)}"
+        elif depends_on_depth(choice):
+            title += "".join(f", {label}" for label in depth_labels(maps))
+        values = maps[choice]
         if self.filled:
             rows, columns = self.filled
             values = values.astype(np.float32)
             values[rows:] = values[:, columns:] = np.nan
-        return map_image(choice, values, self.title(choice), shown_unit(choice))
+        return map_image(choice, values, title, shown_unit(choice))
 
     def pixel(self, y: int, x: int, choice: str) -> tuple[Page, Page]:
         """The values of a pixel, and its spectra with the fitted ones over them."""
-        values = self.maps.at(y, x)
-        if self.filled and (y >= self.filled[0] or x >= self.filled[1]):
-            values = {}
+        return self.values(y, x, choice), self.spectra(y, x)
+
+    def values(self, y: int, x: int, choice: str) -> Page:
+        values = self._at(self.shown, y, x)
         bound = int(np.nan_to_num(values.get("BOUND", 0)))
         flags = [
             flag_name(flag, bound, values) for flag in Flag if int(values.get("FLAGS", 0)) & flag
         ]
-        place = plain(f"x {x}, y {y}", "bold") + plain(f"  {', '.join(flags)}", "yellow")
-        try:
-            spectra = self._spectra(y, x, values)
-        except InputError as error:
-            spectra = [[plain(f"No spectra: {error}")]]
+        place = plain(", ".join([f"x {x}, y {y}", *depth_labels(self.shown)]), "bold")
+        place += plain(f"  {', '.join(flags)}", "yellow")
         place.no_wrap = True
-        return [[place], [_values_table(values, choice)]], spectra
+        page: Page = [[place], [_values_table(values, choice)]]
+        if loose := [_SHORT.get(name, name) for name in _unconstrained(values)]:
+            named = "all" if len(loose) == len(STRATIFIED) else " ".join(loose)
+            return [*page, [plain(f"Unconstrained: {named}", "yellow")]]
+        return page
+
+    def spectra(self, y: int, x: int) -> Page:
+        try:
+            return self._spectra(y, x, self._at(self.maps, y, x))
+        except InputError as error:
+            return [[plain(f"No spectra: {error}")]]
+
+    def stratification(self, y: int, x: int, tabled: bool = False) -> Page:
+        """T, B and v of a pixel against log τ. `tabled` adds every quantity, for an export."""
+        values = self._at(self.maps, y, x)
+        if not math.isfinite(values.get("B", math.nan)):
+            return [[plain("This pixel has no atmosphere.")]]
+        page: Page = [[chart] for chart in pixel_charts(values, self.log_tau)]
+        return [*page, [pixel_table(values)]] if tabled else page
+
+    def _at(self, maps: "Maps", y: int, x: int) -> dict[str, float]:
+        unwritten = self.filled and (y >= self.filled[0] or x >= self.filled[1])
+        return {} if unwritten else maps.at(y, x)
 
     def _spectra(self, y: int, x: int, values: dict[str, float]) -> Page:
         observation = self.observation
@@ -98,7 +157,7 @@ class MapView(View):
         if not np.isfinite(observed).any():
             raise InputError("this pixel has no data")
         model = None
-        if all(np.isfinite(values.get(name, np.nan)) for name in fitted_names(values)[:-1]):
+        if all(np.isfinite(values.get(name, np.nan)) for name in defining_names(values)[:-1]):
             from stokestui.fitting.forward import fitted_spectra
 
             model = fitted_spectra(observation, self.maps.cards, values, (y, x))[..., 0]
@@ -111,6 +170,33 @@ class MapView(View):
                 Chart(series, "Å", name, legend=index == 0, x_axis=index == 3, least_size=(30, 3))
             )
         return [[chart] for chart in charts]
+
+
+def depth_labels(maps: "Maps") -> list[str]:
+    """Their depth, if these are the maps of a stratified atmosphere at one."""
+    return [depth_label(maps.cards["LOGTAU"])] if "LOGTAU" in maps.cards else []
+
+
+def ranges_table(maps: "Maps") -> Sheet:
+    """The percentiles of the main maps."""
+    samples = {name: sample_of(maps, name) for name in SUMMARISED if name in maps}
+    rows = (
+        (name, shown_unit(name), *map(figure, np.percentile(values, [1, 50, 99])))
+        for name, values in samples.items()
+        if values.size
+    )
+    heading = " at ".join(["Map", *depth_labels(maps)])
+    return table((heading, "Unit", "1%", "Median", "99%"), rows, left=2)
+
+
+def sample_of(maps: "Maps", name: str) -> np.ndarray:
+    values = maps.rows(name, slice(None, None, 1 + math.prod(maps.shape) // 100_000))
+    return values[np.isfinite(values)]
+
+
+def _unconstrained(values: dict[str, float]) -> list[str]:
+    bits = int(np.nan_to_num(values.get("UNCONSTRAINED", 0)))
+    return [name for bit, name in enumerate(STRATIFIED) if bits >> bit & 1]
 
 
 def _values_table(values: dict[str, float], choice: str) -> Sheet:

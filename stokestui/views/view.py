@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from rich.console import RenderableType
 
+from stokestui.base.errors import InputError
 from stokestui.views.page import Page, stacked
 from stokestui.views.states import settings_facts
 from stokestui.workspace import Workspace
@@ -37,6 +38,12 @@ class View(ABC):
     def content(self) -> Json:
         """What `show --json` prints."""
         return self.workspace.read_json(self.name, self.file)
+
+    def at_depth(self, log_tau: float) -> "View":
+        """The view of a stratified atmosphere at another depth."""
+        raise InputError(
+            f"{self.name} has no maps at other depths; an LTE result or simulation does"
+        )
 
     @abstractmethod
     def brief(self) -> Page:

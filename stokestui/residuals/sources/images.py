@@ -10,8 +10,8 @@ from stokestui.base.errors import InputError
 from stokestui.data.fits.images import images_in, opened
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
-from stokestui.data.quantities import fitted_names, shown_unit, unit_of
-from stokestui.evaluation import on_result, paired
+from stokestui.data.quantities import defining_names, shown_unit, unit_of
+from stokestui.evaluation import at_depth, on_result, paired
 from stokestui.residuals.sources.table import ColumnSource
 
 MAX_SPECTRAL_VALUES = 1_000_000  # for each Stokes parameter; larger results are thinned evenly
@@ -35,11 +35,14 @@ def read_images(path: Path) -> ColumnSource:
     )
 
 
-def comparison_table(result: Maps, reference: Maps, normalise: bool = False) -> ColumnSource:
-    """Result minus reference for the six quantities, with the azimuth wrapped to ±90°.
+def comparison_table(
+    result: Maps, reference: Maps, normalise: bool = False, depth: float | None = None
+) -> ColumnSource:
+    """Result minus reference for what is scored, with the azimuth wrapped to ±90°.
 
     The maps themselves are columns too, as `result.B` or `reference.FLAGS`, to select and group by.
     """
+    result, reference = at_depth(result, reference, depth)
     reference = on_result(result, reference)
     errors = {name: -pair.error for name, pair in paired(result, reference).items()}
     for name in errors if normalise else ():
@@ -91,7 +94,7 @@ def spectra_table(observation: Observation, maps: Maps, normalise: bool = False)
     observed = np.concatenate(
         [observation.spectra(box).measured().T[kept[box].ravel()] for box in boxes]
     )
-    values = {name: maps[name][pixels] for name in fitted_names(maps) if name in maps}
+    values = {n: maps.rows(n, slice(None))[pixels] for n in defining_names(maps) if n in maps}
     fitted = fitted_spectra(observation, maps.cards, values, pixels)
     misfit = (observed - fitted.T) / (observation.noise if normalise else 1)
     arrays = {name: misfit[..., index].ravel() for index, name in enumerate("IQUV")}

@@ -9,6 +9,7 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.base.parsing import DAY
+from stokestui.data.listing import listing
 from stokestui.residuals.sources.table import ColumnSource
 from stokestui.settings import SeriesSettings
 
@@ -27,7 +28,7 @@ class ResidualSample(NamedTuple):
 def samples_of(table: ColumnSource, settings: SeriesSettings) -> Iterator[ResidualSample]:
     names = [found for wanted in settings.column or table.usual for found in table.find(wanted)]
     if not names:
-        raise InputError(f"{table.name}: name a `column`; it has {', '.join(table.columns)}")
+        raise InputError(f"{table.name}: name a `column`; it has {listing(table.columns)}")
     minus, error = (_partners(table, wanted, names) for wanted in (settings.minus, settings.error))
     for _, alike in groupby(names, table.time_of):
         yield from _samples(table, settings, list(alike), minus, error)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stokestui.base.errors import InputError, suggestion
+from stokestui.base.errors import InputError
+from stokestui.data.listing import name_suggestion
 
 # What data centres write for "no value". Anything from 1e30 up counts too.
 USUAL_FILLS = (
@@ -58,7 +59,7 @@ class ColumnSource:
     def find(self, wanted: str) -> list[str]:
         if not (found := self.matches(wanted)):
             raise InputError(
-                f"{self.name}: has no column {wanted!r}; {suggestion(wanted, self.columns)}"
+                f"{self.name}: has no column {wanted!r}; {name_suggestion(wanted, self.columns)}"
             )
         return found
 

@@ -108,9 +108,13 @@ class DetailScreen(FullScreen):
         from stokestui.views.opening import view_of  # NumPy and astropy are behind it
 
         self._scans = workspace.scans(self.item) if self.item in workspace.config.series else []
-        view = view_of(workspace, self.shown, live, earlier)
+        view = self.adjusted(view_of(workspace, self.shown, live, earlier))
         choice = self.choice if self.choice in view.choices else view.choices[0]
         return view, choice, view.pages(choice)
+
+    def adjusted(self, view: View) -> View:
+        """A view that has just been opened, as the screen's keys have set it."""
+        return view
 
     def loaded(self, result: tuple[View, str, dict[str, Page]] | Failure) -> None:
         if isinstance(result, Failure):
@@ -173,14 +177,14 @@ class DetailScreen(FullScreen):
 
     def action_step(self, by: int) -> None:
         if self.view:
-            self._select((self.view.choices.index(self.choice) + by) % len(self.view.choices))
+            self.select((self.view.choices.index(self.choice) + by) % len(self.view.choices))
 
     def action_choose(self) -> None:
         if self.view:
             first = self.view.choices.index(self.choice)
-            self.app.choose("Show", self.view.choices, first, self._select)
+            self.app.choose("Show", self.view.choices, first, self.select)
 
-    def _select(self, index: int) -> None:
+    def select(self, index: int) -> None:
         if (view := self.view) and index < len(view.choices):
             self.choice = choice = view.choices[index]
             self.show_tabs()

@@ -1,5 +1,6 @@
 """A map with a cursor, and the spectra and parameters of the pixel under it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, cast
@@ -9,11 +10,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from stokestui.tui.screens.base import Failure
 from stokestui.tui.screens.detail import DetailScreen
+from stokestui.tui.session import command
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
 from stokestui.views.text import plain
+from stokestui.views.view import View
 
 if TYPE_CHECKING:
     from stokestui.plots.image import MapImage, Viewport
@@ -35,11 +37,16 @@ class MapScreen(DetailScreen):
         Binding("plus,equals_sign", "zoom(2)", "Zoom", tooltip="Zoom in"),
         Binding("minus", "zoom(0.5)", show=False, tooltip="Zoom out"),
         Binding("0", "zoom(0)", show=False, tooltip="Show the whole map"),
+        Binding("z", "depth(-1)", "Depth", tooltip="Show the next depth upward"),
+        Binding("Z", "depth(1)", show=False, tooltip="Show the next depth downward"),
+        Binding("v", "switch", "Plot", tooltip="Switch between spectra and stratification"),
     ]
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.viewport: Viewport | None = None
+        self._depth: float | None = None
+        self._shows_spectra = True
 
     def body(self) -> ComposeResult:
         yield Static(id="tabs")
@@ -53,9 +60,23 @@ class MapScreen(DetailScreen):
     def _image(self) -> "MapImage | None":
         return cast("MapImage", self.pages["Map"][0][0]) if self.title_of_page == "Map" else None
 
+    @property
+    def _stratified(self) -> "MapView | None":
+        """The view, if its maps have several depths."""
+        view = cast("MapView | None", self.view)
+        return view if view and view.maps.depths else None
+
+    def adjusted(self, view: View) -> View:
+        stratified = cast("MapView", view).maps.depths
+        return view.at_depth(self._depth) if stratified and self._depth is not None else view
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("move", "pan", "zoom"):
             return bool(self._image)
+        if action == "depth":
+            return bool(self._stratified)
+        if action == "switch":
+            return bool(self._stratified and self._image)
         return super().check_action(action, parameters)
 
     def draw(self) -> None:
@@ -76,24 +97,43 @@ class MapScreen(DetailScreen):
         if (image := self._image) and self.viewport:
             view, (y, x) = cast("MapView", self.view), self.viewport.cursor.tolist()
             self.query_one("#page", Picture).show([[replace(image, viewport=self.viewport)]])
-            self.load("pixel", partial(view.pixel, y, x, self.choice), self._show_pixel)
+            plot = (
+                view.stratification
+                if self._stratified and not self._shows_spectra
+                else view.spectra
+            )
+            # Apart, since the first spectra of a fit can take a while.
+            self.load("values", partial(view.values, y, x, self.choice), self._shower("#values"))
+            self.load("pixel", partial(plot, y, x), self._shower("#pixel"))
 
-    def _show_pixel(self, result: tuple[Page, Page] | Failure) -> None:
-        values, spectra = (result, []) if isinstance(result, Failure) else result
-        self.query_one("#values", Picture).show(values)
-        self.query_one("#pixel", Picture).show(spectra)
+    def _shower(self, part: str) -> Callable[[Page], None]:
+        return self.query_one(part, Picture).show
 
     def exported(self) -> tuple[Page, str, tuple[object, ...]]:
         page, title, words = super().exported()
+        if (view := self._stratified) and view.depth is not None:
+            title, words = f"{title} at {view.depth:g}", (*words, "--depth", f"{view.depth:g}")
         if not (self._image and self.viewport):
             return page, title, words
         y, x = self.viewport.cursor
-        values, spectra = (self.query_one(part, Picture).page for part in ("#values", "#pixel"))
-        return (
-            [*page, *values, *spectra],
-            f"{title} {x} {y}",
-            (*words, "--pixel", f"{x},{y}"),
-        )
+        values, plots = (self.query_one(part, Picture).page for part in ("#values", "#pixel"))
+        if view:
+            spectra = plots if self._shows_spectra else []
+            plots = [*spectra, *view.stratification(y, x, tabled=True)]
+        return [*page, *values, *plots], f"{title} {x} {y}", (*words, "--pixel", f"{x},{y}")
+
+    def action_depth(self, by: int) -> None:
+        if view := self._stratified:
+            depths = view.maps.depths
+            self._depth = depths[(depths.index(view.log_tau) + by) % len(depths)]
+            self.view = view.at_depth(self._depth)
+            self.select(view.choices.index(self.choice))
+            self.say(command("show", ".", self.shown, "--depth", f"{self._depth:g}"))
+
+    def action_switch(self) -> None:
+        self._shows_spectra = not self._shows_spectra
+        self._show_map()
+        self.say(command(*self.exported()[2]))
 
     def action_move(self, down_up: int, left_right: int) -> None:
         if self.viewport:

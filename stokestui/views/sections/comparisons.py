@@ -10,9 +10,10 @@ from rich.table import Table
 from stokestui.data.quantities import shown_unit
 from stokestui.plots.image import Density, map_image
 from stokestui.views.page import Page
+from stokestui.views.strata import depth_label
 from stokestui.views.text import figure, fixed, plain, table
 from stokestui.views.view import View
-from stokestui.workspace.records import Json
+from stokestui.workspace.records import Json, read_record
 from stokestui.workspace.sections import ComparisonItem
 
 if TYPE_CHECKING:
@@ -31,14 +32,17 @@ class ComparisonView(View):
         from stokestui.evaluation import paired  # astropy is slow to import
 
         result, reference = map(self.workspace.maps, (self._item.result, self._item.reference))
-        return paired(result, reference, self._item.azimuth == "circular")
+        return paired(result, reference, self._item.azimuth == "circular", self._item.depth)
 
     @cached_property
     def choices(self) -> list[str]:
         return list(self._pairs)
 
     def brief(self) -> Page:
-        return [[metrics_table(self.content)]]
+        record = read_record(self.folder)  # the depth of a stale one is no longer the item's
+        return [
+            [metrics_table(self.content, record.recipe.settings.get("depth") if record else None)]
+        ]
 
     def pages(self, choice: str) -> dict[str, Page]:
         result, reference = self._item.result, self._item.reference
@@ -80,17 +84,17 @@ class ComparisonView(View):
         return rows
 
     def _outliers(self, image: np.ndarray, owner: str, choice: str) -> Density:
-        from stokestui.evaluation import outliers
+        from stokestui.evaluation import limits_of, outliers
 
         item = self._item
-        jump = item.outlier_gauss if shown_unit(choice) == "G" else item.outlier_degrees
+        jump = limits_of(choice, item).outlier
         ys, xs = np.nonzero(
             outliers(image, jump, choice == "AZIMUTH" and item.azimuth == "circular")
         )
         return Density(xs, ys, f"{len(xs):,} outliers: {owner}", (0, max(image.shape)), ("x", "y"))
 
 
-def metrics_table(metrics: Json) -> Table:
+def metrics_table(metrics: Json, depth: float | None = None) -> Table:
     rows = (
         (
             name,
@@ -103,6 +107,9 @@ def metrics_table(metrics: Json) -> Table:
         )
         for name, m in metrics.items()
     )
-    return table(
+    sheet = table(
         ("Quantity", "Unit", "MAE", "PA (%)", "R²", "PPMCC", "Outlier diff."), rows, left=2
     )
+    if depth is not None:
+        sheet.title, sheet.title_justify = f"At {depth_label(depth)}", "left"
+    return sheet

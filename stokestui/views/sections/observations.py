@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.table import Table
 
 from stokestui.base.errors import InputError
 from stokestui.plots.chart import Chart, Series
-from stokestui.views.maps import MapView
+from stokestui.views.maps import MapView, ranges_table
 from stokestui.views.page import Page, stacked
 from stokestui.views.text import facts, figure
 from stokestui.workspace.records import Json
@@ -34,7 +34,7 @@ class ObservationView(MapView):
 
         looks = quick_look(self.observation)
         with suppress(InputError):
-            return Maps(dict(looks) | dict(self.workspace.maps(self.name)), looks.cards)
+            return Maps(looks.sources() | self.workspace.maps(self.name).sources(), looks.cards)
         return looks
 
     def title(self, choice: str) -> str:
@@ -42,6 +42,11 @@ class ObservationView(MapView):
 
     def brief(self) -> Page:
         return _page(self.content)
+
+    def summary(self, short: bool = False) -> RenderableType:
+        if self.depth is None:
+            return super().summary(short)
+        return stacked([*self.brief(), [ranges_table(self.shown)]])
 
     def pages(self, choice: str) -> dict[str, Page]:
         return {"Map": [[self.image(choice)]], "Summary": self._measured}

@@ -1,28 +1,32 @@
 """A result: its maps, their ranges and flags, and the flux of its series."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.console import Group
+from rich.text import Text
 
 from stokestui.base.checkpoint import Checkpoint
 from stokestui.base.errors import InputError
-from stokestui.data.quantities import FIELD, Flag, flag_name, shown_unit
-from stokestui.views.maps import MapView
-from stokestui.views.page import Page
+from stokestui.data.quantities import FIELD, Flag, flag_name
+from stokestui.settings.depths import REFERENCE_DEPTH
+from stokestui.views.maps import MapView, ranges_table, sample_of
+from stokestui.views.page import Page, Row, stacked
 from stokestui.views.sections.observations import basis_facts, corrections
 from stokestui.views.series import flux_chart, flux_table, fluxes_of
-from stokestui.views.text import figure, plain, table
+from stokestui.views.strata import PLOTTED, constraint_tables, frame_charts, pixel_charts
+from stokestui.views.text import Sheet, figure, plain
 from stokestui.workspace.records import Json
 
 if TYPE_CHECKING:
     from stokestui.data.fits.images import Cards
     from stokestui.data.maps import Maps
 
-SUMMARISED = *FIELD, "BZ", "FILLING_FACTOR", "FLUX_BZ", "BR", "VLOS", "CHI2"
+REPORTED_DEPTHS = -2.0, -1.0, 0.0
 
 
 class ResultView(MapView):
@@ -41,48 +45,89 @@ class ResultView(MapView):
             raise InputError("The first tiles have not been written yet.")
         return read_maps(saved.path)
 
-    @cached_property
+    @property
     def content(self) -> Json:
-        return self.maps.summary()
+        return (self.maps if self.depth is None else self.shown).summary()
 
     def brief(self) -> Page:
-        return [[self.summary()], [self.image("BZ")]]
+        return [[self.summary(short=True)], [self.image("BZ")]]
 
     def summary(self, short: bool = False) -> Group:
-        return maps_summary(self.maps)
+        return _summary(self.shown, self._notes, [] if short else self._constraints)
 
     def pages(self, choice: str) -> dict[str, Page]:
-        return {"Map": [[self.image(choice)]]} | ({} if self.live else self._other_pages)
+        pages: dict[str, Page] = {"Map": [[self.image(choice)]]}
+        if self.live:
+            return pages
+        parts = ranges_table(self.shown), self._notes, *self._constraints
+        pages["Summary"] = [[part] for part in parts]
+        return pages | self._series_pages
 
     def report(self) -> Page:
-        return [[self.summary()], list(map(self.image, FIELD))]
+        page: Page = [[self.summary()], list(map(self.image, FIELD))]
+        return [*page, *self._by_depth()] if self.maps.depths else page
+
+    def _by_depth(self) -> Iterator[Row]:
+        views = [self.at_depth(depth) for depth in REPORTED_DEPTHS]
+        for name in PLOTTED:
+            images = [view.image(name) for view in views]
+            ends = [end for image in images for end in image.limits]
+            # On one scale, the temperature's rise with depth would hide its patterns.
+            shared = [replace(image, limits=(min(ends), max(ends))) for image in images]
+            yield images if name == "TEMPERATURE" else shared
+        if charts := frame_charts(self.maps):
+            yield [plain("The median stratification, and its spread over the pixels")]
+            yield charts
+            y, x = _strong_pixel(self.maps["B"])
+            yield [plain(f"The stratification in a strong field, at x {x}, y {y}")]
+            yield pixel_charts(self.maps.at(y, x))
 
     @cached_property
-    def _other_pages(self) -> dict[str, Page]:
-        """The pages that are the same for every map."""
-        pages: dict[str, Page] = {
-            "Summary": [[part] for part in self.summary().renderables if part]
-        }
+    def _notes(self) -> Text:
+        return _notes(self.maps)
+
+    @cached_property
+    def _constraints(self) -> list[Sheet]:
+        return list(constraint_tables(self.maps))
+
+    @cached_property
+    def _series_pages(self) -> dict[str, Page]:
         series, _, scan = self.name.partition("/")
-        if scan:
-            fluxes = fluxes_of(self.workspace, series)
-            pages |= {"Flux": [[flux_chart(fluxes, scan)]], "Scans": [[flux_table(fluxes)]]}
-        return pages
+        if not scan:
+            return {}
+        fluxes = fluxes_of(self.workspace, series)
+        return {"Flux": [[flux_chart(fluxes, scan)]], "Scans": [[flux_table(fluxes)]]}
 
 
 def maps_summary(maps: "Maps") -> Group:
-    samples = {name: _sample(maps, name) for name in SUMMARISED if name in maps}
-    rows = (
-        (name, shown_unit(name), *map(figure, np.percentile(values, [1, 50, 99])))
-        for name, values in samples.items()
-        if values.size
-    )
+    shown = maps.at_depth(REFERENCE_DEPTH) if maps.depths else maps
+    return _summary(shown, _notes(maps), constraint_tables(maps))
+
+
+def _summary(shown: "Maps", notes: Text, constraints: Iterable[Sheet]) -> Group:
+    return stacked([[ranges_table(shown), notes, *constraints]])
+
+
+def _strong_pixel(b: np.ndarray) -> tuple[int, int]:
+    """Not the strongest, which is often a failed fit."""
+    y, x = np.unravel_index(np.nanargmin(abs(b - np.nanpercentile(b, 98))), b.shape)
+    return int(y), int(x)
+
+
+def _notes(maps: "Maps") -> Text:
     origin = ", simulated" if maps.simulated else ""
-    notes = [f"{maps.shape[0]} rows × {maps.shape[1]} columns{origin}"]
-    notes += [*_calibration_notes(maps.cards), *_flag_notes(maps)]
-    return Group(
-        table(("Map", "Unit", "1%", "Median", "99%"), rows, left=2), "", plain("\n".join(notes))
-    )
+    notes = [f"{maps.shape[0]} rows × {maps.shape[1]} columns{origin}", *_lte_notes(maps)]
+    return plain("\n".join([*notes, *_calibration_notes(maps.cards), *_flag_notes(maps)]))
+
+
+def _lte_notes(maps: "Maps") -> Iterator[str]:
+    if depths := maps.depths:
+        yield f"Depths: {len(depths)}, from log τ = {depths[0]:g} to {depths[-1]:g}"
+    if nodes := maps.cards.get("NODES"):
+        yield f"Nodes: {nodes}"
+    if "MU" in maps and (mu := sample_of(maps, "MU")).size:
+        span = " to ".join(dict.fromkeys(f"{end:.2f}" for end in (mu.min(), mu.max())))
+        yield f"μ: {span} ({source})" if (source := maps.cards.get("MUFROM")) else f"μ: {span}"
 
 
 def _calibration_notes(cards: "Cards") -> Iterator[str]:
@@ -115,8 +160,3 @@ def _flag_notes(maps: "Maps") -> Iterator[str]:
             yield f"{count:,} flagged ({share}%): {flag_name(flag, held, maps)}"
     if dropped:
         yield f"{dropped:,} fitted without some values: gaps, spikes, or a missing Q, U or V"
-
-
-def _sample(maps: "Maps", name: str) -> np.ndarray:
-    values = maps.rows(name, slice(None, None, 1 + math.prod(maps.shape) // 100_000))
-    return values[np.isfinite(values)]

@@ -1,6 +1,6 @@
 """[residuals]: mixture fits and KS tests of a table, a comparison or a result's spectra."""
 
-from typing import Self
+from typing import Self, cast
 
 from pydantic import model_validator
 
@@ -17,6 +17,7 @@ from stokestui.workspace.sections.base import (
     TypedKeys,
     named_after_sections,
 )
+from stokestui.workspace.sections.comparisons import ComparisonItem
 
 
 class ResidualItem(ResidualSettings, Item):
@@ -78,9 +79,9 @@ class ResidualItem(ResidualSettings, Item):
             observation, maps = workspace.observation(self.result), workspace.maps(self.result)
             table = spectra_table(observation, maps, self.normalise)
         else:
-            compared = workspace.item(str(self.comparison)).needs()
-            result, reference = (workspace.maps(need.name) for need in compared)
-            table = comparison_table(result, reference, self.normalise)
+            compared = cast(ComparisonItem, workspace.item(str(self.comparison)))
+            result, reference = map(workspace.maps, (compared.result, compared.reference))
+            table = comparison_table(result, reference, self.normalise, compared.depth)
         fits = fit_table(table, self, task.progress)
         task.write_json("fit.json", fits)
         return Made(any(fit["simulated"] for fit in fits.values()))
