@@ -1,6 +1,5 @@
 """A map with a cursor, and the spectra and parameters of the pixel under it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, cast
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from stokestui.plots.image import MapImage, Viewport
     from stokestui.views.maps import MapView
 
+_STRATIFICATION = "Stratification"  # the page that has it beside the map, in place of spectra
 _WAYS = {"up": (1, 0), "down": (-1, 0), "left": (0, -1), "right": (0, 1)}
 
 
@@ -39,14 +39,14 @@ class MapScreen(DetailScreen):
         Binding("0", "zoom(0)", show=False, tooltip="Show the whole map"),
         Binding("z", "depth(-1)", "Depth", tooltip="Show the next depth upward"),
         Binding("Z", "depth(1)", show=False, tooltip="Show the next depth downward"),
-        Binding("v", "switch", "Plot", tooltip="Switch between spectra and stratification"),
+        # The footer has no room for it in 80 columns.
+        Binding("r", "app.run", show=False, tooltip="Run this item, and what it needs"),
     ]
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.viewport: Viewport | None = None
         self._depth: float | None = None
-        self._shows_spectra = True
 
     def body(self) -> ComposeResult:
         yield Static(id="tabs")
@@ -58,7 +58,8 @@ class MapScreen(DetailScreen):
 
     @property
     def _image(self) -> "MapImage | None":
-        return cast("MapImage", self.pages["Map"][0][0]) if self.title_of_page == "Map" else None
+        has_map = self.title_of_page in ("Map", _STRATIFICATION)
+        return cast("MapImage", self.pages["Map"][0][0]) if has_map else None
 
     @property
     def _stratified(self) -> "MapView | None":
@@ -75,11 +76,11 @@ class MapScreen(DetailScreen):
             return bool(self._image)
         if action == "depth":
             return bool(self._stratified)
-        if action == "switch":
-            return bool(self._stratified and self._image)
         return super().check_action(action, parameters)
 
     def draw(self) -> None:
+        if self._stratified and "Map" in self.pages:
+            self.pages = dict.fromkeys(("Map", _STRATIFICATION), self.pages["Map"]) | self.pages
         self.query("#pixel, #values").set(display=bool(image := self._image))
         self.refresh_bindings()
         if not image:
@@ -97,17 +98,10 @@ class MapScreen(DetailScreen):
         if (image := self._image) and self.viewport:
             view, (y, x) = cast("MapView", self.view), self.viewport.cursor.tolist()
             self.query_one("#page", Picture).show([[replace(image, viewport=self.viewport)]])
-            plot = (
-                view.stratification
-                if self._stratified and not self._shows_spectra
-                else view.spectra
-            )
+            plot = view.spectra if self.title_of_page == "Map" else view.stratification
             # Apart, since the first spectra of a fit can take a while.
-            self.load("values", partial(view.values, y, x, self.choice), self._shower("#values"))
-            self.load("pixel", partial(plot, y, x), self._shower("#pixel"))
-
-    def _shower(self, part: str) -> Callable[[Page], None]:
-        return self.query_one(part, Picture).show
+            for part, work in ("values", partial(view.values, choice=self.choice)), ("pixel", plot):
+                self.load(part, partial(work, y, x), self.query_one(f"#{part}", Picture).show)
 
     def exported(self) -> tuple[Page, str, tuple[object, ...]]:
         page, title, words = super().exported()
@@ -118,7 +112,7 @@ class MapScreen(DetailScreen):
         y, x = self.viewport.cursor
         values, plots = (self.query_one(part, Picture).page for part in ("#values", "#pixel"))
         if view:
-            spectra = plots if self._shows_spectra else []
+            spectra = plots if self.title_of_page == "Map" else []
             plots = [*spectra, *view.stratification(y, x, tabled=True)]
         return [*page, *values, *plots], f"{title} {x} {y}", (*words, "--pixel", f"{x},{y}")
 
@@ -129,11 +123,6 @@ class MapScreen(DetailScreen):
             self.view = view.at_depth(self._depth)
             self.select(view.choices.index(self.choice))
             self.say(command("show", ".", self.shown, "--depth", f"{self._depth:g}"))
-
-    def action_switch(self) -> None:
-        self._shows_spectra = not self._shows_spectra
-        self._show_map()
-        self.say(command(*self.exported()[2]))
 
     def action_move(self, down_up: int, left_right: int) -> None:
         if self.viewport:
