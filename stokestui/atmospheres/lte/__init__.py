@@ -1,0 +1,1 @@
+"""A stratified atmosphere in local thermodynamic equilibrium (LTE)."""
