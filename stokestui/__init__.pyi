@@ -1,4 +1,5 @@
 from . import jobs as jobs
+from . import lte as lte
 from . import residuals as residuals
 from . import synchrotron as synchrotron
 from .base.errors import InputError as InputError

@@ -27,7 +27,7 @@ from numba.extending import (
 from numba.np.arrayobj import populate_array
 
 WIDTH = 16
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
 # Not all of fastmath: comparisons must still see NaN.
 _FLAGS = ("contract", "nsz")
@@ -46,7 +46,7 @@ class _Mask(types.Type):
 
 
 lanes, mask = _Lanes("lanes"), _Mask("mask")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOATS))
 register_model(_Mask)(
     lambda manager, kind: models.PrimitiveModel(manager, kind, ir.VectorType(ir.IntType(1), WIDTH))
 )
@@ -56,7 +56,7 @@ def _splat(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if kind in (lanes, mask):
         return value
     scalar = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_FLOATS(None), scalar, _INDEX(0))
+    first = builder.insert_element(FLOATS(None), scalar, _INDEX(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
 
 
@@ -89,13 +89,13 @@ def _instruction(name: str, *leading: str, **options: Any) -> Callable[..., Any]
     return lambda builder, *args: getattr(builder, name)(*leading, *args, **options)
 
 
-def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+def llvm_call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), args)
 
 
 def _llvm_function(name: str) -> Callable[..., Any]:
-    return lambda builder, value: _call(builder, f"{name}.v{WIDTH}f32", _FLOATS, value)
+    return lambda builder, value: llvm_call(builder, f"{name}.v{WIDTH}f32", FLOATS, value)
 
 
 def _pick(comparison: str) -> Callable[..., Any]:
@@ -172,12 +172,12 @@ def _stretch(context: Any, builder: Any, kind: Any, row: Any, start: Any) -> lis
     """The address of `row[start:]`, its alignment, and which lanes lie inside the row."""
     array = context.make_array(kind)(context, builder, row)
     left = _splat(context, builder, builder.sub(array.nitems, start), types.intp)
-    inside = builder.fcmp_ordered("<", _FLOATS(list(range(WIDTH))), left)
-    address = builder.bitcast(builder.gep(array.data, [start]), _FLOATS.as_pointer())
+    inside = builder.fcmp_ordered("<", FLOATS(list(range(WIDTH))), left)
+    address = builder.bitcast(builder.gep(array.data, [start]), FLOATS.as_pointer())
     return [address, _INDEX(4), inside]
 
 
-_ROW = types.Array(types.float32, 1, "C", readonly=True)
+ROW = types.Array(types.float32, 1, "C", readonly=True)
 
 
 @intrinsic
@@ -185,10 +185,10 @@ def load(_: Any, row: Any, start: Any) -> Any:
     """`row[start:start + 16]` of a contiguous float32 array, with zeros past its end."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        stretch = _stretch(context, builder, _ROW, *args)
-        return _call(builder, f"masked.load.v{WIDTH}f32.p0", _FLOATS, *stretch, _FLOATS(None))
+        stretch = _stretch(context, builder, ROW, *args)
+        return llvm_call(builder, f"masked.load.v{WIDTH}f32.p0", FLOATS, *stretch, FLOATS(None))
 
-    return lanes(_ROW, types.intp), codegen
+    return lanes(ROW, types.intp), codegen
 
 
 @intrinsic
@@ -196,10 +196,10 @@ def refilled(_: Any, values: Any, chosen: Any, row: Any, start: Any) -> Any:
     """The values, with `row[start:]` dealt to the chosen lanes. The row must not run out."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.gep(context.make_array(_ROW)(context, builder, args[2]).data, [args[3]])
-        return _call(builder, f"masked.expandload.v{WIDTH}f32", _FLOATS, address, args[1], args[0])
+        address = builder.gep(context.make_array(ROW)(context, builder, args[2]).data, [args[3]])
+        return llvm_call(builder, f"masked.expandload.v{WIDTH}f32", FLOATS, address, args[1], args[0])
 
-    return lanes(lanes, mask, _ROW, types.intp), codegen
+    return lanes(lanes, mask, ROW, types.intp), codegen
 
 
 @intrinsic
@@ -207,10 +207,10 @@ def store(_: Any, row: Any, start: Any, values: Any) -> Any:
     """The reverse of `load`. Lanes past the end of the row are dropped."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        stretch = _stretch(context, builder, _ROW, *args[:2])
-        _call(builder, f"masked.store.v{WIDTH}f32.p0", ir.VoidType(), args[2], *stretch)
+        stretch = _stretch(context, builder, ROW, *args[:2])
+        llvm_call(builder, f"masked.store.v{WIDTH}f32.p0", ir.VoidType(), args[2], *stretch)
 
-    return types.void(_ROW, types.intp, lanes), codegen
+    return types.void(ROW, types.intp, lanes), codegen
 
 
 @intrinsic
@@ -253,7 +253,7 @@ def zeros(_: Any, shape: Any) -> Any:
     array = types.Array(lanes, len(sizes), "C")
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = cgutils.alloca_once(builder, ir.ArrayType(_FLOATS, math.prod(sizes)))
+        block = cgutils.alloca_once(builder, ir.ArrayType(FLOATS, math.prod(sizes)))
         cgutils.memset(builder, block, cgutils.intp_t(math.prod(sizes) * WIDTH * 4), 0)
         return _array_at(context, builder, array, block, [cgutils.intp_t(n) for n in sizes])
 

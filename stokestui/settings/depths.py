@@ -10,6 +10,7 @@ from stokestui.base.validation import Model
 # In log τ at 5000 Å. A natural cubic spline through its values here is the whole atmosphere.
 DEPTHS = (-4.0, -3.0, -2.5, -2.0, -1.5, -1.0, -0.5, 0.0, 0.5, 1.0)
 REFERENCE_DEPTH = -1.0  # of the maps that have no depth in their names
+LEAST_MU = 0.05  # nearer the limb, the atmosphere is not plane
 STRATIFIED = ("B", "INCLINATION", "AZIMUTH", "VLOS", "TEMPERATURE", "VMIC")
 
 
