@@ -8,7 +8,7 @@ import numpy as np
 
 from stokestui.data.quantities import shown_unit
 from stokestui.data.strata import Images, is_unconstrained, planes_of, profile
-from stokestui.plots.chart import Chart, Series
+from stokestui.plots.chart import AxisScale, Chart, Series
 from stokestui.settings.depths import DEPTHS, STRATIFIED, name_at
 from stokestui.views.text import Sheet, figure, fixed, table
 
@@ -95,8 +95,8 @@ def _chart(
     if unconstrained is not None:
         marks = depths[unconstrained], np.interp(depths[unconstrained], log_tau, curve)
         series.append(Series(*marks, "unconstrained", "points", "?"))
-    low, high = float(np.concatenate(reach).min()), float(np.concatenate(reach).max())
-    margin = max(high - low, abs(high) / 10, 0.01) / 10
+    low, high, _ = AxisScale.covering(np.concatenate(reach), log=False)
+    margin = max(high - low, abs(high) / 10) / 10
     return Chart(
         series if name == "TEMPERATURE" else [each._replace(label="") for each in series],
         "log τ",
