@@ -6,11 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from stokestui.data.fits.images import Cards
 from stokestui.data.maps import folded
 from stokestui.data.observation import Observation, Spectra
 from stokestui.settings.atmospheres import Parameter
 from stokestui.settings.lines import Line
 from stokestui.solver.physics import Physics
+from stokestui.solver.spectra import spectra_of
 
 
 class Atmosphere(ABC):
@@ -19,14 +21,31 @@ class Atmosphere(ABC):
 
     name: ClassVar[str]
     parameters: ClassVar[tuple[Parameter, ...]]  # `settings.atmospheres.SHARED`, and then its own
+    macroturbulence: bool | float = False  # km/s, or True if its parameter VMAC is fitted
+
+    @property
+    def extra_rows(self) -> int:
+        """After those of the parameters. They have no bounds, and no maps of their own."""
+        return 0
 
     @abstractmethod
     def physics(self, wavelength: np.ndarray, lines: Sequence[Line]) -> Physics:
         """The spectra and their derivatives at these wavelengths (Å); see `solver.physics`."""
 
-    @abstractmethod
+    def spectra(self, physics: Physics, rows: np.ndarray, points: int) -> np.ndarray:
+        """(4, wavelength, pixel) of filled pixels, at the physics' so many wavelengths."""
+        return spectra_of(physics, rows, points)
+
     def guess(self, observation: Observation, spectra: Spectra) -> np.ndarray:
         """The rows to start a fit from, with a filling factor of 1."""
+        raise NotImplementedError
+
+    def cards(self) -> Cards:
+        """What its spectra depend on besides its maps, for their header."""
+        return {}
+
+    def of_cards(self, cards: Cards) -> "Atmosphere":
+        return self
 
     def other_starts(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """For the pixels that the fit from these rows left poor."""
@@ -57,7 +76,7 @@ class Atmosphere(ABC):
 
     def from_rows(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Without the filling factor."""
-        b, cos_gamma, cos_2phi, sin_2phi, *others, _ = rows
+        b, cos_gamma, cos_2phi, sin_2phi, *others = rows[: len(self.parameters) + 1]
         inclination = np.degrees(np.arccos(cos_gamma))
         azimuth = folded(np.degrees(np.arctan2(sin_2phi, cos_2phi)) / 2)
         return dict(zip(self.names, (b, inclination, azimuth, *others), strict=True))

@@ -3,10 +3,11 @@
 from collections.abc import Container
 
 from stokestui.atmospheres.atmosphere import Atmosphere
+from stokestui.atmospheres.lte.atmosphere import Lte
 from stokestui.atmospheres.milne.atmosphere import MilneEddington
 from stokestui.settings.atmospheres import PARAMETERS, atmosphere_among
 
-ATMOSPHERES: dict[str, Atmosphere] = {MilneEddington.name: MilneEddington()}
+ATMOSPHERES: dict[str, Atmosphere] = {kind.name: kind() for kind in (MilneEddington, Lte)}
 
 
 def register(atmosphere: Atmosphere) -> None:

@@ -8,6 +8,7 @@ from stokestui.base.errors import InputError
 from stokestui.data.azimuths import counts_from_plus_q, is_generic
 from stokestui.data.fits.images import Cards, NewCards
 from stokestui.data.maps import Summary, folded
+from stokestui.data.quantities import stem_of
 
 Values = dict[str, Any]  # by a map's name: an array of pixels, or one number for all
 
@@ -20,13 +21,20 @@ class FrameChange(NamedTuple):
     sense: int = 1  # −1 in a mirrored image
 
     def to_maps(self, seen: Values) -> Values:
-        if self.plus_q or self.sense < 0:
-            seen = seen | {"AZIMUTH": folded(self.plus_q + self.sense * seen["AZIMUTH"])}
-        return seen | {"VLOS": seen["VLOS"] + self.speed}
+        def changed(name: str) -> Any:
+            if stem_of(name) == "AZIMUTH" and (self.plus_q or self.sense < 0):
+                return folded(self.plus_q + self.sense * seen[name])
+            return seen[name] + self.speed if stem_of(name) == "VLOS" else seen[name]
+
+        return {name: changed(name) for name in seen}
 
     def to_spectra(self, maps: Values) -> Values:
-        azimuth = self.to_spectra_azimuth(maps["AZIMUTH"])
-        return maps | {"AZIMUTH": azimuth, "VLOS": maps["VLOS"] - self.speed}
+        def changed(name: str) -> Any:
+            if stem_of(name) == "AZIMUTH":
+                return self.to_spectra_azimuth(maps[name])
+            return maps[name] - self.speed if stem_of(name) == "VLOS" else maps[name]
+
+        return {name: changed(name) for name in maps}
 
     def to_spectra_azimuth(self, azimuth: Any) -> Any:
         return self.sense * (azimuth - self.plus_q)

@@ -14,6 +14,7 @@ from stokestui.data.gaps import Detector, mend
 from stokestui.data.grids import PixelGrid
 from stokestui.data.maps import Maps, Summary
 from stokestui.data.matching import matched
+from stokestui.data.response import Response
 from stokestui.data.selection import Selection
 from stokestui.settings.instruments import Described
 from stokestui.settings.lines import Line
@@ -35,6 +36,7 @@ class Spectra(NamedTuple):
     shape: tuple[int, ...]  # rows, columns
     frame: FrameChange = FrameChange()
     missing: np.ndarray | None = None  # which values of `stokes` were not measured, if any
+    place: np.ndarray | None = None  # (2, pixel): the rows and columns in the observation
 
     def measured(self) -> np.ndarray:
         """The spectra, with NaN in their gaps."""
@@ -56,6 +58,7 @@ class Spectra(NamedTuple):
             pixels.shape,
             self.frame._replace(speed=speed),
             None if self.missing is None else self.missing.take(pixels, axis=2),
+            None if self.place is None else self.place.take(pixels, axis=1),
         )
 
     def brightness_maps(self) -> dict[str, np.ndarray]:
@@ -65,30 +68,11 @@ class Spectra(NamedTuple):
             return {"CONTINUUM": continuum, "POLARISATION": np.sqrt(polarised) / continuum}
 
 
-class Response(NamedTuple):
-    """Observed point i is Σ taps[i, k] × S(wavelength[first[i] + k]), for k below length[i]."""
-
-    wavelength: np.ndarray
-    first: np.ndarray
-    length: np.ndarray
-    taps: np.ndarray
-    fwhm: float = 0  # Å
-
-    def applied(self, stokes: np.ndarray) -> np.ndarray:
-        """The observed spectra, from (4, internal wavelength, ...)."""
-        if not self.fwhm:
-            return stokes
-        observed = np.empty((4, len(self.first), *stokes.shape[2:]), stokes.dtype)
-        for index, (first, count) in enumerate(zip(self.first, self.length, strict=True)):
-            taps, window = self.taps[index, :count], stokes[:, first : first + count]
-            np.einsum("k,sk...->s...", taps.astype(stokes.dtype), window, out=observed[:, index])
-        return observed
-
-
 class CalibrationBasis(NamedTuple):
     """What the calibration of a frame rests on."""
 
     quiet_sun: bool  # or else the continuum and the mean profile are those of its brightest part
+    scaled: bool  # the quiet Sun's continuum is known: from that, or because it was given
     relative: bool  # the quiet Sun has been put at rest
     withheld: tuple[str, ...]  # the corrections that were wanted, and that it could not support
     dead: tuple[float, ...]  # the wavelengths that were left out, as they hold no measurement
@@ -151,10 +135,10 @@ class Observation:
         valid, missing = mend(stokes, self.detector, OFF_LIMB * self.continuum)
         self.corrections.apply(stokes, self.wavelength, 1 / self.continuum)
         continuum = continuum_of(stokes, self.continuum_points)
-        frame = self.corrections.frame(box)
-        return Spectra(
-            stokes, continuum, valid & (continuum > OFF_LIMB), counts.shape[2:], frame, missing
-        )
+        frame, lit = self.corrections.frame(box), valid & (continuum > OFF_LIMB)
+        spans = (np.arange(length)[span] for span, length in zip(box, self.shape, strict=True))
+        place = np.reshape(np.meshgrid(*spans, indexing="ij", copy=False), (2, -1))
+        return Spectra(stokes, continuum, lit, counts.shape[2:], frame, missing, place)
 
     def _counts(self, rows: slice, columns: slice) -> np.ndarray:
         if self.cube.axis:

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from stokestui.atmospheres.atmosphere import Atmosphere
 from stokestui.atmospheres.registry import ATMOSPHERES
 from stokestui.base.errors import InputError
+from stokestui.data.fits.images import Cards
 from stokestui.data.maps import components, flux_densities
 from stokestui.data.observation import Observation, Spectra
 from stokestui.data.quantities import FIELD, Flag
@@ -47,14 +49,18 @@ class Fitter:
     """
 
     def __init__(
-        self, observation: Observation, settings: FitSettings, on_gpu: bool = False
+        self,
+        observation: Observation,
+        settings: FitSettings,
+        on_gpu: bool = False,
+        atmosphere: Atmosphere | None = None,
     ) -> None:
         self._solver: Callable[..., np.ndarray] = cpu.solve
         if on_gpu:
             from stokestui.solver.gpu import Solver  # numba-cuda is optional
 
             self._solver = Solver()
-        self.atmosphere = ATMOSPHERES[settings.atmosphere]
+        self.atmosphere = atmosphere or ATMOSPHERES[settings.atmosphere]
         self.light = settings.over(observation.instrument.instrument)
         if self.light.stray_light is True:
             # No pixel's stray light has just the mean profile, and I must not bend the field to it.
@@ -65,7 +71,8 @@ class Fitter:
         if self.light.filling_factor and not hasattr(self.forward.physics, "field_free"):
             raise InputError(f"the {self.atmosphere.name} atmosphere takes no `filling_factor`")
         self._optics, self._azimuth = self.forward.optics(), settings.fixed.get("azimuth")
-        bounds, lines = kernel_bounds(settings, self.light), observation.lines.values()
+        bounds = kernel_bounds(settings, self.light, self.atmosphere.extra_rows)
+        lines = observation.lines.values()
         self._problem = Problem(
             physics=self.forward.physics,
             gain=Stokes(*(1 / observation.noise).astype(np.float32)),
@@ -79,6 +86,9 @@ class Fitter:
         self._low, self._high = row_bounds(bounds)
         self._walls = walls_of(self._low, self._high)
         self._noise_floor = 1 + 3 * np.sqrt(2 / self._problem.values)
+
+    def cards(self) -> Cards:
+        return {**self.light.cards(), **self.atmosphere.cards()}
 
     def guess(self, spectra: Spectra) -> np.ndarray:
         rows, fullest = self.atmosphere.guess(self.observation, spectra), self._high[-1].item()
@@ -148,7 +158,10 @@ class Fitter:
         prior: np.ndarray | None = None,
         limit: int = MAX_EVALUATIONS,
         held: int = 0,
+        problem: Problem | None = None,
+        more: int = 0,
     ) -> np.ndarray:
+        """The solution, and so many `more` rows of each pixel's `outcome`."""
         start = np.array(start, np.float32, order="C")
         start[0], start[1] = np.maximum(start[0], MIN_FIELD), start[1].clip(-MAX_COS, MAX_COS)
         if self._azimuth is not None:
@@ -156,13 +169,14 @@ class Fitter:
             start[2], start[3] = np.cos(turn), np.sin(turn)
         np.clip(start, self._low, self._high, out=start)
         given = start if prior is None else np.vstack([start, prior])
-        problem = self._problem._replace(held=held, max_evaluations=limit)
+        problem = (problem or self._problem)._replace(held=held, max_evaluations=limit)
+        length = length_for(len(start)) + more
         if chosen.all():
-            return self._solver(problem, self._optics, spectra.measured(), given)
-        solution = np.full((length_for(len(start)), len(chosen)), np.nan, np.float32)
+            return self._solver(problem, self._optics, spectra.measured(), given, length)
+        solution = np.full((length, len(chosen)), np.nan, np.float32)
         if (pixels := np.flatnonzero(chosen)).size:
             some = spectra.take(pixels).measured(), given.take(pixels, axis=1)
-            solution[:, pixels] = self._solver(problem, self._optics, *some)
+            solution[:, pixels] = self._solver(problem, self._optics, *some, length)
         return solution
 
     def _at_bound(self, solution: np.ndarray) -> np.ndarray:
@@ -180,6 +194,9 @@ class Fitter:
 
         solution = self.fit(spectra, start, prior)
         spectra, solution = without_spikes(self.forward, spectra, solution, fit_some)
+        return self.finished(spectra, solution, prior)
+
+    def finished(self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None) -> Images:
         maps = self.maps(spectra, solution)
         found = errors(solution, maps, maps["CHI2"], spectra.frame.sense)
         return maps | without_polarity(found, maps, self.judge.lacks_circular(spectra))
@@ -195,7 +212,8 @@ class Fitter:
         """Every map but the errors."""
         dropped = self.judge.dropped(spectra)
         chi2 = solution[CHI2] * (self._problem.values / (self._problem.values - dropped))
-        bound = harmful_bounds(solution, self._at_bound(solution), chi2)
+        named = np.r_[: len(self.atmosphere.names) + 1, -1]
+        bound = harmful_bounds(solution, self._at_bound(solution)[named], chi2)
         raised = {
             Flag.NOT_CONVERGED: solution[CONVERGED] == 0,
             Flag.AT_BOUND: bound > 0,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,9 @@ from stokestui.atmospheres.registry import atmosphere_of
 from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
 from stokestui.data.observation import Observation
-from stokestui.fitting.synthesis import partly_filled, spectra_of
+from stokestui.data.quantities import defining_names
+from stokestui.fitting.macroturbulence import blurred
+from stokestui.fitting.synthesis import partly_filled
 from stokestui.settings.light import Light
 from stokestui.solver.optics import Optics
 
@@ -20,16 +23,21 @@ class Forward:
     """One atmosphere, seen through one observation's PSF and mixed with other light."""
 
     def __init__(self, observation: Observation, atmosphere: Atmosphere, light: Light) -> None:
-        self.observation, self._light, lines = observation, light, list(observation.lines.values())
-        self.physics = atmosphere.physics(observation.response.wavelength, lines)
-        self._columns = len(atmosphere.names) + 2  # with the filling factor and the model
+        self.observation, self._atmosphere, self._light = observation, atmosphere, light
+        self._blurred = blurred(observation, atmosphere.macroturbulence)
+        self.wavelength = self._blurred.terms[0].wavelength  # at which the physics is worked out
+        self.physics = atmosphere.physics(self.wavelength, list(observation.lines.values()))
 
     def spectra(self, rows: np.ndarray) -> np.ndarray:
         """(4, wavelength, pixel) from rows (row, pixel)."""
-        light, response = self._light, self.observation.response
+        light, given = self._light, (self.physics, rows, len(self.wavelength))
         stray = self.observation.mean_profile[:, None].astype(np.float32)
-        emitted = partly_filled if light.filling_factor else spectra_of
-        stokes = response.applied(emitted(self.physics, rows, len(response.wavelength)))
+        emitted = (
+            partial(partly_filled, self._atmosphere)
+            if light.filling_factor
+            else self._atmosphere.spectra
+        )
+        stokes = self._blurred.applied(emitted(*given), rows[len(self._atmosphere.names)])
         if light.stray_light:
             own = rows[-1] if light.stray_light is True else 1 - light.veil
             stokes *= own
@@ -39,21 +47,26 @@ class Forward:
     def optics(self) -> Optics | None:
         """The same for the solver. None where the model is compared as it is, which is quicker."""
         light, observation = self._light, self.observation
-        response, weights = observation.response, observation.weights
-        if not (response.fwhm or light.veil or light.is_partly_filled or np.any(weights != 1)):
+        (*terms, response), weights = self._blurred.terms, observation.weights
+        is_plain = not (
+            response.fwhm or light.veil or light.is_partly_filled or np.any(weights != 1)
+        )
+        if is_plain and not hasattr(self.physics, "blur_of"):
             return None
         stray = observation.mean_profile * weights[0] / observation.noise[0]
+        taps = np.stack([each.taps for each in (*terms, response)], axis=-1)[:, :, None]
+        taps = taps * ((1 - light.veil) * weights.T)[:, None, :, None]
         return Optics(
             first=response.first,
             length=response.length,
-            taps=np.ascontiguousarray(
-                (1 - light.veil) * response.taps[..., None] * weights.T[:, None], np.float32
-            ),
+            taps=np.ascontiguousarray(taps[..., -1], np.float32),
+            blur=np.ascontiguousarray(taps[..., :-1], np.float32),
             scale=np.ascontiguousarray(weights.T / observation.noise, np.float32),
             stray=(stray * (light.stray_light is True)).astype(np.float32),
             veil=(stray * light.veil).astype(np.float32),
             field_free=bool(light.filling_factor),
-            zeros=(np.float32(0),) * self._columns,
+            zeros=(np.float32(0),)
+            * (len(self._atmosphere.names) + self._atmosphere.extra_rows + 2),
         )
 
 
@@ -62,9 +75,9 @@ def fitted_spectra(
 ) -> np.ndarray:
     """The spectra (4, wavelength, pixel) that maps stand for, from their header and their values
     at the pixels that an index into the image picks."""
-    atmosphere, light = atmosphere_of(values), Light.of_cards(cards)
-    if missing := [name for name in atmosphere.names if name not in values]:
-        raise InputError(f"the maps have no {', '.join(missing)}, so their spectra are unknown")
+    atmosphere, light = atmosphere_of(values).of_cards(cards), Light.of_cards(cards)
+    if missing := [name for name in defining_names(values)[:-1] if name not in values]:
+        raise InputError(f"the maps have no {', '.join(missing[:9])}, so their spectra are unknown")
     if "FILLING_FACTOR" in values and not light.is_partly_filled:  # an atmosphere with no header
         light = light.model_copy(update={"filling_factor": True})
     flat = {name: np.ravel(value) for name, value in values.items()}

@@ -11,7 +11,7 @@ from stokestui.solver.stokes import PHI, VLOS
 LEAST_DIVISOR = 1e-4
 
 
-def kernel_bounds(settings: FitSettings, light: Light) -> np.ndarray:
+def kernel_bounds(settings: FitSettings, light: Light, extra_rows: int) -> np.ndarray:
     """(2, parameter). A step may pass through B = 0 and through the poles.
 
     Equal bounds hold a parameter. Those of the azimuth only say whether it is held.
@@ -20,6 +20,8 @@ def kernel_bounds(settings: FitSettings, light: Light) -> np.ndarray:
     azimuth = (0, 0) if "azimuth" in settings.fixed else (-np.inf, np.inf)
     if light.stray_light is not True and light.filling_factor is not True:
         bounds["filling_factor"] = (light.filling_factor or 1,) * 2
+    if settings.macroturbulence is not True:
+        bounds["vmac"] = (float(settings.macroturbulence),) * 2
 
     (low_angle, high_angle), (weakest, strongest) = bounds["inclination"], bounds["b"]
     cosines = np.cos(np.radians([high_angle, low_angle])).clip(-MAX_COS, MAX_COS)
@@ -27,11 +29,12 @@ def kernel_bounds(settings: FitSettings, light: Light) -> np.ndarray:
         cosines = np.where([high_angle == 180, low_angle == 0], [-np.inf, np.inf], cosines)
     field = np.maximum(bounds["b"], MIN_FIELD)
     field[0] = field[0] if weakest or not strongest else -np.inf
-    others = [
+    *others, filling = [
         np.maximum(bounds[each.name.lower()], LEAST_DIVISOR if each.divides else -np.inf)
         for each in (*PARAMETERS[settings.atmosphere][VLOS:], FILLING_FACTOR)
     ]
-    return np.array([field, cosines, azimuth, *others], np.float32).T.copy()
+    extra = np.tile([-np.inf, np.inf], (extra_rows, 1))
+    return np.array([field, cosines, azimuth, *others, *extra, filling], np.float32).T.copy()
 
 
 def row_bounds(bounds: np.ndarray) -> np.ndarray:

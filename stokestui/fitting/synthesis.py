@@ -1,22 +1,20 @@
 """The spectra of given atmospheres, before any instrument has seen them."""
 
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stokestui.atmospheres.atmosphere import Atmosphere
 from stokestui.atmospheres.registry import atmosphere_of
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.units import in_unit
 from stokestui.data.maps import Maps
 from stokestui.data.quantities import fitted_names, unit_of
-from stokestui.kernels.compiling import kernel
-from stokestui.kernels.lanes import WIDTH, load, store, zeros
 from stokestui.settings.light import Light
 from stokestui.settings.lines import LineChoice, find_lines
-from stokestui.solver.physics import Physics, emergent, prepared
-from stokestui.solver.stokes import ONE, OWN, Stokes
+from stokestui.solver.physics import Physics
+from stokestui.solver.stokes import OWN
 
 
 @checked_keywords
@@ -35,6 +33,8 @@ def synthesize(
             "the FILLING_FACTOR of these maps is of their observation's `stray_light`, which they"
             " do not hold; use `stokestui.fitted(observation, maps)`"
         )
+    if isinstance(atmosphere, Mapping) and "TEMPERATURE" in map(str.upper, atmosphere):
+        raise InputError("a stratified atmosphere takes `stokestui.lte.synthesize`")
     maps = _by_name(atmosphere)
     kind, grid = atmosphere_of(maps), np.ravel(in_unit(wavelength, "Angstrom", "wavelength"))
     for name, _, _, (least, most), *_ in kind.parameters[OWN:]:
@@ -46,7 +46,7 @@ def synthesize(
     if np.any(rows[-1] < 0) or np.any(rows[-1] > 1):
         raise InputError("FILLING_FACTOR must be from 0 to 1")
     physics = kind.physics(grid.astype(float), list(find_lines(lines).values()))
-    stokes = partly_filled(physics, rows, len(grid))
+    stokes = partly_filled(kind, physics, rows, len(grid))
     return np.moveaxis(stokes, -1, 0).reshape(*maps["B"].shape, 4, len(grid))
 
 
@@ -65,40 +65,13 @@ def _by_name(atmosphere: Mapping[str, ArrayLike] | ArrayLike) -> dict[str, np.nd
     return dict(zip(names, np.broadcast_arrays(*plain), strict=True))
 
 
-def partly_filled(physics: Physics, rows: np.ndarray, points: int) -> np.ndarray:
-    """Like `spectra_of`, with the rest of each pixel field-free."""
-    stokes, filling = spectra_of(physics, rows, points), rows[-1]
+def partly_filled(
+    atmosphere: Atmosphere, physics: Physics, rows: np.ndarray, points: int
+) -> np.ndarray:
+    """Like `Atmosphere.spectra`, with the rest of each pixel field-free."""
+    stokes, filling = atmosphere.spectra(physics, rows, points), rows[-1]
     if np.any(filling < 1):
+        calm = np.vstack([0 * rows[0], rows[1:]])
         stokes *= filling
-        stokes[0] += (1 - filling) * spectra_of(
-            physics, np.vstack([0 * rows[0], rows[1:]]), points
-        )[0]
+        stokes[0] += (1 - filling) * atmosphere.spectra(physics, calm, points)[0]
     return stokes
-
-
-def spectra_of(physics: Physics, rows: np.ndarray, points: int) -> np.ndarray:
-    """(4, wavelength, pixel) from rows (row, pixel), at the physics' so many wavelengths."""
-    if rows.shape[1] == 1:  # NumPy has finished before the kernel would have loaded
-        at, every = prepared(physics, rows.astype(float)), np.arange(points)
-        with np.errstate(all="ignore"):
-            stokes, _ = emergent(physics, at, every, Stokes(ONE, ONE, ONE, ONE))
-        return np.array(stokes, np.float32)[..., None]
-    spectra = np.empty((4, points, rows.shape[1]), np.float32)
-    _kernel(physics.__class__, len(rows))(physics, rows, spectra)
-    return spectra
-
-
-@cache
-def _kernel(kind: type, width: int) -> Callable[..., None]:
-    def synthesize(physics: Physics, rows: np.ndarray, spectra: np.ndarray) -> None:
-        column = zeros((width,))
-        for pixel in range(0, rows.shape[1], WIDTH):
-            for i in range(width):
-                column[i] = load(rows[i], pixel)
-            at = prepared(physics, column)
-            for w in range(spectra.shape[1]):
-                stokes, _ = emergent(physics, at, w, Stokes(ONE, ONE, ONE, ONE))
-                for s in range(4):
-                    store(spectra[s, w], pixel, stokes[s])
-
-    return kernel(synthesize, kind, Stokes)

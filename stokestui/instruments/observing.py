@@ -71,6 +71,7 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     check_absorption(cube, chosen, levels.mean_profile)
 
     continuum, noise = _continuum_and_noise(cube, levels, own, instrument.intensity_noise)
+    quiet = bool(levels.quiet_pixels)
     return Observation(
         cube=cube.with_pixels(selection),
         lines=chosen,
@@ -83,7 +84,7 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         weights=weights,
         response=response_of(settings.psf, cube.wavelength, fitted, instrument.quiet_sun.width),
         corrections=corrections,
-        basis=CalibrationBasis(bool(levels.quiet_pixels), relative, withheld, dead),
+        basis=CalibrationBasis(quiet, quiet or own.continuum is not None, relative, withheld, dead),
         instrument=described,
         whole=cube.shape,
         whole_cards=cube.cards,

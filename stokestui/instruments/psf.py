@@ -11,18 +11,15 @@ from stokestui.base.finding import is_fits
 from stokestui.base.units import factor, ratio
 from stokestui.base.validation import LARGEST
 from stokestui.data.fits.images import named_image
-from stokestui.data.observation import Response
+from stokestui.data.response import SIGMAS_PER_FWHM, Response, internal_step, responses
 from stokestui.instruments.columns import read_columns
 from stokestui.settings.files import expanded
 from stokestui.settings.instruments import Filters, Psf
 from stokestui.settings.lines import LIGHT_SPEED, Line
 
-SIGMAS_PER_FWHM = np.sqrt(8 * np.log(2))
 WIDEST = 60  # km/s of FWHM
 FARTHEST = 3000  # km/s from the centre
 MAX_NODES = 2001
-NEGLIGIBLE = 3e-4  # of the light, at either end of a point's weights
-STENCIL = np.arange(-2, 4)  # of the interpolation between internal wavelengths
 
 
 class Passband(NamedTuple):
@@ -46,19 +43,14 @@ def response_of(psf: Psf, wavelength: np.ndarray, lines: Sequence[Line], width: 
             f"psf: reaches {profile.reach:.3g} Å from its centre; give it in Å, not mÅ"
         )
 
-    # The step at which the aliases of a narrow line, seen through this PSF, fall below 1e-3.
-    sharpest = 0.4 * width * doppler
-    step = 1.65 / np.hypot(1 / sharpest, 1 / max(fwhm / SIGMAS_PER_FWHM, sharpest))
+    step = internal_step(lines, width, fwhm)
     nodes = min(2 * int(profile.reach / min(step / 3, fwhm / 12)) + 1, MAX_NODES)
     offset = np.linspace(-profile.reach, profile.reach, nodes)
     seen = wavelength[:, None] + offset
-    internal, place = _graded_grid(seen, lines, step, (4 + 2 * width) * doppler)
     light = profile.transmission(wavelength[:, None] - centre, offset) * np.ones_like(seen)
     if not np.all((total := light.sum(axis=1, keepdims=True)) > 0):
         raise InputError("psf: passes no light at some of the wavelengths")
-    first, count, taps = _trimmed(*_banded(place, light / total))
-    used = slice(first.min(), (first + count).max())
-    return Response(internal[used], first - used.start, count, taps, fwhm)
+    return responses(seen[None], light / total, lines, width, fwhm)[0]
 
 
 def _profile(psf: float | Filters | str, centre: float) -> Passband:
@@ -119,36 +111,3 @@ def _fwhm(profile: Passband) -> float:
     offset, step = np.linspace(-profile.reach, profile.reach, 40_001, retstep=True)
     values = profile.transmission(np.zeros(1), offset)
     return float(np.count_nonzero(values >= values.max() / 2) * step)
-
-
-def _graded_grid(
-    seen: np.ndarray, lines: Sequence[Line], step: float, margin: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Wavelengths `step` apart where a line can reach and sparser beyond, and `seen` in indices."""
-    extra = 2 * np.ptp(seen) + 20 * step  # room for the stencil, where steps have grown
-    fine = np.linspace(seen.min() - extra, seen.max() + extra, 40_000)
-    beyond = [abs(fine - line.wavelength) - 3500 * abs(line.splitting) - margin for line in lines]
-    density = 1 / np.hypot(step, np.maximum(np.min(beyond, axis=0), 0) / 3)
-    index = np.cumsum(density) * (fine[1] - fine[0])
-    return np.interp(np.arange(index[-1]), index, fine), np.interp(seen, fine, index)
-
-
-def _banded(place: np.ndarray, light: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Share each node's light among the internal wavelengths around it, by Lagrange's formula."""
-    below = place.astype(int)
-    first, rows = below[:, 0] + STENCIL[0], np.arange(len(place))[:, None]
-    taps = np.zeros((len(place), np.ptp(below, axis=1).max() + len(STENCIL)))
-    for k in STENCIL:
-        basis = np.prod([(place - below - m) / (k - m) for m in STENCIL if m != k], axis=0)
-        np.add.at(taps, (rows, below + k - first[:, None]), light * basis)
-    return first, taps
-
-
-def _trimmed(first: np.ndarray, taps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    start, cut = (
-        (np.cumsum(abs(side), axis=1) < NEGLIGIBLE).sum(axis=1) for side in (taps, taps[:, ::-1])
-    )
-    count = taps.shape[1] - cut - start
-    k = np.arange(count.max())
-    kept = np.take_along_axis(taps, (start[:, None] + k) % taps.shape[1], 1) * (k < count[:, None])
-    return first + start, count, kept / kept.sum(axis=1, keepdims=True)

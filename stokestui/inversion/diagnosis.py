@@ -10,7 +10,7 @@ from stokestui.base.errors import InputError
 from stokestui.data.fits.mapfile import Tile
 from stokestui.data.gaps import bridged
 from stokestui.data.observation import Observation, Spectra, continuum_of
-from stokestui.data.quantities import Flag, fitted_names
+from stokestui.data.quantities import Flag, defining_names, stem_of
 from stokestui.fitting.fitter import Fitter, Images
 from stokestui.kernels.lanes import WIDTH
 from stokestui.settings import FitSettings
@@ -85,9 +85,10 @@ def seems_mirrored(fitter: Fitter, spectra: Spectra, maps: Images) -> bool:
     if pixels.size < LEAST_STRONG:
         return False
     pixels = pixels[:: -(-pixels.size // WIDTH)]
-    some, own = spectra.take(pixels), {n: maps[n][pixels] for n in fitted_names(maps) if n in maps}
-    rows = fitter.atmosphere.to_rows(some.frame.to_spectra(own))
-    flipped = np.vstack([rows[0], -rows[1], rows[2:]])
+    some = spectra.take(pixels)
+    own = some.frame.to_spectra({n: maps[n][pixels] for n in defining_names(maps) if n in maps})
+    turned = {name: 180 - values for name, values in own.items() if stem_of(name) == "INCLINATION"}
+    rows, flipped = fitter.atmosphere.to_rows(own), fitter.atmosphere.to_rows(own | turned)
     chi2 = fitter.evaluate(MIRRORED.of(some), flipped, MIRROR_STEPS)[CHI2]
     # A network's answer gains from those steps in any case, so it is given as many.
     return _lead(some, chi2, maps["CHI2"][pixels]) > 0 and (

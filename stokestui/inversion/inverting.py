@@ -15,7 +15,7 @@ from stokestui.base.version import PROGRAM
 from stokestui.data.corrections import check_frame
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
-from stokestui.data.quantities import fitted_names
+from stokestui.data.quantities import defining_names
 from stokestui.fitting.forward import fitted_spectra
 from stokestui.instruments import read_maps
 from stokestui.inversion.methods import method_for
@@ -38,6 +38,10 @@ def invert(
     atmosphere: str = MILNE_EDDINGTON,
     bounds: Mapping[str, Sequence[float]] | None = None,
     fixed: Mapping[str, float] | None = None,
+    nodes: Mapping[str, int] | None = None,
+    mu: float | None = None,
+    macroturbulence: bool | float = False,
+    start: PathLike | None = None,
     stray_light: bool | float | None = None,
     filling_factor: bool | float | None = None,
     quick: bool = False,
@@ -58,9 +62,14 @@ def invert(
     the instrument's. `quick` stops at the first guess, and `refine` starts the fit from a model's
     answer. `disambiguate` also resolves the 180° ambiguity.
 
+    The atmosphere "lte" takes its `nodes`, such as {"temperature": 5}, the cosine `mu` of the
+    heliocentric angle, a `macroturbulence` in km/s or True to fit one, and a model file to `start`
+    from. By default the nodes suit the spectra, and μ is each pixel's own.
+
     With `output`, the maps stream to that FITS file and memory does not grow with the observation.
     With a `checkpoint` folder as well, the same call resumes an interrupted one.
     """
+    start = None if start is None else str(start)
     settings = InvertSettings.from_arguments(locals())
     require_observation(observation)
     threads, checkpoint = devices.checked_threads(threads), checkpoint if output else None
@@ -100,7 +109,7 @@ def fitted(observation: Observation, maps: Mapping[str, np.ndarray] | Paths) -> 
         )
     spectra = np.empty((*observation.shape, 4, len(observation.wavelength)), np.float32)
     for box in observation.cube.boxes():
-        values = {name: given[name][box] for name in fitted_names(given) if name in given}
+        values = {name: given[name][box] for name in defining_names(given) if name in given}
         tile = fitted_spectra(observation, given.cards, values, box)
         spectra[box] = np.moveaxis(tile, -1, 0).reshape(spectra[box].shape)
     return spectra

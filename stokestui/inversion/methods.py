@@ -10,10 +10,12 @@ from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Tile
 from stokestui.data.observation import Observation, Spectra
 from stokestui.fitting.fitter import Fitter, Images
+from stokestui.fitting.stratified import StratifiedFitter
 from stokestui.inversion.diagnosis import check_files, checked_tiles, seems_mirrored
 from stokestui.inversion.method import Method
 from stokestui.kernels import devices
-from stokestui.settings import InvertSettings
+from stokestui.settings import FitSettings, InvertSettings
+from stokestui.settings.atmospheres import LTE
 from stokestui.settings.light import Light
 
 if TYPE_CHECKING:
@@ -34,11 +36,17 @@ def method_for(
     return (FirstGuess if settings.quick else Fit)(observation, settings, device)
 
 
+def fitter_for(observation: Observation, settings: FitSettings, on_gpu: bool = False) -> Fitter:
+    if settings.atmosphere != LTE:
+        return Fitter(observation, settings, on_gpu)
+    return StratifiedFitter(observation, settings, on_gpu)
+
+
 class Fit(Method):
     def __init__(self, observation: Observation, settings: InvertSettings, device: str) -> None:
         super().__init__(observation)
         on_gpu = devices.for_fits(device).kind == "cuda"
-        self.settings, self.fitter = settings, Fitter(observation, settings, on_gpu)
+        self.settings, self.fitter = settings, fitter_for(observation, settings, on_gpu)
         self.tile_scale, self.title = GPU_TILES if on_gpu else 1, settings.atmosphere.title()
         # It samples the whole frame, so its answer is the same for every tile that asks.
         self._check_files = cache(partial(check_files, self.fitter.observation))
@@ -63,7 +71,7 @@ class Fit(Method):
             **super().cards(),
             "METHOD": self.title,
             "ATMOS": self.settings.atmosphere,
-            **self.fitter.light.cards(),
+            **self.fitter.cards(),
             **{f"NOISE_{stokes}": level for stokes, level in noise},
         }
 

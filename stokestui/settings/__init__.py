@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
     Field,
     SerializeAsAny,
+    StrictBool,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -16,8 +17,16 @@ from pydantic import (
 
 from stokestui.base.errors import InputError, suggestion
 from stokestui.base.units import in_unit
-from stokestui.base.validation import Count, Model, Positive, within
-from stokestui.settings.atmospheres import MILNE_EDDINGTON, Bounds, bounds_model, known_atmosphere
+from stokestui.base.validation import Count, Model, Positive, either, within
+from stokestui.settings.atmospheres import (
+    LTE,
+    MILNE_EDDINGTON,
+    MOST_VMAC,
+    Bounds,
+    bounds_model,
+    known_atmosphere,
+)
+from stokestui.settings.depths import LEAST_MU, Nodes
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import InstrumentChoice, Psf, SpectralSettings
 from stokestui.settings.kinds import Epochs, Listed, Names, Seed, Span
@@ -38,6 +47,11 @@ Kind = Literal["cnn", "paper-cnn", "mlp", "svr"]
 AtmosphereName = Annotated[str, AfterValidator(known_atmosphere)]
 Samples = Annotated[int, Field(ge=100, le=20_000_000, strict=True)]
 Window = Annotated[Positive, within(1e-9, 1e12)]  # days, rows or pixels
+Mu = Annotated[float, Field(ge=LEAST_MU, le=1, strict=True)]
+Macroturbulence = Annotated[
+    StrictBool | Annotated[float, Field(ge=0, le=MOST_VMAC, strict=True)],
+    either(f"true, false or a speed from 0 to {MOST_VMAC} km/s"),
+]
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE, strict=True)]
 
 
@@ -92,10 +106,27 @@ class EnsembleSettings(SimulateSettings):
     scene: Literal["region", "random"] = "random"
 
 
-class FitSettings(Light):
+class FitSettings(Light, units={"macroturbulence": "km/s"}):
     atmosphere: AtmosphereName = MILNE_EDDINGTON
     bounds: SerializeAsAny[Bounds] = Field(default=Bounds(), validate_default=True)
     fixed: dict[str, float] = Field(default_factory=dict)
+    nodes: Nodes = Nodes()
+    mu: Mu | None = None
+    macroturbulence: Macroturbulence = False
+    start: str | None = None
+
+    @model_validator(mode="after")
+    def _suits_its_atmosphere(self) -> Self:
+        for key in "nodes", "mu", "macroturbulence", "start":
+            if (
+                self.atmosphere != LTE
+                and getattr(self, key) != FitSettings.model_fields[key].default
+            ):
+                raise ValueError(f'`{key}` needs atmosphere = "lte"')
+        for key in self.fixed:
+            if (getattr(self.nodes, key, None) or 1) > 1:
+                raise ValueError(f"`fixed` holds {key} at every depth, so it takes no `nodes`")
+        return self
 
     @field_validator("bounds", mode="before")
     @classmethod
@@ -111,6 +142,8 @@ class FitSettings(Light):
         pairs = {key.lower(): (value, value) for key, value in given.items()}
         if "filling_factor" in pairs:
             raise ValueError("give the key `filling_factor` a number instead")
+        if "vmac" in pairs:
+            raise ValueError("give the key `macroturbulence` a number instead")
         azimuth = pairs.pop("azimuth", None)
         bounds = bounds_model(info.data.get("atmosphere", MILNE_EDDINGTON)).parse(pairs)
         fixed = {key: getattr(bounds, key)[0] for key in pairs}

@@ -32,6 +32,8 @@ SHARED = (
 # And the solver adds this one at the end.
 FILLING_FACTOR = Parameter("FILLING_FACTOR", "", (MIN_FILLING, 1), (MIN_FILLING, 1))
 
+MOST_VMAC = 3  # km/s: the standard deviation of a Gaussian
+
 MILNE_EDDINGTON, LTE = "milne-eddington", "lte"
 PARAMETERS: dict[str, tuple[Parameter, ...]] = {
     MILNE_EDDINGTON: (
@@ -47,7 +49,7 @@ PARAMETERS: dict[str, tuple[Parameter, ...]] = {
         *SHARED,
         Parameter("TEMPERATURE", "K", (2500, 12000), (2000, 25000), divides=True),
         Parameter("VMIC", "km/s", (0, 5), (0, 30)),
-        Parameter("VMAC", "km/s", (0, 3), (0, 10)),
+        Parameter("VMAC", "km/s", (0, MOST_VMAC), (0, MOST_VMAC)),
     ),
 }
 

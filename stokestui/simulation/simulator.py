@@ -13,7 +13,6 @@ from stokestui.data.cube import Cube
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
 from stokestui.data.quantities import COMPONENTS, FIELD
-from stokestui.fitting.synthesis import spectra_of
 from stokestui.instruments import observe
 from stokestui.instruments.choosing import choose_lines
 from stokestui.instruments.layers import OPTICS
@@ -85,7 +84,7 @@ def simulate(
 
     def read(span: slice) -> np.ndarray:
         at = kind.to_rows({name: truth[name][span] for name in kind.names})
-        stokes = response.applied(spectra_of(physics, at, len(response.wavelength)))
+        stokes = response.applied(kind.spectra(physics, at, len(response.wavelength)))
         stokes = stokes.reshape(4, len(wavelength), -1, columns)
         for index, row in enumerate(range(rows)[span]):  # seeded by row, so tiling changes nothing
             random = np.random.default_rng([checked.seed, row + 1, checked.scan])

@@ -7,22 +7,28 @@ import numpy as np
 
 from stokestui.kernels.compiling import inline, kernel
 from stokestui.kernels.lanes import WIDTH, as_lanes, full, lane, refilled, room_for, scalars, zeros
-from stokestui.solver.iteration import Memory, Problem, iterate, scratch_rows
+from stokestui.solver.iteration import Memory, Problem, iterate, outcome, scratch_rows
 from stokestui.solver.optics import Optics
+from stokestui.solver.physics import work_shape
 from stokestui.solver.solution import BLOCKS, length_for
 from stokestui.solver.stokes import Real
 
 
 def solve(
-    problem: Problem, optics: Optics | None, stokes: np.ndarray, start: np.ndarray
+    problem: Problem, optics: Optics | None, stokes: np.ndarray, start: np.ndarray, length: int
 ) -> np.ndarray:
     """The solution (row, pixel) of spectra (4, wavelength, pixel).
 
-    `start` is (row, pixel): an atmosphere, which the two blocks of a prior may follow.
+    `start` is (row, pixel): an atmosphere, which the two blocks of a prior may follow. The
+    solution is the first `length` rows of each pixel's `outcome`.
     """
     width, ring = len(problem.free) + 1, optics.ring_size() if optics else 0
-    solution = np.empty((length_for(width), start.shape[1]), np.float32)
-    rooms = room_for(stokes.shape[1], 4), room_for(ring, width, 4)
+    solution = np.empty((length, start.shape[1]), np.float32)
+    rooms = (
+        room_for(stokes.shape[1], 4),
+        room_for(ring, width, 4),
+        room_for(*work_shape(problem.physics)),
+    )
     _kernel(problem.physics.__class__, width)(problem, optics, stokes, start, rooms, ring, solution)
     return solution
 
@@ -37,7 +43,7 @@ def _kernel(physics: type, width: int) -> Callable[..., None]:
         optics: Optics | None,
         stokes: np.ndarray,
         start: np.ndarray,
-        rooms: tuple[np.ndarray, np.ndarray],
+        rooms: tuple[np.ndarray, ...],
         ring_size: int,
         solution: np.ndarray,
     ) -> None:
@@ -48,6 +54,7 @@ def _kernel(physics: type, width: int) -> Callable[..., None]:
             normal=zeros((width, width)),
             scratch=zeros((spare, width)),
             ring=as_lanes(rooms[1], (ring_size, width, 4)),
+            work=as_lanes(rooms[2], work_shape(problem.physics)),
         )
         pixel_in, started = np.full(WIDTH, -1), zeros((1,))
         finished, taken, unfinished = full(0) == 0, 0, start.shape[1]
@@ -60,6 +67,8 @@ def _kernel(physics: type, width: int) -> Callable[..., None]:
                 if pixel_in[k] >= 0:
                     for i in range(length):
                         solution[i, np.uint64(pixel_in[k])] = scalars(memory.state)[i, k]
+                    for i in range(length, len(solution)):
+                        solution[i, np.uint64(pixel_in[k])] = lane(outcome(memory, i), k)
                     pixel_in[k] = -1
                     unfinished -= 1
                 if taken < start.shape[1]:

@@ -13,13 +13,14 @@ from numba import cuda, float32
 
 from stokestui.kernels.compiling import cached, inline, renamed_for_cache
 from stokestui.kernels.probe import allow_small_launches
-from stokestui.solver.iteration import Memory, Problem, iterate, scratch_rows
+from stokestui.solver.iteration import Memory, Problem, iterate, outcome, scratch_rows
 from stokestui.solver.optics import Optics
+from stokestui.solver.physics import work_shape
 from stokestui.solver.solution import BLOCKS, length_for
 from stokestui.solver.stokes import Reals
 
 BLOCK = 128  # threads
-MOST_RING = 2**26  # floats of scratch space for one stream; fewer threads then take more pixels
+MOST_SCRATCH = 2**27  # floats for one stream; fewer threads then take more pixels
 
 
 @inline
@@ -36,8 +37,8 @@ def _fit(
     fresh = True
     while not iterate(problem, optics, memory, fresh):
         fresh = False
-    for i in range(len(memory.state)):
-        solution[i] = memory.state[i]
+    for i in range(len(solution)):
+        solution[i] = outcome(memory, i)
 
 
 @cache
@@ -45,15 +46,20 @@ def kernel_for(physics: type, width: int, with_optics: bool) -> Any:
     length, spare, prior_length = length_for(width), scratch_rows(width), 2 * width
 
     def solve(
-        problem: Problem, optics: Any, stokes: Reals, start: Reals, rings: Reals, solution: Reals
+        problem: Problem,
+        optics: Any,
+        stokes: Reals,
+        start: Reals,
+        rings: Reals,
+        works: Reals,
+        solution: Reals,
     ) -> None:
         prior, state = cuda.local.array(prior_length, float32), cuda.local.array(length, float32)
         normal = cuda.local.array((width, width), float32)
         scratch, thread = cuda.local.array((spare, width), float32), cuda.grid(1)
         for pixel in range(thread, start.shape[1], cuda.gridsize(1)):
-            memory = Memory(
-                stokes[:, :, pixel], prior, state, normal, scratch, rings[:, :, :, thread]
-            )
+            own = rings[:, :, :, thread], works[:, :, thread]
+            memory = Memory(stokes[:, :, pixel], prior, state, normal, scratch, *own)
             if with_optics:
                 _fit(problem, optics, memory, start[:, pixel], solution[:, pixel])
             else:
@@ -104,17 +110,24 @@ class Solver:
         allow_small_launches()
 
     def __call__(
-        self, problem: Problem, optics: Optics | None, stokes: np.ndarray, start: np.ndarray
+        self,
+        problem: Problem,
+        optics: Optics | None,
+        stokes: np.ndarray,
+        start: np.ndarray,
+        length: int,
     ) -> np.ndarray:
         own, pixels, ring = self._own, start.shape[1], optics.ring_size() if optics else 1
-        width = len(problem.free) + 1
-        blocks = min(math.ceil(pixels / BLOCK), max(MOST_RING // (4 * width * ring * BLOCK), 1))
+        width, work = len(problem.free) + 1, work_shape(problem.physics)
+        each = 4 * width * ring + math.prod(work)
+        blocks = min(math.ceil(pixels / BLOCK), max(MOST_SCRATCH // (each * BLOCK), 1))
         _, rings = own.buffer("rings", (ring, width, 4, blocks * BLOCK), pinned=False)
-        host, solution = own.buffer("solution", (length_for(width), pixels))
+        _, works = own.buffer("works", (*work, blocks * BLOCK), pinned=False)
+        host, solution = own.buffer("solution", (length, pixels))
         given = own.sent("stokes", stokes.swapaxes(0, 1)), own.sent("start", start)
         kernel = kernel_for(problem.physics.__class__, width, optics is not None)
         launch = kernel[blocks, BLOCK, own.stream]
-        launch(own.constant(problem), own.constant(optics or 0), *given, rings, solution)
+        launch(own.constant(problem), own.constant(optics or 0), *given, rings, works, solution)
         solution.copy_to_host(host, stream=own.stream)
         own.stream.synchronize()
         return np.array(host)

@@ -18,7 +18,7 @@ from stokestui.solver.algebra import (
     predicted_gain,
 )
 from stokestui.solver.optics import Optics, observe
-from stokestui.solver.physics import Physics, emergent, prepared
+from stokestui.solver.physics import Physics, blur_of, emergent, prepared
 from stokestui.solver.solution import BLOCKS, CAUTION, COVARIANCES, EVALUATIONS, GAIN
 from stokestui.solver.stepping import advance, step_box
 from stokestui.solver.stokes import COS_GAMMA, HALF, ONE, PHI, ZERO, B, Real, Reals, Stokes, put
@@ -51,10 +51,20 @@ class Memory(NamedTuple):
     normal: Reals  # (width, width)
     scratch: Reals  # (`scratch_rows`, width)
     ring: Reals  # see `optics.observe`
+    work: Reals  # the physics' own
 
 
 def scratch_rows(width: int) -> int:
     return 2 * width + 5
+
+
+@inline
+def outcome(memory: Memory, row: int) -> Real:
+    """Of a fit that has ended: the rows of its solution, and then those of `covariance_root`."""
+    if row < len(memory.state):
+        return memory.state[row]
+    width, entry = len(memory.normal), row - len(memory.state)
+    return memory.scratch[width + entry // width, entry % width]
 
 
 @inline
@@ -90,7 +100,8 @@ def normal_equations(
     rows: Reals, problem: Problem, optics: Optics | None, memory: Memory, seen: Reals
 ) -> tuple[Real, Real]:
     """Fill `memory.normal` from the spectra, and return WORST and INTENSITY."""
-    normal, observed, at = memory.normal, memory.observed, prepared(problem.physics, rows)
+    normal, observed = memory.normal, memory.observed
+    at = prepared(problem.physics, rows, memory.work)
     for i in range(len(normal)):
         for j in range(i + 1):
             normal[i, j] = ZERO
@@ -103,10 +114,10 @@ def normal_equations(
             accumulate(normal, jacobian, jacobian, residual)
             tally = tallied(tally, residual)
         return tally
-    sampled, filling = 0, rows[-1]
+    sampled, filling, blur = 0, rows[-1], blur_of(problem.physics, rows)
     for w in range(len(observed)):
         sampled = observe(
-            problem.physics, at, filling, problem.gain, optics, w, sampled, memory.ring, seen
+            problem.physics, at, filling, blur, problem.gain, optics, w, sampled, memory.ring, seen
         )
         total = observed[w, 0] + observed[w, 1] + observed[w, 2] + observed[w, 3]
         if any_lane(total != total):

@@ -7,9 +7,10 @@ from numba.extending import overload
 
 from stokestui.kernels.compiling import INLINED, inline
 from stokestui.solver.physics import Physics, emergent, field_free
-from stokestui.solver.stokes import ONE, VLOS, Real, Reals, Stokes, put, times
+from stokestui.solver.stokes import ONE, TWO, VLOS, ZERO, Real, Reals, Stokes, put, stokes_in, times
 
 FILLING, MODEL = -2, -1  # the last two columns; the derivatives by the other parameters come first
+_HALF_BLUR = np.float32(2)  # (km/s)²
 
 
 class Optics(NamedTuple):
@@ -18,6 +19,7 @@ class Optics(NamedTuple):
     first: np.ndarray
     length: np.ndarray
     taps: np.ndarray  # (wavelength, tap, 4)
+    blur: np.ndarray  # (wavelength, tap, 4, term): what `Blur` adds to them, highest power first
     scale: np.ndarray  # (wavelength, 4): weight / noise
     stray: np.ndarray  # what fills the rest of the pixel
     veil: np.ndarray  # what every pixel has besides
@@ -28,6 +30,26 @@ class Optics(NamedTuple):
         """A power of two, of internal wavelengths that must be kept at once."""
         span = np.maximum.accumulate(self.first + self.length) - self.first
         return 1 << int(span.max() - 1).bit_length()
+
+
+class Blur(NamedTuple):
+    """The taps are polynomials in a variable that follows from one parameter."""
+
+    parameter: int
+    value: Real
+    slope: Real  # by that parameter
+
+
+@inline
+def blur_for(parameter: int, speed: Real) -> Blur:
+    """For a Gaussian of this speed. A line's shape is nearly a polynomial in its value."""
+    share = _HALF_BLUR / (_HALF_BLUR + speed * speed)
+    return Blur(parameter, ONE - share, TWO * speed * share * share / _HALF_BLUR)
+
+
+def speed_of(value: np.ndarray) -> np.ndarray:
+    """The reverse of `blur_for`."""
+    return np.sqrt(_HALF_BLUR * abs(value) / (1 - value))
 
 
 @inline
@@ -43,7 +65,7 @@ def sample(
     """The derivatives and the model at one internal wavelength."""
     model, jacobian = emergent(physics, at, index, times(filling, gain))
     for i in range(len(jacobian)):
-        put(columns[i], jacobian[i])
+        put(columns[i], stokes_in(jacobian[i]))
     put(columns[FILLING], times(ONE / filling, model))
     put(columns[MODEL], model)
     if optics.field_free:
@@ -70,13 +92,29 @@ def _unrolled(sums: Any, tap: Any, columns: Any, first: Any) -> Any:
 
 
 @inline
-def smear(ring: Reals, optics: Optics, w: int, s: int, seen: Reals) -> None:
+def blurred(tap: Real, terms: np.ndarray, blur: Blur) -> tuple[Real, Real]:
+    """The tap, and its derivative by the blur's parameter."""
+    value = slope = ZERO * blur.value
+    for term in terms:
+        value, slope = value * blur.value + term, slope * blur.value + value
+    return tap + value * blur.value, (value + slope * blur.value) * blur.slope
+
+
+@inline
+def smear(ring: Reals, optics: Optics, blur: Blur | None, w: int, s: int, seen: Reals) -> None:
     """One Stokes parameter at a time and in a tuple, so that its sums stay in registers."""
-    sums, first, taps = optics.zeros, optics.first[w], optics.taps[w]
+    sums, first, taps, by_blur = optics.zeros, optics.first[w], optics.taps[w], ZERO
     for k in range(optics.length[w]):
-        sums = added(sums, taps[k, s], ring[(first + k) & (len(ring) - 1), :, s], 0)
+        columns = ring[(first + k) & (len(ring) - 1), :, s]
+        if blur is None:
+            sums = added(sums, taps[k, s], columns, 0)
+        else:
+            tap, slope = blurred(taps[k, s], optics.blur[w, k, s], blur)
+            sums, by_blur = added(sums, tap, columns, 0), by_blur + slope * columns[MODEL]
     for column in range(len(sums)):
         seen[column, s] = sums[column]
+    if blur is not None:
+        seen[blur.parameter, s] = by_blur
 
 
 @inline
@@ -84,6 +122,7 @@ def observe(
     physics: Physics,
     at: Any,
     filling: Real,
+    blur: Blur | None,
     gain: Stokes,
     optics: Optics,
     w: int,
@@ -99,7 +138,7 @@ def observe(
         sample(physics, at, filling, sampled, gain, optics, ring[sampled & (len(ring) - 1)])
         sampled += 1
     for s in range(4):
-        smear(ring, optics, w, s, seen)
+        smear(ring, optics, blur, w, s, seen)
     seen[FILLING, 0] -= optics.stray[w]
     seen[MODEL, 0] += (ONE - filling) * optics.stray[w] + optics.veil[w]
     return sampled

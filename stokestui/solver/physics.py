@@ -19,8 +19,8 @@ Physics = Any
 def emergent(
     physics: Physics, at: Any, index: int | np.ndarray, gain: Stokes
 ) -> tuple[Stokes, Any]:
-    """The spectrum at one wavelength, and a tuple of its derivatives by each parameter but the
-    filling factor, all times `gain`. `at` comes from `prepared`.
+    """The spectrum at one wavelength, and its derivatives by each parameter but the filling
+    factor, all times `gain`. They are a tuple, or an array (parameter, 4). `at` is `prepared`.
 
     With NumPy, `index` is an array of all the wavelengths.
     """
@@ -34,9 +34,21 @@ def line_width(physics: Physics, rows: Reals) -> Real:
 
 
 @overridable
-def prepared(physics: Physics, rows: Reals) -> Any:
+def work_shape(physics: Physics) -> tuple[int, int]:
+    """Of the memory that each pixel needs for itself."""
+    return 1, 1
+
+
+@overridable
+def prepared(physics: Physics, rows: Reals, work: Reals) -> Any:
     """What all wavelengths of one evaluation share."""
     return rows
+
+
+@overridable
+def blur_of(physics: Physics, rows: Reals) -> Any:
+    """An `optics.Blur`, if a parameter smears the spectrum."""
+    return None
 
 
 @overridable

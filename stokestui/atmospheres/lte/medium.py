@@ -38,6 +38,13 @@ class Medium(NamedTuple):
     groups: np.ndarray  # (wavelength, line, 4): where its blue, π and red components start and end
     components: np.ndarray  # as in `zeeman.Spectrum`
 
+    def without_field(self) -> "Medium":
+        """The same lines with no Zeeman splitting."""
+        rows = [(0, doppler, 0, 1) for doppler in self.doppler for _ in range(3)]
+        edges = 3 * np.arange(len(self.doppler))[:, None] + np.arange(4)
+        groups = np.where(self.groups[..., -1:], edges, 0)
+        return self._replace(groups=groups, components=np.array(rows, np.float32))
+
 
 def bands_of(wavelength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The middle of each band, and the band of each wavelength."""

@@ -22,7 +22,7 @@ RESTARTS = ((1.5, 0.4, 0), (0.6, 2.0, 1500))
 class MilnePhysics(NamedTuple):
     spectrum: Spectrum
 
-    def prepared(self, rows: Reals) -> Slab:
+    def prepared(self, rows: Reals, work: Reals) -> Slab:
         return slab_in(rows)
 
     def emergent(self, at: Slab, index: int, gain: Stokes) -> tuple[Stokes, tuple[Stokes, ...]]:

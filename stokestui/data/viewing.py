@@ -1,0 +1,45 @@
+"""The angle under which each pixel of an observation is seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stokestui.data.fits.images import Cards
+from stokestui.data.observation import Observation
+from stokestui.data.pointing import Pointing, matrix_of, pointing_of
+from stokestui.data.wcs import card_number
+from stokestui.settings.depths import LEAST_MU
+
+SAMPLES = 64  # along each side of a frame
+
+
+class Viewing(NamedTuple):
+    """μ is the cosine of the angle between the line of sight and the vertical."""
+
+    pointing: Pointing | None
+    usual: float  # over the part of the whole frame that is on the disc
+    source: str
+
+    def mu(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Light from beyond the limb shows that the pointing is off, so it counts as the limb's."""
+        mu = self.pointing.normal(rows, columns)[2] if self.pointing else self.usual + 0 * rows
+        return np.fmax(mu, LEAST_MU).astype(np.float32)
+
+
+def viewing_of(observation: Observation, mu: float | None) -> Viewing:
+    if mu is not None:
+        return Viewing(None, mu, "given")
+    if LEAST_MU <= (noted := card_number(observation.cube.cards, "MU")) <= 1:
+        return Viewing(None, noted, "the header")
+    whole, own = _pointing(observation.whole_cards), _pointing(observation.cube.cards)
+    if not (whole and own):
+        return Viewing(None, 1, "assumed, for want of a pointing")
+    rows, columns = (np.linspace(0, length - 1, SAMPLES) for length in observation.whole)
+    seen = whole.normal(rows[:, None], columns)[2]
+    on_disc = seen[seen > LEAST_MU]
+    return Viewing(own, float(np.median(on_disc)) if on_disc.size else LEAST_MU, "the pointing")
+
+
+def _pointing(cards: Cards) -> Pointing | None:
+    matrix = matrix_of(cards)
+    return None if matrix is None else pointing_of(cards, matrix)
