@@ -41,8 +41,13 @@ H_MINUS_FREE = np.array(  # rows: λ², 1, λ⁻¹ … λ⁻⁴ in µm; columns:
 # ln of 1e-26 cm⁴/dyn, by powers of ln θ: He⁻ to 2% of John (1994), H₂⁻ to 5% of Bell (1980).
 HE_MINUS = ((-1.7451, 0.5092, 0.0306), (1.9255, -0.1099, -0.0673), (0.0638, 0.0746, 0))
 H2_MINUS = ((-0.7008, 0.5919, 0.0182), (1.8482, -0.2073, -0.0671), (0.0402, 0.0552, -0.0235))
-# ln of 1e-39 θ cm⁵, by powers of θ: H₂⁺, bound and free, within 17% of Bates (1952).
-H2_PLUS = ((-0.0039, 0.7218), (0.4268, -1.0012), (-0.3933, 0.5957), (0.0563, -0.1355))
+# ln of 1e-39 θ cm⁵, by powers of θ: H₂⁺, bound and free, to 4% of Bates (1952).
+H2_PLUS = (
+    (0.2361, 0.2185, 0.2126),
+    (0.1401, -0.3998, -0.2540),
+    (-0.3819, 0.5718, 0.0101),
+    (0.1313, -0.2928, 0.0664),
+)
 
 LAST_LEVEL = 12  # of hydrogen that is summed; those above it are integrated
 
