@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from stokestui.settings.lines import LIGHT_SPEED, ZEEMAN, Line
+from stokestui.settings.strengths import relative_strengths
 
 BLUE, PI, RED = 1, 0, -1  # M upper − M lower
 
@@ -54,7 +55,7 @@ def spectrum_of(wavelength: np.ndarray, lines: Sequence[Line], dtype: DTypeLike)
     first = lines[0]
 
     def group(change: int | None) -> Iterator[tuple[float, ...]]:
-        for line in lines:
+        for line, opacity in zip(lines, relative_strengths(lines), strict=True):
             for factor, strength in (
                 {0.0: 1.0} if change is None else components(line, change)
             ).items():
@@ -62,7 +63,7 @@ def spectrum_of(wavelength: np.ndarray, lines: Sequence[Line], dtype: DTypeLike)
                     line.wavelength - first.wavelength,
                     line.wavelength / LIGHT_SPEED,
                     ZEEMAN * line.wavelength**2 * factor,
-                    strength * line.strength / first.strength,
+                    strength * opacity,
                 )
 
     groups = (list(group(change)) for change in (BLUE, PI, RED, None))

@@ -111,7 +111,7 @@ def normal_equations(
             gain = where_measured(observed[w], problem.gain)
             model, jacobian = emergent(problem.physics, at, w, gain)
             residual = misfit(observed[w], gain, model)
-            accumulate(normal, jacobian, jacobian, residual)
+            accumulate(normal, jacobian, problem.free[:-1], residual)
             tally = tallied(tally, residual)
         return tally
     sampled, filling, blur = 0, rows[-1], blur_of(problem.physics, rows)

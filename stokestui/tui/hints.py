@@ -79,7 +79,12 @@ HINTS = {
     "layers": "How many are hidden",
     "j": "Of the lower and upper level, such as: 1, 0",
     "g": "Landé factors of the lower and upper level, such as: 2.5, 0",
-    "strength": "Opacity, relative to the lines fitted with it",
+    "strength": "Opacity, relative to the lines fitted with it. Default: from log_gf, or else 1",
+    "terms": "In place of j and g: the lower and upper level, such as: 5P1, 5D0",
+    "ion": "For LTE, such as: Fe I",
+    "excitation": "For LTE: the energy of the lower level, in eV",
+    "log_gf": "For LTE, and for the default strength, such as: -1.165",
+    "collisions": "For LTE, such as: sigma = 850, alpha = 0.239. Default: Unsöld's formula",
 }
 
 # For keys that mean something else in one section.

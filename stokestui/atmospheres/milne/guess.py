@@ -10,6 +10,7 @@ from stokestui.atmospheres.milne.physics import Slab
 from stokestui.kernels.compiling import inline, kernel
 from stokestui.kernels.lanes import WIDTH, full, load, store
 from stokestui.settings.lines import LIGHT_SPEED, Line
+from stokestui.settings.strengths import relative_strengths
 from stokestui.solver.stokes import Real
 
 
@@ -29,7 +30,7 @@ def window_of(
 ) -> Window:
     """Choose the line that is most sensitive to the field, among those that were sampled."""
 
-    def around(line: Line) -> Window:
+    def around(line: Line, strength: float) -> Window:
         doppler = line.wavelength / LIGHT_SPEED
         gaps = [abs(other.wavelength - line.wavelength) / 2 for other in lines if other != line]
         # A blend within a few widths cannot be cut away, and is taken as part of the line.
@@ -41,11 +42,9 @@ def window_of(
         gap = np.diff(wavelength)
         step = np.minimum(np.r_[gap[0], gap], np.r_[gap, gap[-1]])
         splitting = line.splitting or 1e-6
-        return Window(
-            index, offset[index], step[index], splitting, doppler, lines[0].strength / line.strength
-        )
+        return Window(index, offset[index], step[index], splitting, doppler, 1 / strength)
 
-    windows = map(around, lines)
+    windows = map(around, lines, relative_strengths(lines))
     return max(windows, key=lambda window: (min(len(window.points), 5), abs(window.splitting)))
 
 
