@@ -49,8 +49,18 @@ def invert_files(
     output: Annotated[Path | None, Option("--output", "-o", help="Default: maps.fits.")] = None,
     model: Annotated[Path | None, Option(metavar="DIR", help="Infer with this network.")] = None,
     atmosphere: Annotated[
-        str, Option(metavar="NAME", help="The model of the atmosphere to fit.")
+        str, Option(metavar="NAME", help="To fit: milne-eddington, or lte for one with depth.")
     ] = MILNE_EDDINGTON,
+    nodes: Annotated[
+        list[str] | None, Option(metavar="NAME=COUNT", help="Of lte, as temperature=5.")
+    ] = None,
+    mu: Annotated[float | None, Option(help="Of lte. Default: each pixel's own.")] = None,
+    macroturbulence: Annotated[
+        str | None, Option(metavar="KM/S", help="Of lte; true fits it.")
+    ] = None,
+    start: Annotated[
+        str | None, Option(metavar="FILE", help="Of lte: a model of SIR's to start from.")
+    ] = None,
     refine: Annotated[bool, Option("--refine", help="Start the fit from the network.")] = False,
     refine_flagged: Annotated[
         bool, Option("--refine-flagged", help="Fit only where it is not trusted.")
@@ -87,7 +97,10 @@ def invert_files(
         refine=refine or ("flagged" if refine_flagged else False),
         bounds=options.named_numbers(bounds, "--bounds"),
         fixed=parse_typed(options.assignments(fixed, "--fixed")),
-        **options.as_values(stray_light=stray_light, filling_factor=filling_factor),
+        nodes=parse_typed(options.assignments(nodes, "--nodes")),
+        **options.as_values(
+            stray_light=stray_light, filling_factor=filling_factor, macroturbulence=macroturbulence
+        ),
     )
     observation = read(files, **reading)
     with watching("Inverting") as progress:

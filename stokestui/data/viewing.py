@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.data.fits.images import Cards
-from stokestui.data.observation import Observation
 from stokestui.data.pointing import Pointing, matrix_of, pointing_of
-from stokestui.data.wcs import card_number
 from stokestui.settings.depths import LEAST_MU
 
 SAMPLES = 64  # along each side of a frame
@@ -26,15 +24,12 @@ class Viewing(NamedTuple):
         return np.fmax(mu, LEAST_MU).astype(np.float32)
 
 
-def viewing_of(observation: Observation, mu: float | None) -> Viewing:
-    if mu is not None:
-        return Viewing(None, mu, "given")
-    if LEAST_MU <= (noted := card_number(observation.cube.cards, "MU")) <= 1:
-        return Viewing(None, noted, "the header")
-    whole, own = _pointing(observation.whole_cards), _pointing(observation.cube.cards)
+def viewing_of(cards: Cards, whole_cards: Cards, shape: tuple[int, int]) -> Viewing:
+    """Of the pixels that `cards` describe, which may be cut from a whole frame of that shape."""
+    whole, own = _pointing(whole_cards), _pointing(cards)
     if not (whole and own):
         return Viewing(None, 1, "assumed, for want of a pointing")
-    rows, columns = (np.linspace(0, length - 1, SAMPLES) for length in observation.whole)
+    rows, columns = (np.linspace(0, length - 1, SAMPLES) for length in shape)
     seen = whole.normal(rows[:, None], columns)[2]
     on_disc = seen[seen > LEAST_MU]
     return Viewing(own, float(np.median(on_disc)) if on_disc.size else LEAST_MU, "the pointing")

@@ -14,7 +14,7 @@ from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
 from stokestui.data.observation import Observation, Spectra
 from stokestui.data.strata import unconstrained_bits
-from stokestui.data.viewing import viewing_of
+from stokestui.data.viewing import Viewing, viewing_of
 from stokestui.fitting.depth_errors import errors_by_depth
 from stokestui.fitting.fitter import Fitter, Images
 from stokestui.settings import FitSettings
@@ -51,7 +51,10 @@ class StratifiedFitter(Fitter):
                 " count; give that as `continuum` (1 if the spectra are already divided by it), or"
                 " give a wider frame and `crop` it"
             )
-        self.viewing, self._has_model = viewing_of(observation, settings.mu), model is not None
+        self.viewing, self._has_model = Viewing(None, settings.mu or 1, "given"), model is not None
+        if settings.mu is None:
+            frame = observation.whole_cards, observation.whole
+            self.viewing = viewing_of(observation.cube.cards, *frame)
         held = {key: (value, value) for key, value in settings.fixed.items()}
         bounds = {key.upper(): pair for key, pair in (dict(settings.bounds) | held).items()}
         lte = Lte(

@@ -34,6 +34,7 @@ from stokestui.settings.light import Light
 
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
 MAX_SIMULATED = 4_000_000_000  # pixels times wavelengths, which is a file of 64 GB
+MAX_STRATIFIED = 2048**2  # pixels of a simulated scene, whose true maps take 1 GB
 MAX_SETS = 8  # of a study; a transfer study trains on every combination
 _THRESHOLD_UNITS = {
     "agreement_gauss": "G",
@@ -87,6 +88,13 @@ class SimulateSettings(Model, units={"psf": "Angstrom"}):
     grid: Grid | None = None
     psf: Psf = True
     atmosphere: AtmosphereName = MILNE_EDDINGTON
+    mu: Annotated[float, Field(ge=0.2, le=1, strict=True)] = 1  # of the frame's centre
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if self.atmosphere == LTE and math.prod(self.size) > MAX_STRATIFIED:
+            raise ValueError(f"size: a stratified scene has at most {MAX_STRATIFIED:,} pixels")
+        return self
 
     @field_validator("grid")
     @classmethod

@@ -1,30 +1,40 @@
 """Simulated observations, with the atmosphere that they came from."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from stokestui.atmospheres.lte.atmosphere import Lte
+from stokestui.atmospheres.lte.opacity import require_atomic_data
 from stokestui.atmospheres.registry import ATMOSPHERES
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.data.coordinates import image_cards, rotated_grid
 from stokestui.data.cube import Cube
+from stokestui.data.fits.images import Cards
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
 from stokestui.data.quantities import COMPONENTS, FIELD
+from stokestui.data.viewing import viewing_of
 from stokestui.instruments import observe
 from stokestui.instruments.choosing import choose_lines
 from stokestui.instruments.layers import OPTICS
 from stokestui.instruments.psf import response_of
 from stokestui.settings import ReadSettings, SimulateSettings
-from stokestui.settings.atmospheres import MILNE_EDDINGTON
+from stokestui.settings.atmospheres import LTE, MILNE_EDDINGTON
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import Described, Instrument, find_instrument
 from stokestui.settings.lines import LIGHT_SPEED, LineChoice
 from stokestui.settings.merging import merged
 from stokestui.simulation.ensemble import random_atmospheres
-from stokestui.simulation.scene import SIDE, active_region, pixels_per_side
+from stokestui.simulation.scene import GRANULE, SIDE, Canvas, active_region, pixels_per_side
+from stokestui.simulation.stratifying import BRIGHTNESS_AT, stratified
+
+SOLAR_RADIUS = 975.6  # arcsec, on the date of a simulation
+FINE_DEPTHS = 32  # more than a fit has, so that its errors are not the simulator's too
 
 
 class Simulation(NamedTuple):
@@ -45,13 +55,15 @@ def simulate(
     grid: Mapping[str, float] | None = None,
     psf: bool | float | str | Mapping[str, object] = True,
     atmosphere: str = MILNE_EDDINGTON,
+    mu: float = 1,
 ) -> Simulation:
     """An invented active region as an instrument would see it, and its true maps.
 
     `size` is rows and columns, and `noise` is Gaussian, in units of the continuum. The scene
     "random" has unrelated pixels. Another `scan` has the same spots with other granules. `grid`
-    (start, stop and points, in Å) and `psf` replace the instrument's. Spectra are made as they are
-    read, and are the same each time.
+    (start, stop and points, in Å) and `psf` replace the instrument's. The `atmosphere` "lte" changes
+    with depth, and `mu` moves the frame toward the west limb. Spectra are made as they are read,
+    and are the same each time.
     """
     checked = SimulateSettings.from_arguments(locals())
     described = find_instrument(instrument)
@@ -64,26 +76,19 @@ def simulate(
     chosen = choose_lines(lines, empty, described)
     optics = _optics(preset, checked)
     response = response_of(optics.psf, wavelength, list(chosen.values()), preset.quiet_sun.width)
+    cards, (rows, columns) = _cards(checked, name), checked.size
     kind, truth = ATMOSPHERES[checked.atmosphere], _truth(checked, preset, wavelength.mean())
+    if checked.atmosphere == LTE:
+        require_atomic_data(chosen)
+        viewing = viewing_of(cards, cards, checked.size)
+        truth["MU"] = viewing.mu(*np.indices(checked.size, sparse=True))
+        kind = Lte(quiet_mu=viewing.usual, depths=FINE_DEPTHS)
     physics = kind.physics(response.wavelength, list(chosen.values()))
     levels = checked.noise * np.ones((4, 1, 1), np.float32)
     levels[0] *= max(optics.intensity_noise, 1)
-    rows, columns = checked.size
-    pixel = SIDE / pixels_per_side(checked.size)
-    cards = image_cards(
-        {
-            **rotated_grid((pixel, pixel), 0),
-            "CRPIX1": (columns + 1) / 2,
-            "CRPIX2": (rows + 1) / 2,
-            "CRVAL1": 0.0,
-            "CRVAL2": 0.0,
-            "INSTRUME": name,
-            "SIMULATE": True,
-        }
-    )
 
     def read(span: slice) -> np.ndarray:
-        at = kind.to_rows({name: truth[name][span] for name in kind.names})
+        at = kind.to_rows({name: image[span] for name, image in truth.items()})
         stokes = response.applied(kind.spectra(physics, at, len(response.wavelength)))
         stokes = stokes.reshape(4, len(wavelength), -1, columns)
         for index, row in enumerate(range(rows)[span]):  # seeded by row, so tiling changes nothing
@@ -94,20 +99,45 @@ def simulate(
 
     made_with = Described(instrument=optics, lines=chosen)
     cube = replace(empty, read=read, cards=cards, lines=tuple(chosen), plus_q=0.0, optics=made_with)
-    return Simulation(observe(cube, chosen, ReadSettings(continuum=1)), Maps(truth, cards))
+    observation = observe(cube, chosen, ReadSettings(continuum=1))
+    return Simulation(observation, Maps(truth, {**cards, **kind.cards()}))
+
+
+def _cards(settings: SimulateSettings, name: str) -> Cards:
+    (rows, columns), west = settings.size, SOLAR_RADIUS * math.sqrt(1 - settings.mu**2)
+    # Near the limb the pixels are smaller, so that the frame stays on the disc.
+    pixel = min(SIDE / pixels_per_side(settings.size), 1.5 * (SOLAR_RADIUS - west) / columns)
+    return image_cards(
+        {
+            **rotated_grid((pixel, pixel), 0),
+            "CRPIX1": (columns + 1) / 2,
+            "CRPIX2": (rows + 1) / 2,
+            "CRVAL1": west,
+            "CRVAL2": 0.0,
+            "INSTRUME": name,
+            "SIMULATE": True,
+        }
+    )
 
 
 def _truth(
     settings: SimulateSettings, instrument: Instrument, wavelength: float
 ) -> dict[str, np.ndarray]:
     """A parameter of which the scene has no pattern is at its usual value."""
+    wavelength = BRIGHTNESS_AT if settings.atmosphere == LTE else wavelength
     width = instrument.quiet_sun.width * wavelength / LIGHT_SPEED
     quiet = instrument.quiet_sun.model_copy(update={"width": width})
     if settings.scene == "random":
         drawn = random_atmospheres(settings.size, settings.seed, quiet)
     else:
         drawn = active_region(settings.size, settings.seed, settings.scan, quiet, wavelength)
-    return {name: drawn[name] for name in FIELD + COMPONENTS} | {
+    field = {name: drawn[name] for name in FIELD + COMPONENTS}
+    if settings.atmosphere == LTE:
+        canvas = Canvas(settings.size, np.random.default_rng([settings.seed, settings.scan, 0, 1]))
+        return field | stratified(
+            drawn, partial(canvas.clouds, GRANULE / 2 if settings.scene == "region" else 0)
+        )
+    return field | {
         each.name: drawn.get(each.name, np.full(settings.size, each.usual, np.float32))
         for each in ATMOSPHERES[settings.atmosphere].parameters
     }
