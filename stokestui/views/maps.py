@@ -38,7 +38,7 @@ _SHORT = {
     "DOPPLER_WIDTH": "WIDTH",
     "DAMPING": "DAMP",
     "TEMPERATURE": "TEMP",
-    "UNCONSTRAINED": "UNCON",
+    "UNCONSTRAINED": "BITS",
     "CONTINUUM": "CONT",
     "POLARISATION": "POL",
     "CIRCULAR": "CIRC",
@@ -46,6 +46,7 @@ _SHORT = {
     "AZIMUTH_RESOLVED": "AZIM360",
     "AZIMUTH_CONFIDENCE": "CONF",
 }
+_LONGEST_LABEL = 5  # with which the values fit 80 columns
 _STOKES = {"I": "cyan", "Q": "green", "U": "magenta", "V": "yellow"}
 SUMMARISED = *FIELD, "BZ", "FILLING_FACTOR", "FLUX_BZ", "BR", "VLOS", "TEMPERATURE", "CHI2"
 
@@ -124,11 +125,7 @@ class MapView(View):
         place = plain(", ".join([f"x {x}, y {y}", *depth_labels(self.shown)]), "bold")
         place += plain(f"  {', '.join(flags)}", "yellow")
         place.no_wrap = True
-        page: Page = [[place], [_values_table(values, choice)]]
-        if loose := [_SHORT.get(name, name) for name in _unconstrained(values)]:
-            named = "all" if len(loose) == len(STRATIFIED) else " ".join(loose)
-            return [*page, [plain(f"Unconstrained: {named}", "yellow")]]
-        return page
+        return [[place], *_constraint_rows(values), [_values_table(values, choice)]]
 
     def spectra(self, y: int, x: int) -> Page:
         try:
@@ -194,9 +191,12 @@ def sample_of(maps: "Maps", name: str) -> np.ndarray:
     return values[np.isfinite(values)]
 
 
-def _unconstrained(values: dict[str, float]) -> list[str]:
-    bits = int(np.nan_to_num(values.get("UNCONSTRAINED", 0)))
-    return [name for bit, name in enumerate(STRATIFIED) if bits >> bit & 1]
+def _constraint_rows(values: dict[str, float]) -> Page:
+    if not math.isfinite(bits := values.get("UNCONSTRAINED", math.nan)):
+        return []
+    loose = [_SHORT.get(name, name) for bit, name in enumerate(STRATIFIED) if int(bits) >> bit & 1]
+    named = "all" if len(loose) == len(STRATIFIED) else " ".join(loose) or "none"
+    return [[plain(f"Unconstrained: {named}", "yellow" if loose else "dim")]]
 
 
 def _values_table(values: dict[str, float], choice: str) -> Sheet:
@@ -211,7 +211,9 @@ def _values_table(values: dict[str, float], choice: str) -> Sheet:
         value, error, unit = values[name], values.get(f"{name}_ERR"), shown_unit(name)
         sheet.values.append([name, value, error, unit])
         text = f"{with_error(value, error)} {unit}"
-        cells.append((plain(_SHORT.get(name, name), "dim"), plain(text)))
+        label = _SHORT.get(name, name)
+        is_too_long = name == choice and len(label) > _LONGEST_LABEL  # the title has it in full
+        cells.append((plain("Map" if is_too_long else label, "dim"), plain(text)))
     half = (len(cells) + 1) // 2
     for left, right in zip_longest(cells[:half], cells[half:], fillvalue=()):
         sheet.add_row(*left, *right)

@@ -109,8 +109,7 @@ def test_the_report_has_maps_at_several_depths(stratified):
 async def test_the_map_screen_steps_through_depth(stratified):
     async with opened(stratified.root) as user:
         await user.sees("Map at log τ = -1")
-        await user.press("enter", "B, log τ = -1 ", "z Depth", "q Quit")
-        assert "Unconstrained" not in user.screen
+        await user.press("enter", "B, log τ = -1 ", "z Depth", "q Quit", "Unconstrained: none")
         b = f"B    {RESULT['B@-2.5'][12, 12]:.0f}±"
         await user.press("z z z", "B, log τ = -2.5", b, "Unconstrained: all", "lte --depth -2.5")
         await user.press("Z m", "INCLINATION, log τ = -2 ")
