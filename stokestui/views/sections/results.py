@@ -59,8 +59,7 @@ class ResultView(MapView):
         pages: dict[str, Page] = {"Map": [[self.image(choice)]]}
         if self.live:
             return pages
-        parts = ranges_table(self.shown), self._notes, *self._constraints
-        pages["Summary"] = [[part] for part in parts]
+        pages["Summary"] = [[part] for part in self.summary().renderables if part]
         return pages | self._series_pages
 
     def report(self) -> Page:
