@@ -20,7 +20,7 @@ USUAL_CHANGE = {
     "AZIMUTH": 0.15,
     "VLOS": 0.8,
     "TEMPERATURE": 0.05,
-    "VMIC": 0.4,
+    "VMIC": 0.25,
 }
 
 

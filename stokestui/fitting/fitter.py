@@ -72,13 +72,13 @@ class Fitter:
             raise InputError(f"the {self.atmosphere.name} atmosphere takes no `filling_factor`")
         self._optics, self._azimuth = self.forward.optics(), settings.fixed.get("azimuth")
         bounds = kernel_bounds(settings, self.light, self.atmosphere.extra_rows)
-        lines = observation.lines.values()
+        free, lines = bounds[0] < bounds[1], observation.lines.values()
         self._problem = Problem(
             physics=self.forward.physics,
             gain=Stokes(*(1 / observation.noise).astype(np.float32)),
             values=int(np.count_nonzero(observation.weights)),
             bounds=bounds,
-            free=tuple((bounds[0] < bounds[1]).tolist()),
+            free=free if self.atmosphere.extra_rows else tuple(free.tolist()),
             splitting=np.float32(max(1e-6, *(abs(line.splitting) for line in lines))),
             doppler=np.float32(observation.response.wavelength[0] / LIGHT_SPEED),
             max_evaluations=MAX_EVALUATIONS,

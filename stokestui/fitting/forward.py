@@ -16,7 +16,7 @@ from stokestui.data.quantities import defining_names
 from stokestui.fitting.macroturbulence import blurred
 from stokestui.fitting.synthesis import partly_filled
 from stokestui.settings.light import Light
-from stokestui.solver.optics import Optics
+from stokestui.solver.optics import MOST_SUMS, Optics
 
 
 class Forward:
@@ -56,6 +56,7 @@ class Forward:
         stray = observation.mean_profile * weights[0] / observation.noise[0]
         taps = np.stack([each.taps for each in (*terms, response)], axis=-1)[:, :, None]
         taps = taps * ((1 - light.veil) * weights.T)[:, None, :, None]
+        columns = len(self._atmosphere.names) + self._atmosphere.extra_rows + 2
         return Optics(
             first=response.first,
             length=response.length,
@@ -66,7 +67,7 @@ class Forward:
             veil=(stray * light.veil).astype(np.float32),
             field_free=bool(light.filling_factor),
             zeros=(np.float32(0),)
-            * (len(self._atmosphere.names) + self._atmosphere.extra_rows + 2),
+            * min(columns, MOST_SUMS),
         )
 
 

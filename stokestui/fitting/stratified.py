@@ -74,7 +74,7 @@ class StratifiedFitter(Fitter):
         return {**super().cards(), "MUFROM": self.viewing.source}
 
     def _expected(self, spectra: Spectra) -> np.ndarray:
-        """The prior: rows, and then 1/σ of each parameter. It also holds μ and the spare rows."""
+        """The prior: rows, and then 1/σ of each parameter. It also holds μ."""
         lte = self.atmosphere
         rows, weights = prior = np.zeros((2, len(self._low), len(spectra.valid)), np.float32)
         mu = (

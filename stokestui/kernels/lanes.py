@@ -8,6 +8,7 @@ float32 in every lane. Lanes never mix: a pixel's result does not depend on its 
 import math
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -248,18 +249,18 @@ def as_lanes(_: Any, room: Any, shape: Any) -> Any:
     return array(room, types.UniTuple(types.intp, len(shape))), codegen
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic
 def zeros(_: Any, shape: Any) -> Any:
-    """An array of lanes on the calling function's stack. The shape is a tuple of constants."""
-    sizes = [size.literal_value for size in shape]
-    array = types.Array(lanes, len(sizes), "C")
+    """An array of lanes on the calling function's stack, so never in a loop."""
+    array = types.Array(lanes, len(shape), "C")
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = cgutils.alloca_once(builder, ir.ArrayType(FLOATS, math.prod(sizes)))
-        cgutils.memset(builder, block, cgutils.intp_t(math.prod(sizes) * WIDTH * 4), 0)
-        return _array_at(context, builder, array, block, [cgutils.intp_t(n) for n in sizes])
+        sizes = cgutils.unpack_tuple(builder, args[0])
+        block = builder.alloca(FLOATS, count := reduce(builder.mul, sizes))
+        cgutils.memset(builder, block, builder.mul(count, cgutils.intp_t(WIDTH * 4)), 0)
+        return _array_at(context, builder, array, block, sizes)
 
-    return array(shape), codegen
+    return array(types.UniTuple(types.intp, len(shape))), codegen
 
 
 def _array_at(context: Any, builder: Any, kind: Any, start: Any, shape: list[Any]) -> Any:

@@ -6,9 +6,11 @@ Only the first `n` parameters are solved for, which is a constant once it is com
 """
 
 import math
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
+from numba import types
 from numba.extending import overload
 
 from stokestui.kernels.compiling import INLINED, inline
@@ -27,7 +29,7 @@ def accumulate_row(normal: Reals, i: int, a: Stokes, jacobian: Reals, count: int
         normal[i, j] = normal[i, j] + a.i * b.i + a.q * b.q + a.u * b.u + a.v * b.v
 
 
-def accumulate_curvature(normal: Reals, jacobian: Reals, parameters: tuple[Any, ...]) -> None:
+def accumulate_curvature(normal: Reals, jacobian: Reals, parameters: Sized) -> None:
     for i in range(len(parameters)):
         accumulate_row(normal, i, stokes_in(jacobian[i]), jacobian, i + 1)
 
@@ -35,6 +37,8 @@ def accumulate_curvature(normal: Reals, jacobian: Reals, parameters: tuple[Any, 
 @overload(accumulate_curvature, jit_options=INLINED, strict=False)
 def _unrolled(normal: Any, jacobian: Any, parameters: Any) -> Any:
     """LLVM will not unroll both loops, and the derivatives would then leave the registers."""
+    if isinstance(parameters, types.Array):
+        return accumulate_curvature
     last = len(parameters) - 1
 
     def up_to_last(normal: Reals, jacobian: Reals, parameters: tuple[Any, ...]) -> None:
@@ -45,8 +49,8 @@ def _unrolled(normal: Any, jacobian: Any, parameters: Any) -> Any:
 
 
 @inline
-def accumulate(normal: Reals, jacobian: Reals, parameters: tuple[Any, ...], r: Stokes) -> None:
-    """Add one wavelength, for as many leading parameters as that tuple has items."""
+def accumulate(normal: Reals, jacobian: Reals, parameters: Sized, r: Stokes) -> None:
+    """Add one wavelength, for as many leading parameters as `parameters` has items."""
     accumulate_curvature(normal, jacobian, parameters)
     accumulate_row(normal, len(normal) - 1, r, jacobian, len(parameters))
     normal[-1, -1] = normal[-1, -1] + r.i * r.i + r.q * r.q + r.u * r.u + r.v * r.v

@@ -29,15 +29,12 @@ def solve(
         room_for(ring, width, 4),
         room_for(*work_shape(problem.physics)),
     )
-    _kernel(problem.physics.__class__, width)(problem, optics, stokes, start, rooms, ring, solution)
+    _kernel(problem.physics.__class__)(problem, optics, stokes, start, rooms, ring, solution)
     return solution
 
 
 @cache
-def _kernel(physics: type, width: int) -> Callable[..., None]:
-    """For one atmosphere, whose sizes are constants so that its loops can be unrolled."""
-    length, spare, prior_length = length_for(width), scratch_rows(width), 2 * width
-
+def _kernel(physics: type) -> Callable[..., None]:
     def solve(
         problem: Problem,
         optics: Optics | None,
@@ -47,12 +44,14 @@ def _kernel(physics: type, width: int) -> Callable[..., None]:
         ring_size: int,
         solution: np.ndarray,
     ) -> None:
+        width = len(problem.free) + 1
+        length = length_for(width)
         memory = Memory(
             observed=as_lanes(rooms[0], (stokes.shape[1], 4)),
-            prior=zeros((prior_length,)),
+            prior=zeros((2 * width,)),
             state=zeros((length,)),
             normal=zeros((width, width)),
-            scratch=zeros((spare, width)),
+            scratch=zeros((scratch_rows(width), width)),
             ring=as_lanes(rooms[1], (ring_size, width, 4)),
             work=as_lanes(rooms[2], work_shape(problem.physics)),
         )

@@ -35,7 +35,8 @@ class Problem(NamedTuple):
     gain: Stokes  # 1 / noise
     values: int  # of a pixel that have a weight
     bounds: np.ndarray  # (2, parameter): lowest and highest
-    free: tuple[bool, ...]  # by parameter; as a tuple, its length is known to the compiler
+    # By parameter. Loops are unrolled for a tuple, and one compiled solver takes any array.
+    free: tuple[bool, ...] | np.ndarray
     splitting: np.float32  # Å per G, of the most sensitive line
     doppler: np.float32  # Å per km/s
     max_evaluations: int
@@ -54,6 +55,7 @@ class Memory(NamedTuple):
     work: Reals  # the physics' own
 
 
+@inline
 def scratch_rows(width: int) -> int:
     return 2 * width + 5
 

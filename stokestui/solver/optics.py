@@ -10,6 +10,7 @@ from stokestui.solver.physics import Physics, emergent, field_free
 from stokestui.solver.stokes import ONE, TWO, VLOS, ZERO, Real, Reals, Stokes, put, stokes_in, times
 
 FILLING, MODEL = -2, -1  # the last two columns; the derivatives by the other parameters come first
+MOST_SUMS = 12  # that stay in registers
 _HALF_BLUR = np.float32(2)  # (km/s)²
 
 
@@ -24,7 +25,7 @@ class Optics(NamedTuple):
     stray: np.ndarray  # what fills the rest of the pixel
     veil: np.ndarray  # what every pixel has besides
     field_free: bool  # the rest of the pixel is the same atmosphere with no field
-    zeros: tuple[np.float32, ...]  # one for each column, so that the compiler knows their number
+    zeros: tuple[np.float32, ...]  # one for each of the columns that are summed at once
 
     def ring_size(self) -> int:
         """A power of two, of internal wavelengths that must be kept at once."""
@@ -83,7 +84,7 @@ def added(sums: tuple[Real, ...], tap: Real, columns: Reals, first: int) -> tupl
 
 @overload(added, jit_options=INLINED, strict=False)
 def _unrolled(sums: Any, tap: Any, columns: Any, first: Any) -> Any:
-    """By halves, or the compiler would recurse too deeply for a large atmosphere."""
+    """By halves, so that the compiler does not recurse deeply."""
     if not (half := len(sums) // 2):
         return lambda sums, tap, columns, first: (sums[0] + tap * columns[first],)
     return lambda sums, tap, columns, first: (
@@ -101,18 +102,20 @@ def blurred(tap: Real, terms: np.ndarray, blur: Blur) -> tuple[Real, Real]:
 
 
 @inline
-def smear(ring: Reals, optics: Optics, blur: Blur | None, w: int, s: int, seen: Reals) -> None:
-    """One Stokes parameter at a time and in a tuple, so that its sums stay in registers."""
+def smear(
+    ring: Reals, optics: Optics, blur: Blur | None, w: int, s: int, start: int, seen: Reals
+) -> None:
+    """One Stokes parameter of the columns from `start`. In a tuple, the sums stay in registers."""
     sums, first, taps, by_blur = optics.zeros, optics.first[w], optics.taps[w], ZERO
     for k in range(optics.length[w]):
         columns = ring[(first + k) & (len(ring) - 1), :, s]
         if blur is None:
-            sums = added(sums, taps[k, s], columns, 0)
+            sums = added(sums, taps[k, s], columns[start:], 0)
         else:
             tap, slope = blurred(taps[k, s], optics.blur[w, k, s], blur)
-            sums, by_blur = added(sums, tap, columns, 0), by_blur + slope * columns[MODEL]
-    for column in range(len(sums)):
-        seen[column, s] = sums[column]
+            sums, by_blur = added(sums, tap, columns[start:], 0), by_blur + slope * columns[MODEL]
+    for i in range(len(sums)):
+        seen[start + i, s] = sums[i]
     if blur is not None:
         seen[blur.parameter, s] = by_blur
 
@@ -137,8 +140,10 @@ def observe(
     while sampled < optics.first[w] + optics.length[w]:
         sample(physics, at, filling, sampled, gain, optics, ring[sampled & (len(ring) - 1)])
         sampled += 1
-    for s in range(4):
-        smear(ring, optics, blur, w, s, seen)
+    count = len(optics.zeros)
+    for start in range(0, len(seen), count):
+        for s in range(4):
+            smear(ring, optics, blur, w, s, min(start, len(seen) - count), seen)
     seen[FILLING, 0] -= optics.stray[w]
     seen[MODEL, 0] += (ONE - filling) * optics.stray[w] + optics.veil[w]
     return sampled

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from stokestui.kernels.compiling import inline
+
 EVALUATIONS, CONVERGED, GAIN, CAUTION, CHI2 = range(5)
 COST = 5  # χ² with the priors
 WORST, INTENSITY = 6, 7  # sums of squared residuals: of the worst wavelength, and of I
@@ -12,6 +14,7 @@ COVARIANCES = 11  # of each pair of B, cos γ, φ and the filling factor, in tha
 BLOCKS = COVARIANCES + 6
 
 
+@inline
 def length_for(rows: int) -> int:
     return BLOCKS + 3 * rows
 

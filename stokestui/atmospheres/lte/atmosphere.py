@@ -27,7 +27,6 @@ from stokestui.settings.depths import DEPTHS, STRATIFIED
 from stokestui.settings.lines import Line
 
 GRID_DEPTHS = 20
-SIZES = 26, 42, 62  # numbers of parameters, for each of which the solver is compiled
 QUIET_SUN = {"TEMPERATURE": np.interp(DEPTHS, hsra.LOG_TAU, hsra.TEMPERATURE)}
 
 
@@ -53,8 +52,6 @@ class Lte(Atmosphere):
     def strata(self) -> Stratification:
         shapes = [shapes_of(name, self.nodes[name]) for name in STRATIFIED]
         owner = np.repeat(range(LEVELS), [len(each) for each in shapes])
-        spare = next(size for size in SIZES if size >= SHAPES + len(owner)) - SHAPES - len(owner)
-        flat = np.ones((SHAPES, len(DEPTHS))), *shapes, np.zeros((spare, len(DEPTHS)))
         usual, limits = np.zeros((LEVELS, len(DEPTHS))), np.tile([[-np.inf], [np.inf]], LEVELS)
         for kind, name in enumerate(STRATIFIED):
             if name in self.model:
@@ -64,10 +61,8 @@ class Lte(Atmosphere):
         return Stratification(
             spline=spline_weights(DEPTHS, graded_depths(self.depths)).astype(np.float32),
             usual=(usual - usual[:, [REFERENCE]]).astype(np.float32),
-            shapes=np.vstack(flat, dtype=np.float32),
-            owner=np.r_[
-                :LEVELS, [NO_QUANTITY] * (SHAPES - LEVELS), owner, [NO_QUANTITY] * spare
-            ].astype(int),
+            shapes=np.vstack([np.ones((SHAPES, len(DEPTHS))), *shapes], dtype=np.float32),
+            owner=np.r_[:LEVELS, [NO_QUANTITY] * (SHAPES - LEVELS), owner],
             limits=limits.astype(np.float32),
         )
 

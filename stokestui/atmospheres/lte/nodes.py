@@ -17,7 +17,7 @@ REFERENCE = DEPTHS.index(REFERENCE_DEPTH)
 SMOOTH_OVER = dict.fromkeys(STRATIFIED, 2.0) | {"TEMPERATURE": 1.2}
 ALL_NODES = dict.fromkeys(STRATIFIED, len(DEPTHS))
 # By the least number of samples of the lines. The order is that of `STRATIFIED`.
-USUAL_NODES = {24: (4, 3, 3, 4, 7, 2), 10: (3, 2, 2, 3, 5, 1), 0: (2, 1, 1, 2, 3, 1)}
+USUAL_NODES = {24: (5, 5, 4, 6, 8, 3), 10: (4, 4, 3, 5, 7, 2), 0: (3, 3, 2, 4, 5, 1)}
 SAMPLE = 0.9  # km/s: closer wavelengths say the same, even with no PSF
 LINE_REACH, USUAL_FIELD = 8, 1500  # km/s and G
 
@@ -43,11 +43,11 @@ def node_depths(count: int) -> np.ndarray:
 
 
 def covariance(name: str, depths: np.ndarray) -> np.ndarray:
-    """Of a quantity at some depths: Matérn's, of order 3/2."""
+    """Of a quantity at some depths: Matérn's, of order 5/2."""
 
     def correlation(gap: np.ndarray) -> np.ndarray:
-        scaled = np.sqrt(3) * gap / SMOOTH_OVER[name]
-        return (1 + scaled) * np.exp(-scaled)
+        scaled = np.sqrt(5) * gap / SMOOTH_OVER[name]
+        return (1 + scaled + scaled**2 / 3) * np.exp(-scaled)
 
     variance = USUAL_CHANGE[name] ** 2 / (2 - 2 * correlation(np.ones(1)))
     return variance * correlation(abs(depths[:, None] - depths))
@@ -67,6 +67,8 @@ def shapes_of(name: str, count: int) -> np.ndarray:
 @cache
 def unresolved_variance(name: str, count: int) -> np.ndarray:
     """At each depth, of the part of a likely atmosphere that so few nodes cannot follow."""
-    nodes = node_depths(count)
-    missed = np.hstack([np.eye(len(DEPTHS)), -spline_weights(nodes, DEPTHS)])
-    return np.einsum("di,ij,dj->d", missed, covariance(name, np.r_[DEPTHS, nodes]), missed).clip(0)
+    depths = np.array(DEPTHS)
+    joined, seen = spline_weights(node_depths(count), depths), np.exp(-np.square(depths + 1) / 4)
+    # The fit follows it best where the lines form.
+    missed = np.eye(len(depths)) - joined @ np.linalg.pinv(seen[:, None] * joined) * seen
+    return np.einsum("di,ij,dj->d", missed, covariance(name, depths), missed).clip(0)

@@ -1,8 +1,7 @@
 """The LTE spectra and their derivatives by a fit's parameters, as the solver asks for them.
 
 After the shared rows come the temperature and the microturbulence at log τ = −1, the
-macroturbulence, μ, and the amplitudes of shapes. Spare rows follow, so that fits with different
-nodes share one compiled solver.
+macroturbulence, μ, and the amplitudes of shapes.
 """
 
 import math
