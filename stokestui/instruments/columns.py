@@ -14,6 +14,9 @@ from stokestui.base.rows import Layout, Line, cells_of, delimiter_of, lines_of, 
 from stokestui.instruments.headings import unit_in
 
 MAX_BYTES = 2**24  # far more than the longest profile
+# Fortran leaves out the E before an exponent of three digits, and the space before a wide number.
+_BARE_EXPONENT = re.compile(r"(\.\d*)([-+]\d{3})(?![\d.])")
+_RUN_TOGETHER = re.compile(r"(\.\d+(?:[eEdD][-+]\d+)?)(?=-\d*\.\d)")
 
 
 class Columns(NamedTuple):
@@ -26,25 +29,44 @@ class Columns(NamedTuple):
 
 
 def read_columns(path: Path) -> Columns:
+    rows, headings = rows_in(path)
+    return Columns(table_of(path, _without_count(path, rows)), headings)
+
+
+def rows_in(path: Path) -> tuple[list[Line], list[str]]:
+    """The lines from the first one of numbers, without comments, and the headings before them."""
     rows: list[Line] = []
     headings, size = [], 0
     for number, line in lines_of(path):
         if (size := size + len(line)) >= MAX_BYTES:
             raise InputError(f"{path}: is in no known format: neither FITS nor a short UTF-8 text")
         text = re.split("[#!%]|^ *;", line)[0].strip()
-        if any(cells := cells_of(text)) and (rows or _starts_data(cells)):
-            rows.append((number, text))
+        if any(cells := cells_of(text)) and (rows or starts_data(cells)):
+            rows.append((number, from_fortran(text)))
         elif not rows and re.search(r"\w", line):
             headings.append(line.rstrip("\r\n"))
     if not rows:
         raise InputError(f"{path}: holds no numbers")
-    rows = _without_count(path, rows)
-    width = mode(len(list(dropwhile(_is_remark, cells_of(text)[::-1]))) for _, text in rows) or 1
+    return rows, headings
+
+
+def from_fortran(text: str) -> str:
+    return _RUN_TOGETHER.sub(r"\1 ", _BARE_EXPONENT.sub(r"\1e\2", text))
+
+
+def table_of(path: Path, rows: list[Line]) -> np.ndarray:
+    """(row, column), without the remarks that follow the numbers."""
+    width = mode(width_of(text) for _, text in rows) or 1
     layout = Layout(path, delimiter_of(rows[0][1]), width, numeric=True, cell_noun="columns")
-    return Columns(numbers_in(rows, layout), headings)
+    return numbers_in(rows, layout)
 
 
-def _starts_data(cells: list[str]) -> bool:
+def width_of(text: str) -> int:
+    """How many cells a row has before its remarks."""
+    return len(list(dropwhile(_is_remark, cells_of(text)[::-1])))
+
+
+def starts_data(cells: list[str]) -> bool:
     """A row whose first cell is damaged must not pass for a heading. A title has fewer numbers."""
     ends_in_numbers = len(cells) > 3 and all(map(is_number, cells[-3:]))
     return is_number(cells[0]) or (ends_in_numbers and not unit_in(cells[:1]))
