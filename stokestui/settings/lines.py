@@ -180,6 +180,12 @@ def find_lines(choice: LineChoice, catalogue: Mapping[str, Line] = CATALOGUE) ->
     return found
 
 
+def line_in_file(name: str) -> tuple[str, int] | None:
+    """The file and the index, if it names a line of one of SIR's files, as "LINES:200" does."""
+    found = re.fullmatch(r"(.+):(\d{1,9})", name)
+    return (found[1], int(found[2])) if found else None
+
+
 def as_card(names: Iterable[str]) -> str:
     """The text of a LINES card. A name is quoted if it would not read back otherwise."""
     return " ".join(n if re.fullmatch(r"[\w.+-]+", n, re.ASCII) else card_json(n) for n in names)

@@ -135,7 +135,7 @@ def damping_rate(gas: Gas, line: Line) -> np.ndarray:
     hydrogen as van der Waals forces do.
     """
     mass = mass_of(line)
-    sigma, alpha = _cross_section(line)
+    sigma, alpha = cross_section_of(line)
     averaged = (4 / math.pi) ** (alpha / 2) * math.gamma(2 - alpha / 2)  # over Maxwell's speeds
 
     def collisions(other: float, polarisability: float) -> np.ndarray:
@@ -151,7 +151,7 @@ def damping_rate(gas: Gas, line: Line) -> np.ndarray:
     )
 
 
-def _cross_section(line: Line) -> tuple[float, float]:
+def cross_section_of(line: Line) -> tuple[float, float]:
     """With hydrogen: σ (cm²) at 10 km/s, and the power of speed by which it falls."""
     if line.collisions:
         return line.collisions.sigma * BOHR_RADIUS**2, line.collisions.alpha
