@@ -4,8 +4,10 @@ import glob
 import os
 import re
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 
+from stokestui.base.controls import referred_by
 from stokestui.base.errors import InputError
 from stokestui.base.files import Paths
 
@@ -14,7 +16,7 @@ _FITS_ENDINGS = tuple(
     f".{kind}{zipped}" for kind in ("fits", "fts", "fit") for zipped in ("", ".gz")
 )
 NUMPY, HDF5, LA_PALMA = (".npy", ".npz"), (".h5", ".hdf5"), (".fcube", ".icube")
-ASDF = (".asdf",)
+ASDF, SIR_PROFILES, SIR_GRID = (".asdf",), (".per",), (".grid",)
 HMI_STOKES = tuple(f"{stokes}{tuning}" for stokes in "IQUV" for tuning in range(6))
 HMI_PRODUCT = ("field", "inclination", "azimuth", "vlos_mag", "alpha_mag")
 _SEGMENT = re.compile(r"(.*\.|)(\w+)(\.fits(?:\.gz)?)")
@@ -37,7 +39,8 @@ def is_fits(path: Path) -> bool:
 
 def is_cube(path: Path) -> bool:
     """By its name, a cube that is not FITS. An `_sp` cube is only another one, transposed."""
-    return has_ending(path, NUMPY + HDF5 + LA_PALMA) and not path.stem.endswith("_sp")
+    is_array = has_ending(path, NUMPY + HDF5 + LA_PALMA) and not path.stem.endswith("_sp")
+    return is_array or has_ending(path, SIR_PROFILES)
 
 
 def hmi_name(path: Path) -> tuple[str, str, str]:
@@ -67,6 +70,9 @@ def wavelength_files(path: Path) -> list[Path]:
 def companions(files: Sequence[Path]) -> list[Path]:
     """The other files that reading these will use."""
     found: list[Path] = []
+    profiles = [path for path in files if has_ending(path, SIR_PROFILES)]
+    for path in [*profiles[:1], *(path for path in files if has_ending(path, SIR_GRID))]:
+        found += filter(os.path.isfile, chain(*referred_by(path)))
     for path in files:
         if has_ending(path, HDF5):
             found += wavelength_files(path)

@@ -1,6 +1,6 @@
 """Spectra as a file holds them, and the cuts that make an observation of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Box
 from stokestui.data.selection import Selection
 from stokestui.settings.instruments import Described
+from stokestui.settings.lines import Line
 
 TILE_VALUES = 2_000_000  # 8 MB: enough to hide Python's share, and still near the cache
 
@@ -31,6 +32,9 @@ class Cube:
     cards: Cards = field(default_factory=dict)
     files: tuple[Path, ...] = ()
     lines: tuple[str, ...] = ()  # named by the file itself
+    line_data: Mapping[str, Line] = field(default_factory=dict)  # if its scale counts from them
+    continuum: float | None = None  # counts of the quiet Sun at disc centre, if the file says
+    masks: bool = False  # whether a gap in I is on purpose, and says nothing of Q, U and V
     present: tuple[int, ...] = ()  # the indices along `axis` that hold data, if some do not
     overread: float = 1  # values read from the file for each one returned
     # What the file knows of its own calibration, which `calibrate` applies.

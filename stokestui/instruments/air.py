@@ -41,7 +41,7 @@ def in_air(
     known, air = {**catalogue, **named}, air_wavelengths(cube.wavelength)
     if_vacuum = _places(known, air, cube)
     made_here = cube.cards.get("SIMULATE") and not cube.files
-    if cube.to_air or made_here or not if_vacuum:
+    if cube.to_air or made_here or cube.line_data or not if_vacuum:
         return cube
     wavelength, profile = _typical_profile(cube)
     seen_in_air, seen_in_vacuum = (

@@ -35,7 +35,7 @@ def _instrument_of(cube: Cube, own: ReadSettings) -> Described:
     chosen = find_instrument(own.instrument or cube.instrument)
     if not chosen.name:
         chosen = find_instrument(cube.instrument).with_lines(chosen.lines)
-    lines = merged(cube.optics.lines if cube.optics else {}, chosen.lines)
+    lines = merged(cube.optics.lines if cube.optics else cube.line_data, chosen.lines)
     spaced = " ".join(cube.lines)  # one name, if whoever wrote the card did not quote it
     header = {"lines": (spaced,) if spaced in CATALOGUE | lines else cube.lines or None}
     optics = {key: getattr(cube.optics.instrument, key) for key in OPTICS} if cube.optics else {}

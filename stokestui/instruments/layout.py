@@ -1,6 +1,6 @@
 """From an array in any order of axes to a cube."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -14,7 +14,7 @@ from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Cards, Image, first_image
 from stokestui.data.storage import Stored
 from stokestui.settings.files import AXES
-from stokestui.settings.lines import names_on
+from stokestui.settings.lines import Line, names_on
 
 Axes = Sequence[str]  # in NumPy order; "" is an axis that has no name, or none yet
 _MEDIA = {"WAVE": "vacuum", "AWAV": "air"}
@@ -28,6 +28,8 @@ class Source:
     axes: Axes | None = None
     wavelength: np.ndarray | None = None  # Å
     scan: int | None = None
+    # Called only by a reader that needs them, since other files may have lines of their own.
+    lines: Callable[[], Mapping[str, Line]] = dict
 
     @property
     def path(self) -> Path:

@@ -27,9 +27,10 @@ from stokestui.instruments.motion import at_rest, known_corrections, on_scale_of
 from stokestui.instruments.psf import response_of
 from stokestui.instruments.sampling import sample_of
 from stokestui.instruments.screening import detector_of, solar_pixels, unmeasured
+from stokestui.instruments.sir.lines import chosen_lines
 from stokestui.settings import Crop, ReadSettings
 from stokestui.settings.instruments import Calibration
-from stokestui.settings.lines import CATALOGUE, Line, LineChoice, find_lines
+from stokestui.settings.lines import CATALOGUE, Line, LineChoice
 
 
 class _Survey(NamedTuple):
@@ -47,7 +48,7 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     described, settings, wanted = layered(given, own)
     instrument, catalogue = described.instrument, CATALOGUE | described.lines
     check_grid(given)
-    lines = None if lines is None else find_lines(lines, catalogue)
+    lines = None if lines is None else chosen_lines(lines, catalogue)
     whole, tracking = at_rest(in_air(given, catalogue, lines), wanted)
     chosen = choose_lines(lines, whole, described)
     fitted, kept = list(chosen.values()), kept_wavelengths(whole, chosen, settings, own)
@@ -134,11 +135,12 @@ def _continuum_and_noise(
     cube: Cube, levels: Levels, own: ReadSettings, intensity_noise: float
 ) -> tuple[float, np.ndarray]:
     """The continuum in counts, and the noise of I, Q, U and V in units of it."""
-    continuum = own.continuum or levels.continuum
+    continuum = own.continuum or cube.continuum or levels.continuum
     if not 0.1 < continuum / levels.continuum < 30:
+        hint = "" if own.continuum else "; give the quiet Sun's as `continuum`"
         raise InputError(
             f"{cube.name}: continuum = {continuum:g} is far from the {levels.continuum:.5g} counts"
-            " that the data have"
+            f" that the data have{hint}"
         )
     noise = (levels.noise if cube.noise is None else cube.noise / own.binning) / continuum
     noise[0] = max(noise[0], intensity_noise * noise[3])

@@ -1,6 +1,6 @@
 """From files to a cube in their own counts: recognise the format, and call its reader."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from stokestui.base.errors import InputError
@@ -12,14 +12,20 @@ from stokestui.instruments.formats.table import FORMATS, TEXT, Format
 from stokestui.instruments.layout import Source
 from stokestui.instruments.wavelengths import given_wavelengths
 from stokestui.settings.files import FileSettings
+from stokestui.settings.lines import Line
 
 _FITS_STARTS = (b"SIMPLE", b"\x1f\x8b", b"BZh")  # plain, gzip and bzip2
 
 
-def open_cube(files: Sequence[Path], settings: FileSettings, preset: str | None = None) -> Cube:
+def open_cube(
+    files: Sequence[Path],
+    settings: FileSettings,
+    preset: str | None = None,
+    lines: Callable[[], Mapping[str, Line]] = dict,
+) -> Cube:
     """`preset` chooses among the readers of FITS. Other files have one reader each."""
     files = [path for path in files if has_ending(path, ASDF)] or files
-    source = Source(files, settings.axes, given_wavelengths(settings), settings.scan)
+    source = Source(files, settings.axes, given_wavelengths(settings), settings.scan, lines)
     format = _format_of(source, preset)
     if len(files) > 1 and not format.several_files:
         kind = source.path.suffix if format.endings else format.preset

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.base.finding import is_fits
+from stokestui.base.finding import has_ending, is_fits
 from stokestui.base.units import factor, ratio
 from stokestui.base.validation import LARGEST
 from stokestui.data.fits.images import named_image
@@ -19,6 +19,7 @@ from stokestui.settings.lines import LIGHT_SPEED, Line
 
 SIGMAS_PER_FWHM = np.sqrt(8 * np.log(2))
 WIDEST = 60  # km/s of FWHM
+WIDEST_ANGSTROMS = 3.5  # which is that wide at 1.56 µm, and far less than any PSF in mÅ
 FARTHEST = 3000  # km/s from the centre
 MAX_NODES = 2001
 NEGLIGIBLE = 3e-4  # of the light, at either end of a point's weights
@@ -103,6 +104,8 @@ def read_profile(path: Path, centre: float | None = None) -> tuple[np.ndarray, n
     if table.ndim != 2 or len(table) != 2 or not np.all(abs(table) < LARGEST):
         raise InputError(f"{path}: a PSF has two columns of numbers: offsets in Å, and values")
     offsets, values = table
+    if not unit and has_ending(path, (".psf",)) and _is_too_wide(offsets, values):
+        unit = "mA"  # SIR's
     if unit and centre and (speed := ratio(unit, "km/s")):
         offsets = offsets * speed * centre / LIGHT_SPEED
     else:
@@ -113,6 +116,13 @@ def read_profile(path: Path, centre: float | None = None) -> tuple[np.ndarray, n
         offsets = offsets - offsets[values.argmax()]
     order = np.argsort(offsets)
     return offsets[order], values[order]
+
+
+def _is_too_wide(offsets: np.ndarray, values: np.ndarray) -> bool:
+    """Whether the offsets cannot be in Å."""
+    order = np.argsort(offsets)
+    area = np.gradient(offsets[order]) @ values[order] if len(order) > 1 else 0
+    return bool(area > WIDEST_ANGSTROMS * values.max())
 
 
 def _fwhm(profile: Passband) -> float:

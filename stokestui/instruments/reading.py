@@ -22,6 +22,7 @@ from stokestui.instruments.layout import cube_of
 from stokestui.instruments.observing import observe
 from stokestui.instruments.opening import open_cube
 from stokestui.instruments.products import read_maps
+from stokestui.instruments.sir.lines import chosen_lines
 from stokestui.settings import Crop, ReadSettings
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import (
@@ -30,7 +31,7 @@ from stokestui.settings.instruments import (
     Filters,
     find_instrument,
 )
-from stokestui.settings.lines import CATALOGUE, LineChoice
+from stokestui.settings.lines import CATALOGUE, Line, LineChoice
 from stokestui.settings.merging import Layer
 
 
@@ -59,7 +60,8 @@ def read(
     The keywords are the keys of an observation in workspace.toml. Where one is left out, the
     instrument's value holds.
 
-    lines: the spectral lines to fit, as names from the catalogue or `Line` objects.
+    lines: the spectral lines to fit, as names from the catalogue, `Line` objects, or FILE:INDEX
+        for a line of one of SIR's LINES files.
     instrument: a built-in name or a .toml file. By default it is recognised from the files.
     axes: the file's axes in NumPy order, from "stokes", "wavelength", "y", "x" and "scan".
     wavelength: in Å, as a list, a table of `start`, `stop` and `points`, or a file's name.
@@ -76,7 +78,7 @@ def read(
     stride: keep every so many of the binned pixels, along both axes.
     """
     checked = ReadSettings.from_arguments(locals())
-    return observe(_cube_in(find_files(path), checked), lines, checked)
+    return observe(_cube_in(find_files(path), lines, checked), lines, checked)
 
 
 @checked_keywords
@@ -143,7 +145,7 @@ def look_at(
     if len(files) == 1:
         with suppress(InputError):
             return read_maps(files[0])
-    cube = _cube_in(files, checked)
+    cube = _cube_in(files, lines, checked)
     if lines is None and cube.instrument == "generic" and not (cube.lines or checked.instrument):
         check_grid(cube)
         cube = in_air(cube, CATALOGUE)
@@ -159,8 +161,10 @@ def _unmasked(stokes: ArrayLike) -> np.ndarray:
     return np.ma.filled(given.astype(np.float32), np.nan)
 
 
-def _cube_in(files: Sequence[Path], settings: ReadSettings) -> Cube:
-    if settings.instrument is None:
-        return open_cube(files, settings)
-    described = find_instrument(settings.instrument)
-    return open_cube(files, completed(settings, described), described.instrument.like)
+def _cube_in(files: Sequence[Path], lines: LineChoice | None, settings: ReadSettings) -> Cube:
+    described = find_instrument(settings.instrument or Described())
+
+    def named() -> dict[str, Line]:
+        return {} if lines is None else chosen_lines(lines, CATALOGUE | described.lines)
+
+    return open_cube(files, completed(settings, described), described.instrument.like, named)

@@ -41,7 +41,8 @@ def sample_of(cube: Cube) -> tuple[np.ndarray, np.ndarray]:
         if (kept := np.flatnonzero(valid)).size:
             parts.append(line.take(kept[:: max(1, kept.size * len(chosen) // SAMPLE_PIXELS)], 2))
             usable += kept.size
-            lacking += 0 if missing is None else missing[0].sum(axis=1)
+            if missing is not None:
+                lacking += (missing.all(axis=0) if cube.masks else missing[0]).sum(axis=1)
     if brightest.argmax() and (not parts or _is_intensity(parts, brightest.argmax())):
         raise InputError(
             f"{cube.name}: the intensity is at index {brightest.argmax()} of the Stokes axis, and"

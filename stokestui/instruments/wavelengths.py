@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike
 
 from stokestui.base.errors import InputError
 from stokestui.base.files import named_errors
-from stokestui.base.finding import NUMPY, has_ending, is_fits
+from stokestui.base.finding import NUMPY, SIR_GRID, has_ending, is_fits
 from stokestui.base.units import factor
 from stokestui.base.validation import LARGEST
 from stokestui.data.fits.images import Image, first_image, named_image
 from stokestui.data.storage import require_memory
 from stokestui.instruments.columns import read_columns
 from stokestui.instruments.headings import unit_in
+from stokestui.instruments.sir.grids import is_grid
+from stokestui.instruments.sir.referring import grid_wavelengths
 from stokestui.settings.files import FileSettings, Grid, expanded
 
 _NAMES = re.compile(r"wav|lam|wl", re.I)
@@ -63,6 +65,8 @@ def read_wavelengths(path: Path) -> np.ndarray:
             return among(path, readsav(str(path)))
     if has_ending(path, NUMPY):
         return among(path, load_arrays(path))
+    if has_ending(path, SIR_GRID) and is_grid(path):
+        return grid_wavelengths(path)
     columns = read_columns(path)
     return angstroms(path, columns.values, columns.unit())
 

@@ -18,11 +18,12 @@ from stokestui.instruments import observe
 from stokestui.instruments.choosing import choose_lines
 from stokestui.instruments.layers import OPTICS
 from stokestui.instruments.psf import response_of
+from stokestui.instruments.sir.lines import chosen_lines
 from stokestui.settings import ReadSettings, SimulateSettings
 from stokestui.settings.atmospheres import MILNE_EDDINGTON
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import Described, Instrument, find_instrument
-from stokestui.settings.lines import LIGHT_SPEED, LineChoice
+from stokestui.settings.lines import CATALOGUE, LIGHT_SPEED, LineChoice
 from stokestui.settings.merging import merged
 from stokestui.simulation.ensemble import random_atmospheres
 from stokestui.simulation.scene import SIDE, active_region, pixels_per_side
@@ -62,7 +63,8 @@ def simulate(
         raise InputError(f"{described.name!r} has no usual wavelengths; give a `grid`")
     wavelength = np.sort(usual.values() if isinstance(usual, Grid) else usual)
     empty = Cube(name, "generic", checked.size, wavelength, lambda _: np.empty(0))
-    chosen = choose_lines(lines, empty, described)
+    named = None if lines is None else chosen_lines(lines, CATALOGUE | described.lines)
+    chosen = choose_lines(named, empty, described)
     optics = _optics(preset, checked)
     response = response_of(optics.psf, wavelength, list(chosen.values()), preset.quiet_sun.width)
     kind, truth = ATMOSPHERES[checked.atmosphere], _truth(checked, preset, wavelength.mean())

@@ -13,7 +13,7 @@ from stokestui.base.errors import InputError, suggestion
 from stokestui.base.validation import Model
 from stokestui.settings.files import FORMATS, expanded
 from stokestui.settings.instruments import Described, Instrument, find_instrument, is_file_name
-from stokestui.settings.lines import CATALOGUE, Line, find_lines
+from stokestui.settings.lines import CATALOGUE, Line, find_lines, line_in_file
 from stokestui.workspace.sections import KINDS, ResultItem
 from stokestui.workspace.sections.base import Item, Need
 
@@ -53,8 +53,9 @@ class Config(_Sections):
                 if fault := self._fault_of(need):
                     raise ValueError(f"{item.section}.{name}.{need.key}: {fault}")
             try:
-                # An instrument's file may have lines of its own, and is only read later.
-                if (lines := item.line_names()) and not is_file_name(item.instrument_name()):
+                # LINES files, and an instrument's file with lines of its own, are only read later.
+                lines = [name for name in item.line_names() or () if not line_in_file(name)]
+                if lines and not is_file_name(item.instrument_name()):
                     find_lines(lines, CATALOGUE | self.lines)
             except InputError as error:
                 raise ValueError(f"{item.section}.{name}.lines: {error}") from None

@@ -124,7 +124,7 @@ class Store:
             files = [(folder or self._folder(name)) / "spectra.fits"]
             settings["continuum"] = item.continuum or 1
             settings["instrument"] = Described(lines=described.lines)  # the file has its optics
-        observation = read(files, item.lines, **settings)
+        observation = read(files, item.anchored_lines(self.root, described.lines), **settings)
         return observation if item.path else self._handed(name, observation)
 
     def maps(self, name: str) -> "Maps":

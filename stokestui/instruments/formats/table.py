@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from stokestui.base.finding import ASDF, HDF5, LA_PALMA, NUMPY
+from stokestui.base.finding import ASDF, HDF5, LA_PALMA, NUMPY, SIR_PROFILES
 from stokestui.data.cube import Cube
 from stokestui.instruments.formats.arrays import open_numpy, open_profile
 from stokestui.instruments.formats.crisp import is_crisp, open_la_palma, open_solarnet
@@ -13,6 +13,7 @@ from stokestui.instruments.formats.hinode import is_hinode, open_hinode
 from stokestui.instruments.formats.hmi import is_hmi, open_hmi
 from stokestui.instruments.formats.niris import is_niris, open_niris
 from stokestui.instruments.formats.phi import is_phi, open_phi
+from stokestui.instruments.formats.sir import open_sir
 from stokestui.instruments.formats.visp import is_visp, open_visp
 from stokestui.instruments.layout import Source
 
@@ -37,6 +38,7 @@ FORMATS = (
     Format("phi", open_phi, is_phi),
     Format("generic", open_generic, lambda _: True),
     Format("hazel2", open_hazel2, endings=HDF5, given_as="an HDF5 file"),
+    Format("sir", open_sir, endings=SIR_PROFILES, several_files=True, given_as=".per files"),
     Format("crisp", open_la_palma, endings=LA_PALMA),
     Format("generic", open_numpy, endings=NUMPY),
 )

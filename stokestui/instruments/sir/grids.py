@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,11 @@ class Region(NamedTuple):
     def wavelength(self, lines: Mapping[int, Line]) -> np.ndarray:
         """In Å."""
         return lines[self.indices[0]].wavelength + self.offsets() / MILLI
+
+
+def is_grid(path: Path) -> bool:
+    """A plain list of wavelengths may have the same ending."""
+    return any(entries_in(path, _ENTRY))
 
 
 def read_grid(path: PathLike) -> list[Region]:

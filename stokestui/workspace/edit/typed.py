@@ -11,6 +11,7 @@ import tomli
 
 from stokestui.base.validation import Keys
 from stokestui.settings.instruments import is_file_name
+from stokestui.settings.lines import line_in_file
 from stokestui.settings.merging import key_parts
 from stokestui.workspace.sections import KINDS
 
@@ -33,6 +34,8 @@ def rebased(key: str, value: Any, old: Path, new: Path) -> Any:
         return [rebased(key, inner, old, new) for inner in value]
     kind = _kind(key)
     is_file = kind in _FILES or (kind == "instrument" and is_file_name(value))
+    if kind == "lines" and (found := line_in_file(str(value))):
+        is_file = os.path.isfile(old / found[0])
     if is_file and isinstance(value, str) and value and not value.startswith(("/", "~")):
         return os.path.relpath(old.resolve() / value, new.resolve())
     return value

@@ -1,8 +1,9 @@
 """What a section says of itself, and what its step is given to work with."""
 
 import json
+import os
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
@@ -11,7 +12,9 @@ from stokestui.base.finding import companions, find_files
 from stokestui.base.parallel import Progress, Spread
 from stokestui.base.validation import Keys, Model
 from stokestui.kernels.devices import Device
+from stokestui.settings.files import expanded
 from stokestui.settings.instruments import Described
+from stokestui.settings.lines import line_in_file
 from stokestui.workspace.records import Json
 
 if TYPE_CHECKING:
@@ -144,13 +147,23 @@ class Item(Model):
     def inputs(self, root: Path) -> list[Path]:
         """The files that it reads."""
         files = find_files(self.paths(), root) if self.paths() else []
-        return [*files, *companions(files)]
+        named = filter(None, map(line_in_file, self.line_names() or ()))
+        atomic = {root / expanded(file) for file, _ in named}
+        return [*files, *sorted({*companions(files), *filter(os.path.isfile, atomic)})]
 
     def instrument_name(self) -> str | None:
         """The instrument that its keys name, if they name one."""
 
     def line_names(self) -> tuple[str, ...] | None:
         """The lines that its keys name. None leaves them to the file or the instrument."""
+
+    def anchored_lines(self, root: Path, known: Container[str]) -> tuple[str, ...] | None:
+        """Its lines, with the LINES files among them taken from a folder."""
+        names = self.line_names()
+        return names and tuple(
+            str(root / expanded(name)) if line_in_file(name) and name not in known else name
+            for name in names
+        )
 
 
 def named_after_sections(**keys: str | None) -> list[Need]:

@@ -64,7 +64,7 @@ class ModelItem(TrainSettings, Item):
 
         sources = task.workspace.sources(self.train or ())
         if self.simulate:
-            sources = [simulation(task, self.simulate, self.lines)]
+            sources = [simulation(task, self.simulate, self)]
         model = train(
             sources,
             checkpoint=task.checkpoint,

@@ -74,7 +74,7 @@ class ObservationItem(ReadSettings, Item):
         from stokestui.instruments.formats.generic import write_generic
 
         if self.simulate:
-            simulated, truth = simulation(task, self.simulate, self.lines)
+            simulated, truth = simulation(task, self.simulate, self)
             write_generic(simulated.cube, task.folder / "spectra.fits", task.threads, task.progress)
             observation = task.workspace.observation(task.name, task.folder)
             observation.aligned(truth, task.name).write(task.folder / "maps.fits")
@@ -84,12 +84,11 @@ class ObservationItem(ReadSettings, Item):
         return Made(observation.simulated, observation.calibration())
 
 
-def simulation(
-    task: Task, settings: SimulateSettings, lines: tuple[str, ...] | None
-) -> "Simulation":
+def simulation(task: Task, settings: SimulateSettings, item: Item) -> "Simulation":
     """What a `simulate` table describes, with the workspace's instruments, lines and files."""
     from stokestui.simulation.simulator import simulate
 
+    lines = item.anchored_lines(task.workspace.root, task.instrument.lines)
     given: Keys = settings.model_dump() | {"instrument": task.instrument, "lines": lines}
     if isinstance(settings.psf, str):
         given["psf"] = str(task.workspace.root / expanded(settings.psf))
