@@ -1,6 +1,7 @@
 from . import jobs as jobs
 from . import lte as lte
 from . import residuals as residuals
+from . import sir as sir
 from . import synchrotron as synchrotron
 from .base.errors import InputError as InputError
 from .base.errors import StaleWarning as StaleWarning

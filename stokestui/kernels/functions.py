@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba.extending import intrinsic, overload
 
 from stokestui.kernels.compiling import INLINED, inline
-from stokestui.kernels.lanes import FLOATS, ROW, WIDTH, llvm_call, lanes, where
+from stokestui.kernels.lanes import FLOATS, ROW, WIDTH, lanes, llvm_call, where
 
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _MANTISSA, _BIAS = 23, 127  # of float32

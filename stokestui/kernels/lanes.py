@@ -197,7 +197,9 @@ def refilled(_: Any, values: Any, chosen: Any, row: Any, start: Any) -> Any:
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = builder.gep(context.make_array(ROW)(context, builder, args[2]).data, [args[3]])
-        return llvm_call(builder, f"masked.expandload.v{WIDTH}f32", FLOATS, address, args[1], args[0])
+        return llvm_call(
+            builder, f"masked.expandload.v{WIDTH}f32", FLOATS, address, args[1], args[0]
+        )
 
     return lanes(lanes, mask, ROW, types.intp), codegen
 

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stokestui.atmospheres.lte import hsra
 from stokestui.instruments.psf import SIGMAS_PER_FWHM
 from stokestui.instruments.sir import runs
 from stokestui.instruments.sir.grids import placed
 from stokestui.instruments.sir.lines import SAME_LINE
 from stokestui.instruments.sir.models import read_model
 from stokestui.instruments.sir.profiles import read_profiles
-from stokestui.instruments.sir.records import as_text
 from stokestui.settings.lines import CATALOGUE, find_lines
-from tests import samples
+from stokestui.sir import write_model
 
 VARIABLE = "STOKESTUI_SIR"
 TOP_PRESSURE = 800  # dyn/cm²
@@ -75,11 +75,10 @@ def _fit(run, start):
 
 
 def _write_start(path, start):
-    hsra = np.load(samples.SHARED / "lte" / "sir_synthesis.npz")["hsra"][2:]
-    others = [start["VMIC"] * 1e5, start["B"], start["VLOS"] * 1e5]
-    others += [start["INCLINATION"], start["AZIMUTH"]]
-    table = np.hstack([hsra, np.tile(others, (len(hsra), 1))])
-    path.write_text("0. 1. 0.\n" + as_text(table, ("14.6e",) * 8))
+    kept = hsra.LOG_TAU <= 1.2
+    write_model(
+        path, {"LOG_TAU": hsra.LOG_TAU[kept], "TEMPERATURE": hsra.TEMPERATURE[kept]} | start
+    )
 
 
 def _with_atomic_data(line):

@@ -89,7 +89,9 @@ def _place(value: Real, axis: tuple[Real, ...]) -> Place:
 @inline
 def _parabola(before: Real, at: Real, after: Real, offset: Real) -> tuple[Real, Real]:
     slope, bend = HALF * (after - before), (after - at) - (at - before)
-    return at + offset * slope + HALF * bend * (offset * offset + HALF * HALF), slope + offset * bend
+    return at + offset * slope + HALF * bend * (
+        offset * offset + HALF * HALF
+    ), slope + offset * bend
 
 
 @inline

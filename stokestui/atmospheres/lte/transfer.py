@@ -177,8 +177,9 @@ def emergent_light(medium: Medium, index: int, work: Reals) -> Stokes:
     d, end = Stokes(c.slope / work[last, OPACITY], zero, zero, zero), end_term(work[last], c)
     put(work[last, EXCESS:], d)
     for k in range(last - 1, -1, -1):
-        c, entering = continuum_in(work[k, band:]), Stokes(
-            d.i + end.i, d.q + end.q, d.u + end.u, d.v + end.v
+        c, entering = (
+            continuum_in(work[k, band:]),
+            Stokes(d.i + end.i, d.q + end.q, d.u + end.u, d.v + end.v),
         )
         cell = mueller_in(work[k, TRANSMISSION:])
         d = applied(cell, Stokes(entering.i + c.lower, entering.q, entering.u, entering.v))

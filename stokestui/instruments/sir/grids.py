@@ -15,7 +15,7 @@ from stokestui.settings.files import expanded
 from stokestui.settings.lines import LIGHT_SPEED, Line
 
 MILLI = 1e3
-_ENTRY = re.compile(r"\s*(\d[\d,;\s]*):(.*)")
+_ENTRY = re.compile(r"\s*(\d[\d,;\s]{0,999}):(.*)")
 MOST_POINTS = 1024  # of a region that SIR convolves
 APART = 150  # km/s without a wavelength, which start another region
 COARSEST = 1.2  # km/s between wavelengths, for SIR to resolve a line that it convolves

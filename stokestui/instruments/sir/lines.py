@@ -20,7 +20,7 @@ LETTERS = {letter: float(orbital) for orbital, letter in enumerate(ORBITALS)} | 
     letter: index + 0.5 for index, letter in enumerate("pfhkmortuvw")
 }
 SAME_LINE = 0.1  # Å
-_ENTRY = re.compile(r"\s*(\d+)\s*=\s*([A-Za-z]{1,2})\s*(\d)\s(.*)")
+_ENTRY = re.compile(r"\s*(\d{1,9})\s*=\s*([A-Za-z]+\s*\w*)(.*)")
 _LEVEL = r"(\d+)\s*([A-Za-z]|\[\s*\d+/2\s*\])\s*(\d*\.\d*|\d+)"
 _TRANSITION = re.compile(rf"(?<![\d.]){_LEVEL}\s*-\s*{_LEVEL}(?!\S)")
 
@@ -55,10 +55,10 @@ class LineFile(dict[int, Line]):
 def read_lines(path: PathLike) -> LineFile:
     """The lines of a LINES file. One that cannot be used is refused only when it is asked for."""
     found = LineFile(expanded(str(path)))
-    for number, (index, symbol, stage, rest) in entries_in(found.path, _ENTRY):
+    for number, (index, ion, rest) in entries_in(found.path, _ENTRY):
         if int(index) not in found.keys() | found.faults:  # SIR takes the first
             try:
-                found[int(index)] = _line(f"{symbol.upper().replace('XX', 'FE')} {stage}", rest)
+                found[int(index)] = _line(re.sub("(?i)^XX", "Fe", ion), rest)
             except ValueError as error:
                 found.faults[int(index)] = f"{found.path}, line {number}: {error}"
     if not (found or found.faults):
@@ -77,7 +77,10 @@ def _line(ion: str, text: str) -> Line:
     levels = _level(*transition.groups()[:3]), _level(*transition.groups()[3:])
     keys = {"wavelength": wavelength, "ion": ion, "excitation": excitation, "log_gf": log_gf}
     line = Line(**keys, **_zeeman_keys(wavelength, levels))
-    alpha, sigma, *_ = *numbers_of(text[transition.end() :]), 0, 0
+    broadening = numbers_of(text[transition.end() :])
+    alpha, sigma, *_ = *broadening, 0, 0
+    if alpha and len(broadening) == 1:
+        raise ValueError("has α, but no number for σ")
     if not (alpha and sigma):
         if enhancement == 1:
             return line

@@ -16,6 +16,7 @@ from stokestui.settings.lines import Line
 
 CONTROL, OBSERVED, MODEL = "sir.trol", "observed.per", "model.mod"
 LINES, GRID, PSF, ABUNDANCES = "LINES", "wavelengths.grid", "instrument.psf", "ABUNDANCES"
+FIELD_FREE, STRAY = "fieldfree.mod", "stray.light"  # not .per, or it would pass for a pixel
 PSF_POINTS = 399  # SIR reads fewer than 400
 SIGNAL_TO_NOISE = 1000
 # In each of three cycles.
@@ -43,6 +44,8 @@ class Run(NamedTuple):
     psf: tuple[np.ndarray, np.ndarray] | None  # where a sharp line lands: offsets in Å, and values
     mu: float
     top_pressure: float  # of the gas, in dyn/cm²
+    stray: np.ndarray | None = None  # I of the stray light, by wavelength
+    field_free: bool = False  # whether the model `FIELD_FREE` fills the rest of the pixel
 
 
 def write_run(folder: Path, run: Run) -> list[Path]:
@@ -52,12 +55,27 @@ def write_run(folder: Path, run: Run) -> list[Path]:
     write_lines(folder / LINES, run.lines)
     write_grid(folder / GRID, regions)
     write_text(folder / ABUNDANCES, _abundances())
+    names = [OBSERVED, LINES, GRID, ABUNDANCES, CONTROL]
+    if run.stray is not None:
+        names.append(STRAY)
+        _write_stray(folder / STRAY, run.wavelengths, run.stray)
     if run.psf:
+        names.append(PSF)
         table = np.column_stack([run.psf[0] * MILLI, run.psf[1]])
         write_text(folder / PSF, as_text(table, ("11.4f", "14.6e")))
     write_text(folder / CONTROL, "".join(f"{key:29}:{value}\n" for key, value in _control(run)))
-    names = OBSERVED, LINES, GRID, ABUNDANCES, *([PSF] if run.psf else []), CONTROL
     return [folder / name for name in names]
+
+
+def _write_stray(path: Path, wavelengths: Placed, intensity: np.ndarray) -> None:
+    """SIR wants it at every point of the grid."""
+    parts = []
+    for region in wavelengths.regions:
+        own, grid = wavelengths.indices == region.indices[0], region.offsets()
+        values = np.interp(grid, wavelengths.offsets[own], intensity[own])
+        parts.append([np.full(len(grid), region.indices[0]), grid, values, *[0 * grid] * 3])
+    indices, offsets, *stokes = np.hstack(parts)
+    write_profiles(path, indices, offsets, np.array(stokes))
 
 
 def _abundances() -> str:
@@ -80,13 +98,13 @@ def _control(run: Run) -> Sequence[tuple[str, object]]:
     return [
         ("Number of cycles", 3),
         ("Observed profiles", OBSERVED),
-        ("Stray light file", ""),
+        ("Stray light file", "" if run.stray is None else STRAY),
         ("PSF file", PSF if run.psf else ""),
         ("Wavelength grid file", GRID),
         ("Atomic parameters file", LINES),
         ("Abundances file", ABUNDANCES),
         ("Initial guess model 1", MODEL),
-        ("Initial guess model 2", ""),
+        ("Initial guess model 2", FIELD_FREE if run.field_free else ""),
         *((f"Weight for Stokes {name}", f"{weight:.4e}") for name, weight in weights),
         ("Automatic selection of nodes", ""),
         *((f"Nodes for {name} 1", counts) for name, counts in NODES.items()),

@@ -93,7 +93,7 @@ def basis_facts(summary: Json) -> Iterator[tuple[str, str]]:
             f"{', '.join(withheld)}: the frame has too little quiet Sun or continuum",
         )
     if summary.get("quiet_sun") is False:
-        yield "Quiet Sun", "none, so the continuum is that of the frame's bright part"
+        yield "Quiet Sun", "none, so the continuum, unless given, is that of the brightest part"
     if dead := summary.get("dead_wavelengths"):
         yield "Left out", f"{', '.join(f'{at:.3f}' for at in dead)} Å, where nothing was measured"
     if zero := summary.get("velocity_zero"):

@@ -1,0 +1,5 @@
+"""The files of the inversion code SIR: its models, profiles, lines and grids."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
