@@ -52,8 +52,9 @@ def responses(
     margin = (4 + 2 * width) * lines[0].wavelength / LIGHT_SPEED
     internal, place = _graded_grid(seen, lines, internal_step(lines, width, fwhm), margin)
     first, count, taps = _trimmed(*_banded(place, light))
-    used = slice(first.min(), (first + count).max())
-    return [Response(internal[used], first - used.start, count, each, fwhm) for each in taps]
+    # None is kept in a gap between two regions.
+    used = np.unique(first[:, None] + np.minimum(np.arange(count.max()), count[:, None] - 1))
+    return [Response(internal[used], used.searchsorted(first), count, each, fwhm) for each in taps]
 
 
 def _graded_grid(
@@ -62,9 +63,13 @@ def _graded_grid(
     """Wavelengths `step` apart where a line can reach and sparser beyond, and `seen` in indices."""
     extra = 2 * np.ptp(seen) + 20 * step  # room for the stencil, where steps have grown
     fine = np.linspace(seen.min() - extra, seen.max() + extra, 40_000)
+    if fine[1] - fine[0] > step / 4:  # lines lie far apart
+        near = step * np.sinh(np.linspace(-12, 12, 2000)) * 10
+        around = np.add.outer([line.wavelength for line in lines], near)
+        fine = np.union1d(fine, around.clip(fine[0], fine[-1]))
     beyond = [abs(fine - line.wavelength) - 3500 * abs(line.splitting) - margin for line in lines]
     density = 1 / np.hypot(step, np.maximum(np.min(beyond, axis=0), 0) / 3)
-    index = np.cumsum(density) * (fine[1] - fine[0])
+    index = np.cumsum(density * np.gradient(fine))
     return np.interp(np.arange(index[-1]), index, fine), np.interp(seen, fine, index)
 
 

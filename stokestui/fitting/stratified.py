@@ -58,7 +58,7 @@ class StratifiedFitter(Fitter):
             nodes=_nodes_for(observation, settings),
             model={k: v for k, v in (model or QUIET_SUN).items() if k.lower() not in held},
             bounds={name: bounds[name] for name in STRATIFIED if name != "AZIMUTH"},
-            quiet_mu=self.viewing.usual,
+            quiet_mu=1 if observation.cube.continuum else self.viewing.usual,
             macroturbulence=settings.macroturbulence,
         )
         super().__init__(observation, settings, on_gpu, lte)

@@ -13,6 +13,7 @@ from stokestui.base.parsing import is_number, is_words
 from stokestui.base.rows import Layout, Line, cells_of, delimiter_of, lines_of, numbers_in
 from stokestui.instruments.headings import unit_in
 
+COMMENT = "[#!%]|^ *;"
 MAX_BYTES = 2**24  # far more than the longest profile
 # Fortran leaves out the E before an exponent of three digits, and the space before a wide number.
 _BARE_EXPONENT = re.compile(r"(\.\d*)([-+]\d{3})(?![\d.])")
@@ -33,14 +34,14 @@ def read_columns(path: Path) -> Columns:
     return Columns(table_of(path, _without_count(path, rows)), headings)
 
 
-def rows_in(path: Path) -> tuple[list[Line], list[str]]:
+def rows_in(path: Path, comment: str = COMMENT) -> tuple[list[Line], list[str]]:
     """The lines from the first one of numbers, without comments, and the headings before them."""
     rows: list[Line] = []
     headings, size = [], 0
     for number, line in lines_of(path):
         if (size := size + len(line)) >= MAX_BYTES:
             raise InputError(f"{path}: is in no known format: neither FITS nor a short UTF-8 text")
-        text = re.split("[#!%]|^ *;", line)[0].strip()
+        text = re.split(comment, line)[0].strip()
         if any(cells := cells_of(text)) and (rows or starts_data(cells)):
             rows.append((number, from_fortran(text)))
         elif not rows and re.search(r"\w", line):

@@ -68,7 +68,8 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         wavelength=tracking + shift if tracking else measured.wavelength,
         crosstalk=measured.crosstalk,
     )
-    cube = replace(cube, wavelength=cube.wavelength + shift)
+    at_centre = None if own.continuum else cube.continuum
+    cube = replace(cube, wavelength=cube.wavelength + shift, continuum=at_centre)
     check_absorption(cube, chosen, levels.mean_profile)
 
     continuum, noise = _continuum_and_noise(cube, levels, own, instrument.intensity_noise)
@@ -85,7 +86,9 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         weights=weights,
         response=response_of(settings.psf, cube.wavelength, fitted, instrument.quiet_sun.width),
         corrections=corrections,
-        basis=CalibrationBasis(quiet, quiet or own.continuum is not None, relative, withheld, dead),
+        basis=CalibrationBasis(
+            quiet, quiet or bool(own.continuum or cube.continuum), relative, withheld, dead
+        ),
         instrument=described,
         whole=cube.shape,
         whole_cards=cube.cards,

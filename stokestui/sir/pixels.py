@@ -11,9 +11,9 @@ from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
+from stokestui.data.response import SIGMAS_PER_FWHM
 from stokestui.data.strata import is_stratified
 from stokestui.fitting.forward import fitted_spectra
-from stokestui.instruments.psf import SIGMAS_PER_FWHM
 from stokestui.instruments.sir import runs
 from stokestui.instruments.sir.grids import placed
 from stokestui.instruments.sir.profiles import write_profiles
@@ -47,7 +47,7 @@ def write_pixel(
         raise InputError(f"{target}: is not an empty folder, so it is left alone")
 
     mu, light = values["MU"], Light.of_cards(maps.cards)
-    model, scale = _model(observation, values, (y, x)), _to_disc_centre(observation, maps, mu)
+    model, scale = _model(observation, values, (y, x)), _to_disc_centre(observation, maps)
     own = values.get("FILLING_FACTOR", 1)
     filling, stray = (1, 1 - own) if light.stray_light is True else (own, light.veil)
     shares = {"VMAC": values["VMAC"], "FILLING_FACTOR": filling, "STRAY_LIGHT": stray}
@@ -94,9 +94,9 @@ def _model(
     return seen | {"LOG_TAU": log_tau, "GAS_PRESSURE": pressure}
 
 
-def _to_disc_centre(observation: Observation, maps: Maps, mu: float) -> np.ndarray:
+def _to_disc_centre(observation: Observation, maps: Maps) -> np.ndarray:
     """By wavelength: the observation's unit, over the quiet Sun's continuum at disc centre."""
-    lines = list(observation.lines.values())
+    lines, mu = list(observation.lines.values()), maps.cards.get("QUIETMU", 1)
     centre, here = (over_quiet_sun(hsra.LOG_TAU, observation.wavelength, lines, m) for m in (1, mu))
     ratio = observation.continuum / maps.cards.get("CONTLEV", observation.continuum)
     return ratio * (centre.source / here.source)[here.band]

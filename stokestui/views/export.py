@@ -7,10 +7,14 @@ import textwrap
 from collections.abc import Iterable
 from itertools import chain, count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stokestui.base.files import write_text
 from stokestui.views.page import Page, is_plot
 from stokestui.views.text import Sheet
+
+if TYPE_CHECKING:
+    from stokestui.views.maps import MapView
 
 CAVEAT_WIDTH = 60  # characters, which fit above a single plot
 _GREEK = (
@@ -43,7 +47,7 @@ def export(page: Page, folder: Path, title: str, caveat: str = "") -> list[Path]
     """
     notes = textwrap.wrap(caveat, CAVEAT_WIDTH, max_lines=4)
     folder.mkdir(parents=True, exist_ok=True)
-    stem, written = re.sub(r"[^\w.+-]+", "_", title).strip("_.")[:100], []
+    stem, written = _stem(title), []
     for sheet in (part for row in page for part in row if isinstance(part, Sheet)):
         written.append(_unused(folder, stem, ".csv"))
         text = io.StringIO()
@@ -57,6 +61,18 @@ def export(page: Page, folder: Path, title: str, caveat: str = "") -> list[Path]
         written.append(_unused(folder, stem, ".png"))
         save(figure_of(plots, ["\n".join([title, *notes])]), written[-1])
     return written
+
+
+def export_for_sir(view: "MapView", y: int, x: int, folder: Path) -> list[Path]:
+    """Save a pixel of an LTE result as SIR's files, in a new folder within this one."""
+    from stokestui.sir.pixels import write_pixel
+
+    target = _unused(folder, _stem(f"{view.name} {x} {y} sir"), "")
+    return write_pixel(target, view.observation, view.workspace.maps(view.name), x=x, y=y)
+
+
+def _stem(title: str) -> str:
+    return re.sub(r"[^\w.+-]+", "_", title).strip("_.")[:100]
 
 
 def _latex(sheet: Sheet) -> str:

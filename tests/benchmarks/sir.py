@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.atmospheres.lte import hsra
-from stokestui.instruments.psf import SIGMAS_PER_FWHM
+from stokestui.data.response import SIGMAS_PER_FWHM
 from stokestui.instruments.sir import runs
 from stokestui.instruments.sir.grids import placed
 from stokestui.instruments.sir.lines import SAME_LINE

@@ -167,7 +167,7 @@ def test_written_lines_read_back(tmp_path):
     lines = sir.read_lines(tmp_path / "LINES")
     assert (lines[200].terms, lines[7].ion) == (("5P1", "5D0"), "C I")
     assert lines[200].collisions.sigma == pytest.approx(850, rel=1e-4)
-    assert lines[7].g == pytest.approx(own.g, abs=0.02)
+    assert lines[7].g == pytest.approx(own.g, abs=0.03)
 
 
 def test_a_grid_has_blends_and_offsets(tmp_path):

@@ -10,12 +10,22 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.parsing import is_number, to_numbers
 from stokestui.base.rows import Line, cells_of, lines_of
-from stokestui.instruments.columns import from_fortran, rows_in, starts_data, table_of, width_of
+from stokestui.instruments.columns import (
+    COMMENT,
+    from_fortran,
+    rows_in,
+    starts_data,
+    table_of,
+    width_of,
+)
+
+# Words after a number. Their commas would pass for the row's delimiter.
+_REMARK = r"(?i:(?<=[\d.])\s+(?!nan|inf)[a-z(])"
 
 
 def numbered_rows(path: Path) -> list[Line]:
     """The lines of numbers, without any words before or after them."""
-    rows, _ = rows_in(path)
+    rows, _ = rows_in(path, f"{COMMENT}|{_REMARK}")
     while not starts_data(cells_of(rows[-1][1])) and len(rows) > 1:
         rows.pop()
     return rows
