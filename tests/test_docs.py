@@ -94,6 +94,16 @@ def geomagnetic_series(folder):
     (folder / "bou20141101vmin.min").write_text(heading + "".join(observatory))
 
 
+def sir_files(folder):
+    line, offsets = "FE 1 6302.4936 1.0 3.686 -1.165 5P 1.0- 5D 0.0", np.arange(-500, 501, 20)
+    (folder / "LINES").write_text(f"1={line}\n")
+    (folder / "malla.grid").write_text("1 : -500, 20, 500\n")
+    spot = {"LOG_TAU": [1, -1, -4], "TEMPERATURE": [7500, 4800, 4000], "B": 1500, "VLOS": 0}
+    spot |= {"INCLINATION": 50, "AZIMUTH": 20, "VMIC": 1}
+    stokes = stokestui.lte.synthesize(spot, 6302.4936 + offsets / 1e3, "FeI-6302")
+    stokestui.sir.write_profiles(folder / "spot.per", 1, offsets, samples.with_noise(stokes))
+
+
 # What each page takes its reader to have.
 SIMULATED = {
     "README.md": hinode_slits,
@@ -103,6 +113,7 @@ SIMULATED = {
     "day-of-scans.md": niris_day,
     "comparing-with-hmi.md": hmi_records,
     "own-network.md": labelled_scans,
+    "sir.md": sir_files,
     "residuals.md": geomagnetic_series,
 }
 OBSERVED = {

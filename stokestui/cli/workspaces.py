@@ -1,7 +1,7 @@
 """Commands that read a workspace."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
@@ -82,9 +82,12 @@ def export_item(
     ] = None,
     pixel: Annotated[str | None, Option(metavar="X,Y", help="Also this pixel's spectra.")] = None,
     folder: Annotated[Path | None, Option("--output", "-o", help="Default: DIR/exports.")] = None,
+    form: Annotated[
+        Literal["pages", "sir"], Option("--format", help="sir: an LTE pixel as SIR's files.")
+    ] = "pages",
 ) -> None:
     """Save an item's tables as CSV and LaTeX, and its plots as PNG."""
-    from stokestui.views.export import export
+    from stokestui.views.export import export, export_for_sir
     from stokestui.views.maps import MapView
     from stokestui.views.opening import view_of
 
@@ -93,15 +96,22 @@ def export_item(
     choice = view.choices[0] if choice is None else choice
     if choice not in view.choices:
         raise InputError(f"{name} has no {choice!r}; {suggestion(choice, view.choices)}")
+    place = [int(number) for number in options.numbers(pixel, "--pixel")][::-1] if pixel else []
+    if pixel and (
+        not isinstance(view, MapView)
+        or len(place) != 2
+        or not all(0 <= p < n for p, n in zip(place, view.maps.shape, strict=True))
+    ):
+        raise InputError(f"--pixel: {pixel} is not a pixel of {name}")
+    if form == "sir":
+        if not (pixel and isinstance(view, MapView)):
+            raise InputError("--format sir: give a result, and one of its pixels with --pixel X,Y")
+        _tell_if_stale(workspace, name)
+        paths = export_for_sir(view, place[0], place[1], folder or workspace.root / "exports")
+        show(*map(str, paths))
+        return
     pages = view.pages(choice)
-    if pixel:
-        place = [int(number) for number in options.numbers(pixel, "--pixel")][::-1]
-        if (
-            not isinstance(view, MapView)
-            or len(place) != 2
-            or not all(0 <= p < n for p, n in zip(place, view.maps.shape, strict=True))
-        ):
-            raise InputError(f"--pixel: {pixel} is not a pixel of {name}")
+    if pixel and isinstance(view, MapView):
         pages[f"pixel {pixel}"] = [
             row for page in view.pixel(place[0], place[1], choice) for row in page
         ]
