@@ -37,7 +37,7 @@ def internal_step(lines: Sequence[Line], width: float, fwhm: float) -> float:
 
     `width` is the lines' usual Doppler width in km/s.
     """
-    sharpest = 0.4 * width * lines[0].wavelength / LIGHT_SPEED
+    sharpest = 0.4 * width * min(line.wavelength for line in lines) / LIGHT_SPEED
     return 1.65 / np.hypot(1 / sharpest, 1 / max(fwhm / SIGMAS_PER_FWHM, sharpest))
 
 
@@ -69,7 +69,7 @@ def _graded_grid(
         fine = np.union1d(fine, around.clip(fine[0], fine[-1]))
     beyond = [abs(fine - line.wavelength) - 3500 * abs(line.splitting) - margin for line in lines]
     density = 1 / np.hypot(step, np.maximum(np.min(beyond, axis=0), 0) / 3)
-    index = np.cumsum(density * np.gradient(fine))
+    index = np.cumsum(density * np.diff(fine, prepend=2 * fine[0] - fine[1]))
     return np.interp(np.arange(index[-1]), index, fine), np.interp(seen, fine, index)
 
 

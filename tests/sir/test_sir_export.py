@@ -35,7 +35,9 @@ async def test_an_exported_pixel_stands_by_itself(tmp_path, command):
     model = sir.read_model(folder / "model.mod")
     np.testing.assert_allclose(model["LOG_TAU"], np.linspace(1.2, -4, 53), atol=1e-5)
     at = {name: model[name][19] for name in ("B", "TEMPERATURE", "AZIMUTH")}  # vertically at -1
-    assert at == pytest.approx({"B": 1400, "TEMPERATURE": 4660, "AZIMUTH": 25}, rel=0.02)
+    kept = workspace.maps("deep").at(0, 1)
+    kept["AZIMUTH"] -= 30
+    assert at == pytest.approx({name: kept[name] for name in at}, rel=1e-3)
     fitted = stokestui.read(folder / "fitted.per")
     np.testing.assert_allclose(fitted.wavelength, samples.HINODE_GRID, atol=1e-6)
     np.testing.assert_allclose(fitted.stokes()[..., 0, 0], spot, atol=4e-3)

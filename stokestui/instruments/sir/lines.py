@@ -78,7 +78,7 @@ def _line(ion: str, text: str) -> Line:
     keys = {"wavelength": wavelength, "ion": ion, "excitation": excitation, "log_gf": log_gf}
     line = Line(**keys, **_zeeman_keys(wavelength, levels))
     broadening = numbers_of(text[transition.end() :])
-    alpha, sigma, *_ = *broadening, 0, 0
+    alpha, sigma, *_ = *broadening, 0.0, 0.0
     if alpha and len(broadening) == 1:
         raise ValueError("has α, but no number for σ")
     if not (alpha and sigma):

@@ -34,7 +34,8 @@ def write_profiles(
     path: PathLike, indices: ArrayLike, offsets: ArrayLike, stokes: ArrayLike
 ) -> None:
     """Write a .per file from the parts of `Profiles`. One index may stand for every row."""
-    places, values = np.ravel(offsets), np.ma.filled(np.ma.asarray(stokes, float), np.nan)
+    places = np.ravel(offsets)
+    values: np.ndarray = np.ma.filled(np.ma.asarray(stokes, float), np.nan)
     if values.shape != (4, len(places)) or np.size(indices) not in (1, len(places)):
         raise InputError(
             f"{len(places)} offsets need spectra of shape (4, {len(places)}), and one index or as"

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, cast
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
@@ -11,6 +12,7 @@ from textual.widgets import Static
 
 from stokestui.tui.screens.base import Failure
 from stokestui.tui.screens.detail import DetailScreen
+from stokestui.tui.session import command
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
 from stokestui.views.text import plain
@@ -32,6 +34,7 @@ class MapScreen(DetailScreen):
             Binding(f"shift+{key}", f"pan{way}", show=False, priority=True, tooltip="Pan")
             for key, way in _WAYS.items()
         ),
+        Binding("S", "for_sir", show=False, tooltip="Save this pixel of an LTE fit as SIR's files"),
         Binding("plus,equals_sign", "zoom(2)", "Zoom", tooltip="Zoom in"),
         Binding("minus", "zoom(0.5)", show=False, tooltip="Zoom out"),
         Binding("0", "zoom(0)", show=False, tooltip="Show the whole map"),
@@ -104,6 +107,21 @@ class MapScreen(DetailScreen):
         if self.viewport:
             self.viewport.pan(down_up, left_right)
             self._show_map()
+
+    def action_for_sir(self) -> None:
+        if not (self._image and self.viewport):
+            return
+        view, (y, x) = cast("MapView", self.view), self.viewport.cursor.tolist()
+        words = "export", ".", self.shown, "--pixel", f"{x},{y}", "--format", "sir"
+
+        def save() -> Text:
+            from stokestui.views.export import export_for_sir
+
+            folder = export_for_sir(view, y, x, self.app.root / "exports")[0].parent
+            return plain(f"Saved exports/{folder.name}\n") + command(*words)
+
+        self.say(plain("Saving..."))
+        self.app.attempt(save, self.say)
 
     def action_zoom(self, factor: float) -> None:
         if self.viewport:
