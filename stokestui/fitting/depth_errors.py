@@ -15,11 +15,10 @@ def errors_by_depth(
 ) -> dict[str, np.ndarray]:
     """One standard deviation, from the solver's `covariance_root` as (row, column, pixel).
 
-    That part is widened by √χ² where χ² is above 1. To it is added what the nodes cannot follow.
+    To that is added what the nodes cannot follow.
     """
     count = len(lte.strata.owner)
     root = root[:count, :count] * np.triu(np.ones((count, count), np.float32))[..., None]
-    root *= np.sqrt(np.maximum(maps["CHI2"], 1))
     planes = {name: planes_of(maps, name) for name in STRATIFIED}
     # Of each straightened quantity, as (depth, independent cause, pixel).
     scatter, missed = {}, {}

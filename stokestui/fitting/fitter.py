@@ -198,7 +198,8 @@ class Fitter:
 
     def finished(self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None) -> Images:
         maps = self.maps(spectra, solution)
-        found = errors(solution, maps, maps["CHI2"], spectra.frame.sense)
+        widening = np.float32(1) if self._problem.pace.tempered else maps["CHI2"]
+        found = errors(solution, maps, widening, spectra.frame.sense)
         return maps | without_polarity(found, maps, self.judge.lacks_circular(spectra))
 
     def parameters(self, spectra: Spectra, rows: np.ndarray) -> Images:

@@ -66,8 +66,7 @@ class Forward:
             stray=(stray * (light.stray_light is True)).astype(np.float32),
             veil=(stray * light.veil).astype(np.float32),
             field_free=bool(light.filling_factor),
-            zeros=(np.float32(0),)
-            * min(columns, MOST_SUMS),
+            zeros=(np.float32(0),) * min(columns, MOST_SUMS),
         )
 
 

@@ -20,6 +20,7 @@ from stokestui.fitting.fitter import Fitter, Images
 from stokestui.settings import FitSettings
 from stokestui.settings.depths import STRATIFIED
 from stokestui.settings.light import Light
+from stokestui.solver.iteration import Pace
 from stokestui.solver.solution import (
     CONVERGED,
     best_rows,
@@ -29,6 +30,7 @@ from stokestui.solver.solution import (
 from stokestui.solver.stokes import OWN_ROWS
 
 FEW_DEPTHS = 12  # which give the spectra to about 1e-3
+PACE = Pace(*np.float32([1e-4, 1e-5, 1e-3, 4.5, 1000, 2]), tempered=True)
 # The prior of these parameters, in the units of their maps: the expected value and its spread.
 TURBULENCE, TURBULENCE_SPREAD, TEMPERATURE_SPREAD = 0.8, 1.0, 1000
 
@@ -68,6 +70,7 @@ class StratifiedFitter(Fitter):
         self._slab = Fitter(observation, _for_slab(settings), on_gpu)
         wavelength, lines = self.forward.wavelength, list(observation.lines.values())
         few = replace(lte, depths=FEW_DEPTHS).physics(wavelength, lines)
+        self._problem = self._problem._replace(pace=PACE)
         self._rough = self._problem._replace(physics=few)
 
     def cards(self) -> Cards:

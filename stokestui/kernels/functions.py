@@ -75,13 +75,19 @@ def _on_lanes(plain: Any) -> Any:
     """Compile the decorated function in its place where the last argument is lanes."""
 
     def register(function: Any) -> Any:
-        def choose(*kinds: Any) -> Any:
-            return function if kinds[-1] == lanes else plain if plain.__module__ != "math" else None
-
-        overload(plain, jit_options=INLINED, strict=False)(choose)
+        choose = overload(plain, jit_options=INLINED, strict=False)
+        choose(lambda *kinds: function if kinds[-1] == lanes else plain)
         return function
 
     return register
+
+
+def exp(x: Any) -> Any:
+    return math.exp(x)
+
+
+def log(x: Any) -> Any:
+    return math.log(x)
 
 
 def nearest(x: Any) -> Any:
@@ -101,14 +107,14 @@ _on_lanes(nearest)(lambda x: _nearest(x))
 _on_lanes(gather)(lambda row, index: _gather(row, index))
 
 
-@_on_lanes(math.exp)
+@_on_lanes(exp)
 def _exp(x: Any) -> Any:
     x = min(max(x, -80), 80)
     whole = _nearest(x * (1 / math.log(2)))
     return _series(_EXP, x - whole * _LN2[0] - whole * _LN2[1]) * _power_of_two(whole)
 
 
-@_on_lanes(math.log)
+@_on_lanes(log)
 def _log(x: Any) -> Any:
     whole = _binary_exponent(x * math.sqrt(2))
     near_one = x * _power_of_two(-whole)

@@ -93,17 +93,17 @@ def backward(n: int, factor: Reals, x: Reals) -> None:
 def bounded_step(
     n: int,
     normal: Reals,
-    caution: Real,
+    stiffness: Reals,
     low: Reals,
     high: Reals,
     factor: Reals,
-    stiffness: Reals,
     pull: Reals,
     step: Reals,
 ) -> None:
-    """The damped step. What would leave the box is pinned to its wall, and the rest solved anew."""
+    """The step that `stiffness` damps. What would leave the box is pinned to its wall, and the
+    rest solved anew."""
     for i in range(n):
-        stiffness[i], pull[i] = caution, ZERO
+        pull[i] = ZERO
     for _ in range(3):
         cholesky(n, normal, stiffness, factor)
         for i in range(n):
@@ -112,9 +112,9 @@ def bounded_step(
         backward(n, factor, step)
         pinned_more = False
         for i in range(n):
-            pin = ((step[i] < low[i]) | (step[i] > high[i])) & (stiffness[i] == caution)
+            pin = ((step[i] < low[i]) | (step[i] > high[i])) & (stiffness[i] < PINNED)
             step[i] = min(max(step[i], low[i]), high[i])
-            stiffness[i] = where(pin, caution + PINNED, stiffness[i])
+            stiffness[i] = where(pin, stiffness[i] + PINNED, stiffness[i])
             pull[i] = where(pin, stiffness[i] * normal[i, i] * step[i], pull[i])
             pinned_more |= any_lane(pin)
         if not pinned_more:

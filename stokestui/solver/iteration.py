@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.kernels.compiling import inline
+from stokestui.kernels.functions import log
 from stokestui.kernels.lanes import any_lane, where
 from stokestui.solver import solution
 from stokestui.solver.algebra import (
+    TINY,
     accumulate,
     backward,
     bounded_step,
@@ -25,7 +27,20 @@ from stokestui.solver.stokes import COS_GAMMA, HALF, ONE, PHI, ZERO, B, Real, Re
 
 CLOSE = 0.045  # in the sum of squares: a fit ends within about 0.2σ of its minimum
 TOLERANCE = 2e-4  # of that sum, where it is large
-FIRST_CAUTION = 1e-5  # Marquardt's λ
+
+
+class Pace(NamedTuple):
+    """How boldly a fit steps, and when it ends. The caution is Marquardt's λ."""
+
+    first: np.float32 = np.float32(1e-5)
+    least: np.float32 = np.float32(1e-7)
+    after_failure: np.float32 = np.float32(1e-4)  # at least
+    factor: np.float32 = np.float32(10)  # by which it rises and falls
+    # Times the caution and the prior's curvature, this holds back what the spectra hardly see.
+    on_prior: np.float32 = ZERO
+    enough: np.float32 = ZERO  # a gain in the sum of squares that is not worth a step
+    # A χ² above 1 counts as noise, so that the prior holds a poor fit more firmly.
+    tempered: bool = False
 
 
 class Problem(NamedTuple):
@@ -41,6 +56,7 @@ class Problem(NamedTuple):
     doppler: np.float32  # Å per km/s
     max_evaluations: int
     held: int = 0  # so many leading rows of the atmosphere stay at their start
+    pace: Pace = Pace()
 
 
 class Memory(NamedTuple):
@@ -158,10 +174,22 @@ def add_priors(n: int, rows: Reals, problem: Problem, prior: Reals, normal: Real
 
 
 @inline
-def next_caution(caution: Real, fall: Real, gain: Real) -> Real:
+def temper(normal: Reals, chi2: Real, values: int) -> None:
+    """Above a χ² of 1, minimise its logarithm: the likelihood if the noise is not known."""
+    share = ONE / max(chi2, ONE)
+    for i in range(len(normal)):
+        for j in range(i + 1):
+            normal[i, j] *= share
+    normal[-1, -1] -= np.float32(values) * log(share)
+
+
+@inline
+def next_caution(pace: Pace, caution: Real, fall: Real, gain: Real) -> Real:
     """Trust the linear model as far as the last step achieved its predicted gain."""
-    kept = caution * where(fall > 0.6 * gain, 0.1, where(fall > 0.25 * gain, 1.0, 3.0))
-    return max(where(fall > 0, kept, max(10 * caution, 1e-4)), 1e-7)
+    kept = caution * where(
+        fall > 0.6 * gain, ONE / pace.factor, where(fall > 0.25 * gain, 1.0, 3.0)
+    )
+    return max(where(fall > 0, kept, max(pace.factor * caution, pace.after_failure)), pace.least)
 
 
 @inline
@@ -198,6 +226,8 @@ def iterate(problem: Problem, optics: Optics | None, memory: Memory, fresh: Real
     rows, trial = state[BLOCKS : BLOCKS + width], state[BLOCKS + width : BLOCKS + 2 * width]
     worst, intensity = normal_equations(trial, problem, optics, memory, spare)
     chi2 = normal[-1, -1] / problem.values
+    if problem.pace.tempered:
+        temper(normal, chi2, problem.values)
     add_priors(n, trial, problem, memory.prior, normal)
 
     fall = best[-1, -1] - normal[-1, -1]
@@ -210,14 +240,18 @@ def iterate(problem: Problem, optics: Optics | None, memory: Memory, fresh: Real
     state[solution.WORST] = where(accept, worst, state[solution.WORST])
     state[solution.INTENSITY] = where(accept, intensity, state[solution.INTENSITY])
     state[EVALUATIONS] = where(fresh, ONE, state[EVALUATIONS] + ONE)
-    caution = where(fresh, FIRST_CAUTION, next_caution(state[CAUTION], fall, abs(state[GAIN])))
+    pace = problem.pace
+    caution = where(fresh, pace.first, next_caution(pace, state[CAUTION], fall, abs(state[GAIN])))
 
     factor = normal  # whose sums have been kept
     step_box(problem.physics, rows, problem.bounds, problem.splitting, problem.doppler, low, high)
     for i in range(problem.held - 1):
         low[i] = high[i] = ZERO
-    state[CAUTION] = caution
-    bounded_step(n, best, state[CAUTION], low, high, factor, scratch[-4], scratch[-5], step)
+    state[CAUTION], stiffness = caution, scratch[-4]
+    for i in range(n):
+        weight = memory.prior[width + i]
+        stiffness[i] = caution * (ONE + pace.on_prior * weight * weight / (best[i, i] + TINY))
+    bounded_step(n, best, stiffness, low, high, factor, scratch[-5], step)
     state[GAIN] = predicted_gain(n, best, step)
     advance(problem.physics, rows, step, problem.bounds, problem.splitting, trial)
     for i in range(problem.held):
@@ -225,6 +259,7 @@ def iterate(problem: Problem, optics: Optics | None, memory: Memory, fresh: Real
 
     # A cautious step gains little even far from the minimum, so it needs a second witness.
     negligible = max(TOLERANCE * best[-1, -1], min(0.005 * best[-1, -1], CLOSE)) + 1e-3
+    negligible = max(negligible, pace.enough * min(best[-1, -1] / problem.values, ONE))
     converged = (abs(state[GAIN]) < negligible) & ((caution < 1e-3) | (fall < negligible))
     state[solution.CONVERGED] = where(converged, ONE, ZERO)
     finished = converged | (state[EVALUATIONS] >= problem.max_evaluations)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.kernels.compiling import inline
-from stokestui.kernels.functions import sin_cos
+from stokestui.kernels.functions import exp, sin_cos
 from stokestui.solver.stokes import HALF, ONE, ZERO, Real, Reals, Stokes, put, stokes_in
 
 TINY = np.float32(1e-30)
@@ -122,9 +122,9 @@ def transmission(k: Opacity) -> Mueller:
     dichroism = math.sqrt(max(mean + excess, TINY))
     rotation = math.sqrt(max(mean - excess, TINY))
     # Nothing may gain light, though the integral over a sudden change of opacity can say so.
-    clear = math.exp(min(max(dichroism - k.total, OPAQUE), ZERO))
-    dark = math.exp(min(max(-dichroism - k.total, OPAQUE), ZERO))
-    grey = math.exp(min(max(-k.total, OPAQUE), ZERO))
+    clear = exp(min(max(dichroism - k.total, OPAQUE), ZERO))
+    dark = exp(min(max(-dichroism - k.total, OPAQUE), ZERO))
+    grey = exp(min(max(-k.total, OPAQUE), ZERO))
     sin, cos = sin_cos(rotation)
     cosh, sinh, sin, cos = HALF * (clear + dark), HALF * (clear - dark), grey * sin, grey * cos
 

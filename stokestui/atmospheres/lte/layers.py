@@ -27,7 +27,7 @@ from stokestui.atmospheres.lte.work import (
     put_all,
 )
 from stokestui.kernels.compiling import inline, routine
-from stokestui.kernels.functions import sin_cos
+from stokestui.kernels.functions import exp, log, sin_cos
 from stokestui.solver.stokes import HALF, ONE, TWO, ZERO, Real, Reals
 
 GRAVITY = np.float32(2.74e4)  # cm/s²
@@ -46,17 +46,17 @@ def balance_weight(medium: Medium, work: Reals) -> None:
     grid, ln_p = medium.grid, ZERO * work[0, LN_T] + np.float32(7)
     above = second = ZERO * ln_p + TOP_RISE * grid.step[0]
     for k in range(len(grid.tau)):
-        weight, known = math.log(GRAVITY * grid.tau[k] * grid.step[k]), ln_p
+        weight, known = log(GRAVITY * grid.tau[k] * grid.step[k]), ln_p
         if k:
             known, ln_p = ln_p + ABOVE * above + SECOND * second, ln_p + above
         for _ in range(3 if k else 8):  # Newton's method
             opacity = looked_up(medium.mass_opacity, work[k, LN_T], ln_p)
             ln_rise, stiffness = weight - opacity.value - ln_p, ONE + opacity.by_p
-            rise = math.exp(ln_rise)
+            rise = exp(ln_rise)
             if k:
                 change = (known + OWN * rise - ln_p) / (ONE + OWN * rise * stiffness)
             else:
-                change = (ln_rise - math.log(above)) / stiffness
+                change = (ln_rise - log(above)) / stiffness
             ln_p += min(max(change, -MOST_RISE), MOST_RISE)
         work[k, LN_P] = ln_p
         work[k, PRESSURE_BY_T], work[k, PRESSURE_BY_P] = -rise * opacity.by_t, -rise * stiffness
@@ -96,8 +96,8 @@ def fill_layers(medium: Medium, mu: Real, work: Reals) -> None:
 @inline
 def _continuum(medium: Medium, band: int, row: Reals, thickness: Real) -> Continuum:
     ratio = looked_up(medium.continuum[band], row[LN_T], row[LN_P])
-    opacity, energy = thickness * math.exp(ratio.value), medium.photon[band] * math.exp(-row[LN_T])
-    photons = ONE / (math.exp(energy) - ONE)
+    opacity, energy = thickness * exp(ratio.value), medium.photon[band] * exp(-row[LN_T])
+    photons = ONE / (exp(energy) - ONE)
     source, zero = medium.source[band] * photons, ZERO * opacity
     source_by_t = source * energy * (ONE + photons)
     return Continuum(
@@ -123,16 +123,16 @@ def _add_source_slopes(medium: Medium, rows: Reals) -> None:
 def _layer(medium: Medium, line: int, row: Reals, thickness: Real) -> Layer:
     strength = looked_up(medium.lines[line, 0], row[LN_T], row[LN_P])
     wings = looked_up(medium.lines[line, 1], row[LN_T], row[LN_P])
-    thermal = medium.thermal[line] * math.exp(row[LN_T])
+    thermal = medium.thermal[line] * exp(row[LN_T])
     speed_squared = thermal + row[VMIC] * row[VMIC]
     width = medium.doppler[line] * math.sqrt(speed_squared)
-    damping = math.exp(wings.value) / width
+    damping = exp(wings.value) / width
     return Layer(
         b=row[B],
         cos_gamma=row[COS_GAMMA],
         vlos=row[VLOS],
         width=width,
-        eta0=thickness * math.exp(strength.value) / width,
+        eta0=thickness * exp(strength.value) / width,
         damping=damping,
         eta0_by_t=strength.by_t,
         eta0_by_p=strength.by_p,

@@ -16,6 +16,7 @@ from stokestui.atmospheres.lte.transfer import emergent_light, fill_responses, m
 from stokestui.atmospheres.lte.work import RESPONSE, row_length
 from stokestui.data.strata import LEAST
 from stokestui.kernels.compiling import inline, routine
+from stokestui.kernels.functions import exp, log
 from stokestui.kernels.lanes import where
 from stokestui.solver.optics import Blur, blur_for
 from stokestui.solver.physics import limit, within
@@ -39,7 +40,7 @@ TEMPERATURE, VMIC, VMAC, MU, SHAPES = range(OWN, OWN + 5)  # among the parameter
 LEVELS = VMAC  # so many parameters are the values at log τ = −1 of the quantities
 NO_QUANTITY = -1
 USUAL_WIDTH = np.float32(2.5)  # km/s
-SHAPE_REACH = np.float32(2)  # standard deviations of the prior, in one step
+SHAPE_REACH = np.float32(1.5)  # standard deviations of the prior, in one step
 _LEAST, _ROUNDING = np.float32(LEAST), np.float32(1e-4)
 
 
@@ -113,23 +114,23 @@ def straightened(kind: int, rows: Reals) -> tuple[Real, Real]:
     at = field_in(rows)
     if kind == quantity.COS_GAMMA:
         plus, minus = ONE + at.cos_gamma, ONE - at.cos_gamma
-        return HALF * math.log(plus / minus), ONE / (plus * minus)
+        return HALF * log(plus / minus), ONE / (plus * minus)
     if kind == quantity.PHI:  # `as_observed` turns the whole column
         return ZERO * at.b, ONE + ZERO * at.b
     if kind == quantity.VLOS:
         return at.vlos, ONE + ZERO * at.b
     value = max(at.b if kind == quantity.B else rows[kind + 1], _LEAST)
-    return math.log(value), ONE / value
+    return log(value), ONE / value
 
 
 @inline
 def restored(kind: int, value: Real) -> tuple[Real, Real]:
     """A quantity as `work` has it, and its derivative by its straightened form."""
     if kind == quantity.COS_GAMMA:
-        share = ONE / (ONE + math.exp(TWO * value))
+        share = ONE / (ONE + exp(TWO * value))
         return ONE - TWO * share, TWO * TWO * share * (ONE - share)
     if kind in (quantity.B, quantity.VMIC):
-        return math.exp(value), math.exp(value)
+        return exp(value), exp(value)
     return value, ONE + ZERO * value
 
 
