@@ -24,6 +24,7 @@ from stokestui.solver.stokes import (
     HALF,
     ONE,
     OWN,
+    QUARTER,
     TWO,
     VLOS,
     ZERO,
@@ -95,17 +96,17 @@ class LtePhysics(NamedTuple):
         own = rows[1:]
         limit(TEMPERATURE, own[TEMPERATURE], np.float32(0.1) * own[TEMPERATURE], bounds, low, high)
         for i in range(VMIC, MU):
-            limit(i, own[i], ONE, bounds, low, high)
+            limit(i, own[i], HALF * own[i] + QUARTER, bounds, low, high)
+            low[i] = max(low[i], -QUARTER * own[i])  # the spectra lose sight of them at 0
         for i in range(SHAPES, len(self.strata.owner)):
             limit(i, own[i], SHAPE_REACH, bounds, low, high)
 
     def advance_own(self, rows: Reals, step: Reals, bounds: np.ndarray, moved: Reals) -> None:
         for i in range(OWN, len(self.strata.owner)):
             moved[i + 1] = within(rows[i + 1] + step[i], bounds, i)
-        for i in range(VMIC, MU):  # the spectra follow their squares, and lose sight of them at 0
+        for i in range(VMIC, MU):  # the spectra follow their squares
             speed = rows[i + 1]
-            squared = max(speed * (speed + TWO * step[i]), np.float32(0.1) * speed * speed)
-            moved[i + 1] = within(math.sqrt(squared), bounds, i)
+            moved[i + 1] = within(math.sqrt(speed * max(speed + TWO * step[i], ZERO)), bounds, i)
 
 
 @inline
