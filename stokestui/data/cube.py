@@ -51,7 +51,7 @@ class Cube:
     to_air: float = 0  # the mean Å that were added, if they turned out to be in vacuum
     optics: Described | None = None  # with which it was simulated
 
-    def boxes(self, scale: int = 1, least: int = 0) -> Iterator[Box]:
+    def boxes(self, scale: float = 1, least: int = 0) -> Iterator[Box]:
         length, across = self.shape[self.axis], self.shape[1 - self.axis]
         values = 4 * len(self.wavelength) * across * self.overread
         count = max(1, least, int(scale * TILE_VALUES / values))

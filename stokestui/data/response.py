@@ -42,15 +42,24 @@ def internal_step(lines: Sequence[Line], width: float, fwhm: float) -> float:
 
 
 def responses(
-    seen: np.ndarray, light: np.ndarray, lines: Sequence[Line], width: float, fwhm: float
+    seen: np.ndarray,
+    light: np.ndarray,
+    lines: Sequence[Line],
+    width: float,
+    fwhm: float,
+    sparseness: float = 1,
 ) -> list[Response]:
     """Several on the same internal wavelengths, none of them sharper than `fwhm`.
 
     Each observed point has its `light`, (point, node), from the wavelengths `seen`, which are
-    (response, point, node).
+    (response, point, node). A `sparseness` above 1 gives fewer internal ones than is exact.
     """
+    step = sparseness * internal_step(lines, width, fwhm)
     margin = (4 + 2 * width) * lines[0].wavelength / LIGHT_SPEED
-    internal, place = _graded_grid(seen, lines, internal_step(lines, width, fwhm), margin)
+    reaches = {
+        line.wavelength: (3500 * abs(line.splitting) + margin) / sparseness**2 for line in lines
+    }
+    internal, place = _graded_grid(seen, reaches, step)
     first, count, taps = _trimmed(*_banded(place, light))
     # None is kept in a gap between two regions.
     used = np.unique(first[:, None] + np.minimum(np.arange(count.max()), count[:, None] - 1))
@@ -58,16 +67,16 @@ def responses(
 
 
 def _graded_grid(
-    seen: np.ndarray, lines: Sequence[Line], step: float, margin: float
+    seen: np.ndarray, reaches: dict[float, float], step: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Wavelengths `step` apart where a line can reach and sparser beyond, and `seen` in indices."""
+    """Wavelengths `step` apart within each line's reach and sparser beyond, and `seen` in indices."""
     extra = 2 * np.ptp(seen) + 20 * step  # room for the stencil, where steps have grown
     fine = np.linspace(seen.min() - extra, seen.max() + extra, 40_000)
     if fine[1] - fine[0] > step / 4:  # lines lie far apart
         near = step * np.sinh(np.linspace(-12, 12, 2000)) * 10
-        around = np.add.outer([line.wavelength for line in lines], near)
+        around = np.add.outer(list(reaches), near)
         fine = np.union1d(fine, around.clip(fine[0], fine[-1]))
-    beyond = [abs(fine - line.wavelength) - 3500 * abs(line.splitting) - margin for line in lines]
+    beyond = [abs(fine - centre) - reach for centre, reach in reaches.items()]
     density = 1 / np.hypot(step, np.maximum(np.min(beyond, axis=0), 0) / 3)
     index = np.cumsum(density * np.diff(fine, prepend=2 * fine[0] - fine[1]))
     return np.interp(np.arange(index[-1]), index, fine), np.interp(seen, fine, index)
@@ -75,7 +84,7 @@ def _graded_grid(
 
 def _banded(place: np.ndarray, light: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Share each node's light among the internal wavelengths around it, by Lagrange's formula."""
-    below, (which, point, _) = place.astype(int), np.indices(place.shape, sparse=True)
+    below, (which, point) = place.astype(int), np.indices(place.shape[:2])[..., None]
     first = below.min(axis=(0, 2)) + STENCIL[0]
     taps = np.zeros((*place.shape[:2], np.ptp(below, axis=(0, 2)).max() + len(STENCIL)))
     for k in STENCIL:

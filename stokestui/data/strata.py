@@ -20,7 +20,7 @@ USUAL_CHANGE = {
     "AZIMUTH": 0.15,
     "VLOS": 0.8,
     "TEMPERATURE": 0.05,
-    "VMIC": 0.25,
+    "VMIC": 0.35,
 }
 
 
@@ -46,6 +46,11 @@ def spline_weights(knots: ArrayLike, places: ArrayLike) -> np.ndarray:
 
     straight_ends = np.hstack([terms(knots)[:, -2:].T, np.zeros((2, 2))])
     return terms(places) @ np.linalg.inv(np.vstack([terms(knots), straight_ends]))[:, :-2]
+
+
+def weighted(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`weights @ values` over their first axis, without the threads that BLAS would start."""
+    return np.einsum("ij,j...->i...", weights, values)
 
 
 def straightened(name: str, values: np.ndarray) -> np.ndarray:
@@ -88,11 +93,11 @@ def profile(maps: Images, name: str, log_tau: ArrayLike) -> np.ndarray:
     planes = planes_of(maps, name)
     if name.endswith("_ERR"):
         weights = np.array([np.interp(np.ravel(log_tau), DEPTHS, k) for k in np.eye(len(DEPTHS))])
-        return np.tensordot(weights.T, planes, 1).astype(np.float32)
+        return weighted(weights.T, planes).astype(np.float32)
     smooth = straightened(name, planes)
     if name == "AZIMUTH":  # on the branch of the map AZIMUTH, which the ambiguity refers to
         smooth += np.radians(maps[name]) - smooth[DEPTHS.index(REFERENCE_DEPTH)]
-    values = np.tensordot(spline_weights(DEPTHS, log_tau), smooth, 1)
+    values = weighted(spline_weights(DEPTHS, log_tau), smooth)
     return restored(name, values).astype(np.float32)
 
 

@@ -18,10 +18,11 @@ class Viewing(NamedTuple):
     usual: float  # over the part of the whole frame that is on the disc
     source: str
 
-    def mu(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Light from beyond the limb shows that the pointing is off, so it counts as the limb's."""
-        mu = self.pointing.normal(rows, columns)[2] if self.pointing else self.usual + 0 * rows
-        return np.fmax(mu, LEAST_MU).astype(np.float32)
+    def mu(self, place: np.ndarray | None) -> np.ndarray | float:
+        """At rows and columns (2, ...). Light from beyond the limb counts as the limb's."""
+        if self.pointing is None or place is None:
+            return self.usual
+        return np.fmax(self.pointing.normal(*place)[2], LEAST_MU).astype(np.float32)
 
 
 def viewing_of(cards: Cards, whole_cards: Cards, shape: tuple[int, int]) -> Viewing:

@@ -6,7 +6,7 @@ from stokestui.atmospheres.lte.atmosphere import Lte
 from stokestui.atmospheres.lte.nodes import unresolved_variance
 from stokestui.data.maps import components
 from stokestui.data.quantities import FIELD
-from stokestui.data.strata import LEAST, POSITIVE, as_maps, planes_of, stretch
+from stokestui.data.strata import LEAST, POSITIVE, as_maps, planes_of, stretch, weighted
 from stokestui.settings.depths import STRATIFIED
 
 
@@ -24,7 +24,7 @@ def errors_by_depth(
     scatter, missed = {}, {}
     for kind, name in enumerate(STRATIFIED):
         own = lte.shapes_of(name)
-        scatter[name] = np.tensordot(lte.strata.shapes[own].T, root[own], 1)
+        scatter[name] = weighted(lte.strata.shapes[own].T, root[own])
         scatter[name] += root[kind] * _by_level(name, maps[name])
         missed[name] = unresolved_variance(name, lte.nodes[name])[:, None].astype(np.float32)
         missed[name] = missed[name] * (root[kind, kind] > 0)  # nothing, if it is held

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from stokestui.data.quantities import COMPONENTS, fitted_names
+from stokestui.data.quantities import COMPONENTS, fitted_names, stem_of
 from stokestui.solver.solution import BLOCKS, COVARIANCES, best_rows, variances
 from stokestui.solver.stokes import COS_GAMMA, PHI, B, Real
 
@@ -58,6 +58,14 @@ def without_polarity(
     """The errors, for pixels `lacking` V. Two minima then fit alike, and no covariance sees it."""
     if not lacking.any():
         return found
-    least = {f"{name}_ERR": abs(maps[name]) for name in ("BZ", "FLUX_BZ") if name in maps}
-    least["INCLINATION_ERR"] = np.full_like(maps["BZ"], 90)
+    unknown = {name: name.removesuffix("_ERR") for name in found}
+    least: dict[str, Real] = {
+        name: np.float32(90) for name in unknown if stem_of(name) == "INCLINATION"
+    }
+    # At other depths, the one of the maps stands for Bz.
+    least |= {
+        name: abs(maps.get(value, maps["BZ"]))
+        for name, value in unknown.items()
+        if stem_of(name) == "BZ"
+    }
     return found | {name: np.maximum(found[name], lacking * least[name]) for name in least}

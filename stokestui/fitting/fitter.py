@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,8 @@ from stokestui.fitting.spikes import without_spikes
 from stokestui.settings import FitSettings
 from stokestui.settings.lines import LIGHT_SPEED
 from stokestui.solver import cpu
-from stokestui.solver.iteration import Problem
+from stokestui.solver.iteration import Pace, Problem
+from stokestui.solver.optics import Optics
 from stokestui.solver.solution import (
     AZIMUTH_CURVATURE,
     CHI2,
@@ -35,11 +37,18 @@ from stokestui.solver.stokes import Stokes
 
 Images = dict[str, np.ndarray]  # by name, each with one value for each pixel
 
-MAX_EVALUATIONS = 60
+MAX_EVALUATIONS, BRISK = 60, Pace()
 SLOW = 8  # evaluations; a fit that heads straight for its minimum takes four or five
 MIN_LINEAR_SIGNAL = 3  # noise levels in the fitted Q and U; below it, φ is unknown to 10° or more
 FILLINGS = (0.4, 0.12)  # further starts of a fitted filling factor
 KILOGAUSS = 1500  # what an unresolved field is taken to be, at most
+
+
+class Posed(NamedTuple):
+    """What the solver is given for all pixels."""
+
+    problem: Problem
+    optics: Optics | None
 
 
 class Fitter:
@@ -54,6 +63,7 @@ class Fitter:
         settings: FitSettings,
         on_gpu: bool = False,
         atmosphere: Atmosphere | None = None,
+        pace: Pace = BRISK,
     ) -> None:
         self._solver: Callable[..., np.ndarray] = cpu.solve
         if on_gpu:
@@ -70,10 +80,10 @@ class Fitter:
         self.forward = Forward(observation, self.atmosphere, self.light)
         if self.light.filling_factor and not hasattr(self.forward.physics, "field_free"):
             raise InputError(f"the {self.atmosphere.name} atmosphere takes no `filling_factor`")
-        self._optics, self._azimuth = self.forward.optics(), settings.fixed.get("azimuth")
+        self._azimuth = settings.fixed.get("azimuth")
         bounds = kernel_bounds(settings, self.light, self.atmosphere.extra_rows)
         free, lines = bounds[0] < bounds[1], observation.lines.values()
-        self._problem = Problem(
+        problem = Problem(
             physics=self.forward.physics,
             gain=Stokes(*(1 / observation.noise).astype(np.float32)),
             values=int(np.count_nonzero(observation.weights)),
@@ -82,10 +92,12 @@ class Fitter:
             splitting=np.float32(max(1e-6, *(abs(line.splitting) for line in lines))),
             doppler=np.float32(observation.response.wavelength[0] / LIGHT_SPEED),
             max_evaluations=MAX_EVALUATIONS,
+            pace=pace,
         )
+        self._posed = Posed(problem, self.forward.optics())
         self._low, self._high = row_bounds(bounds)
         self._walls = walls_of(self._low, self._high)
-        self._noise_floor = 1 + 3 * np.sqrt(2 / self._problem.values)
+        self._noise_floor = 1 + 3 * np.sqrt(2 / problem.values)
 
     def cards(self) -> Cards:
         return {**self.light.cards(), **self.atmosphere.cards()}
@@ -117,7 +129,7 @@ class Fitter:
 
     def fit_around(self, spectra: Spectra, given: np.ndarray) -> np.ndarray:
         """All the rows, of which the first are given and the others fitted."""
-        if len(given) == len(self._low) - 1 and not self._problem.free[-1]:
+        if len(given) == len(self._low) - 1 and not self._posed.problem.free[-1]:
             return np.vstack([given, np.full_like(given[0], self._low[-1].item())])
         start = np.vstack([given, self.guess(spectra)[len(given) :]])
         return best_rows(self._solve(spectra, spectra.valid, start, held=len(given)))
@@ -128,27 +140,35 @@ class Fitter:
         """The solution, from the atmosphere's own guess unless a `start` is given."""
         start = self.guess(spectra) if start is None else start
         solution = self._solve(spectra, spectra.valid, start, prior)
-
-        def try_again(chosen: np.ndarray, other: np.ndarray) -> None:
-            chosen = chosen & spectra.valid
-            second = self._solve(spectra, chosen, other, prior)
-            spent = solution[EVALUATIONS, chosen] + second[EVALUATIONS, chosen]
-            better = chosen & ~(solution[COST] <= second[COST])
-            solution[:, better] = second[:, better]
-            solution[EVALUATIONS, chosen] = spent
-
-        for filling in FILLINGS if self._problem.free[-1] else ():
+        for filling in FILLINGS if self._posed.problem.free[-1] else ():
             # A weak field everywhere and a strong one in part of the pixel are separate minima.
             hidden = (solution[CHI2] > self._noise_floor) | (filling == FILLINGS[0])
-            try_again(hidden, concentrated(start, filling))
+            self._try_again(solution, spectra, hidden, concentrated(start, filling), prior)
         # Real profiles never fit to the noise, so a high χ² alone does not call for another try.
         struggled = (solution[EVALUATIONS] >= SLOW) | self._at_bound(solution).any(axis=0)
         for other in self.atmosphere.other_starts(start):
             again = struggled & (solution[CHI2] > self._noise_floor) | (solution[CONVERGED] == 0)
             if not again.any():
                 break
-            try_again(again, other)
+            self._try_again(solution, spectra, again, other, prior)
         return solution
+
+    def _try_again(
+        self,
+        solution: np.ndarray,
+        spectra: Spectra,
+        chosen: np.ndarray,
+        start: np.ndarray,
+        prior: np.ndarray | None,
+        posed: Posed | None = None,
+    ) -> None:
+        """Improve the solution of the chosen pixels, where another start does."""
+        chosen = chosen & spectra.valid
+        second = self._solve(spectra, chosen, start, prior, posed=posed)
+        spent = solution[EVALUATIONS, chosen] + second[EVALUATIONS, chosen]
+        better = chosen & ~(solution[COST] <= second[COST])
+        solution[:, better] = second[:, better]
+        solution[EVALUATIONS, chosen] = spent
 
     def _solve(
         self,
@@ -158,7 +178,7 @@ class Fitter:
         prior: np.ndarray | None = None,
         limit: int = MAX_EVALUATIONS,
         held: int = 0,
-        problem: Problem | None = None,
+        posed: Posed | None = None,
         more: int = 0,
     ) -> np.ndarray:
         """The solution, and so many `more` rows of each pixel's `outcome`."""
@@ -169,14 +189,15 @@ class Fitter:
             start[2], start[3] = np.cos(turn), np.sin(turn)
         np.clip(start, self._low, self._high, out=start)
         given = start if prior is None else np.vstack([start, prior])
-        problem = (problem or self._problem)._replace(held=held, max_evaluations=limit)
+        problem, optics = posed or self._posed
+        problem = problem._replace(held=held, max_evaluations=limit)
         length = length_for(len(start)) + more
         if chosen.all():
-            return self._solver(problem, self._optics, spectra.measured(), given, length)
+            return self._solver(problem, optics, spectra.measured(), given, length)
         solution = np.full((length, len(chosen)), np.nan, np.float32)
         if (pixels := np.flatnonzero(chosen)).size:
             some = spectra.take(pixels).measured(), given.take(pixels, axis=1)
-            solution[:, pixels] = self._solver(problem, self._optics, *some, length)
+            solution[:, pixels] = self._solver(problem, optics, *some, length)
         return solution
 
     def _at_bound(self, solution: np.ndarray) -> np.ndarray:
@@ -198,7 +219,7 @@ class Fitter:
 
     def finished(self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None) -> Images:
         maps = self.maps(spectra, solution)
-        widening = np.float32(1) if self._problem.pace.tempered else maps["CHI2"]
+        widening = np.ones_like(maps["CHI2"]) if self._posed.problem.pace.tempered else maps["CHI2"]
         found = errors(solution, maps, widening, spectra.frame.sense)
         return maps | without_polarity(found, maps, self.judge.lacks_circular(spectra))
 
@@ -211,8 +232,8 @@ class Fitter:
 
     def maps(self, spectra: Spectra, solution: np.ndarray) -> Images:
         """Every map but the errors."""
-        dropped = self.judge.dropped(spectra)
-        chi2 = solution[CHI2] * (self._problem.values / (self._problem.values - dropped))
+        dropped, values = self.judge.dropped(spectra), self._posed.problem.values
+        chi2 = solution[CHI2] * (values / (values - dropped))
         named = np.r_[: len(self.atmosphere.names) + 1, -1]
         bound = harmful_bounds(solution, self._at_bound(solution)[named], chi2)
         raised = {

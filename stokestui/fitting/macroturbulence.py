@@ -27,25 +27,28 @@ class Blurred(NamedTuple):
         return total
 
 
-def blurred(observation: Observation, macroturbulence: bool | float) -> Blurred:
+def blurred(
+    observation: Observation, macroturbulence: bool | float, sparseness: float = 1
+) -> Blurred:
     """For one speed in km/s, or for any if that is True."""
-    if not macroturbulence:
+    if not macroturbulence and (sparseness == 1 or not observation.response.fwhm):
         return Blurred([observation.response])
     if macroturbulence is not True:
-        return Blurred(_responses(observation, np.array([macroturbulence])))
+        return Blurred(_responses(observation, np.array([float(macroturbulence)]), sparseness))
     ends = blur_for(0, np.array([0, MOST_VMAC])).value
     values = ends.mean() + np.ptp(ends) / 2 * np.polynomial.chebyshev.chebpts2(DEGREE + 1)
-    each = _responses(observation, speed_of(values))
+    each = _responses(observation, speed_of(values), sparseness)
     terms = np.tensordot(np.linalg.inv(np.vander(values)), [one.taps for one in each], 1)
     return Blurred([each[0]._replace(taps=taps) for taps in terms])
 
 
-def _responses(observation: Observation, speeds: np.ndarray) -> list[Response]:
+def _responses(observation: Observation, speeds: np.ndarray, sparseness: float) -> list[Response]:
     own, lines = observation.response, list(observation.lines.values())
     taps = np.minimum(np.arange(own.taps.shape[1]), own.length[:, None] - 1)
-    shifts = 1 + speeds[:, None, None, None] * _SIGMAS / LIGHT_SPEED
+    sigmas = _SIGMAS if speeds.any() else np.zeros(1)
+    shifts = 1 + speeds[:, None, None, None] * sigmas / LIGHT_SPEED
     seen = own.wavelength[own.first[:, None] + taps][..., None] * shifts
-    light = own.taps[..., None] * np.exp(-np.square(_SIGMAS) / 2)
+    light = own.taps[..., None] * np.exp(-np.square(sigmas) / 2)
     least = SIGMAS_PER_FWHM * max(speeds.min(), 1e-3) * lines[0].wavelength / LIGHT_SPEED
     return responses(
         seen.reshape(*seen.shape[:2], -1),
@@ -53,4 +56,5 @@ def _responses(observation: Observation, speeds: np.ndarray) -> list[Response]:
         lines,
         observation.instrument.instrument.quiet_sun.width,
         float(np.hypot(own.fwhm, least)),
+        sparseness,
     )

@@ -1,4 +1,4 @@
-"""The fit of a stratified atmosphere: from a Milne-Eddington fit, on few depths and then on all."""
+"""The fit of a stratified atmosphere: from a Milne-Eddington fit, roughly, and then exactly."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,25 +13,36 @@ from stokestui.atmospheres.lte.physics import MU, TEMPERATURE, VMAC, VMIC
 from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
 from stokestui.data.observation import Observation, Spectra
-from stokestui.data.strata import unconstrained_bits
+from stokestui.data.strata import as_maps, restored, unconstrained_bits
 from stokestui.data.viewing import Viewing, viewing_of
 from stokestui.fitting.depth_errors import errors_by_depth
-from stokestui.fitting.fitter import Fitter, Images
+from stokestui.fitting.errors import without_polarity
+from stokestui.fitting.fitter import Fitter, Images, Posed
+from stokestui.fitting.forward import Forward
 from stokestui.settings import FitSettings
-from stokestui.settings.depths import STRATIFIED
+from stokestui.settings.depths import DEPTHS, REFERENCE_DEPTH, STRATIFIED
 from stokestui.settings.light import Light
 from stokestui.solver.iteration import Pace
-from stokestui.solver.solution import (
-    CONVERGED,
-    best_rows,
-    length_for,
-    next_rows,
-)
+from stokestui.solver.solution import CHI2, CONVERGED, COST, GAIN, best_rows, length_for, next_rows
 from stokestui.solver.stokes import OWN_ROWS
 
-FEW_DEPTHS = 12  # which give the spectra to about 1e-3
-PACE = Pace(*np.float32([1e-4, 1e-5, 1e-3, 4.5, 1000, 2]), tempered=True)
-# The prior of these parameters, in the units of their maps: the expected value and its spread.
+PACE = Pace(
+    first=np.float32(2e-4),
+    least=np.float32(2e-5),
+    after_failure=np.float32(2e-3),
+    factor=np.float32(4.5),
+    on_prior=np.float32(1000),
+    enough=np.float32(4),
+    tempered=True,
+)
+# The rough fit has so few depths, and its wavelengths so much farther apart. That gives the spectra
+# to about 1e-3, for half the work.
+FEW_DEPTHS, SPARSENESS, ROUGH_PACE = 13, 1.3, PACE._replace(enough=np.float32(7))
+# A gradient of either sign broadens a line, so these lead to separate minima. They are changes for
+# each decade of height, in the `straightened` form.
+FIRST_TILTS, OTHER_TILTS = {"B": -0.15, "VLOS": -0.8}, {"B": 0.1, "VLOS": 0.8}
+TRIAL = 4  # evaluations, after which a second start must promise to be better
+# Of the prior, in km/s and K.
 TURBULENCE, TURBULENCE_SPREAD, TEMPERATURE_SPREAD = 0.8, 1.0, 1000
 
 
@@ -45,7 +56,7 @@ class StratifiedFitter(Fitter):
         on_gpu: bool = False,
         model: Mapping[str, np.ndarray] | None = None,
     ) -> None:
-        """A starting `model` has each of `STRATIFIED` at `DEPTHS`."""
+        """A `model` to start from has each of `STRATIFIED` at `DEPTHS`."""
         require_atomic_data(observation.lines)
         if not observation.basis.scaled:
             raise InputError(
@@ -53,55 +64,28 @@ class StratifiedFitter(Fitter):
                 " count; give that as `continuum` (1 if the spectra are already divided by it), or"
                 " give a wider frame and `crop` it"
             )
-        self.viewing, self._has_model = Viewing(None, settings.mu or 1, "given"), model is not None
+        self._model, self._viewing = model, Viewing(None, settings.mu or 1, "given")
         if settings.mu is None:
             frame = observation.whole_cards, observation.whole
-            self.viewing = viewing_of(observation.cube.cards, *frame)
-        held = {key: (value, value) for key, value in settings.fixed.items()}
-        bounds = {key.upper(): pair for key, pair in (dict(settings.bounds) | held).items()}
-        lte = Lte(
-            nodes=_nodes_for(observation, settings),
-            model={k: v for k, v in (model or QUIET_SUN).items() if k.lower() not in held},
-            bounds={name: bounds[name] for name in STRATIFIED if name != "AZIMUTH"},
-            quiet_mu=1 if observation.cube.continuum else self.viewing.usual,
-            macroturbulence=settings.macroturbulence,
-        )
-        super().__init__(observation, settings, on_gpu, lte)
+            self._viewing = viewing_of(observation.cube.cards, *frame)
+        lte = _atmosphere_for(observation, settings, model or QUIET_SUN, self._viewing)
+        super().__init__(observation, settings, on_gpu, lte, PACE)
         self._slab = Fitter(observation, _for_slab(settings), on_gpu)
-        wavelength, lines = self.forward.wavelength, list(observation.lines.values())
-        few = replace(lte, depths=FEW_DEPTHS).physics(wavelength, lines)
-        self._problem = self._problem._replace(pace=PACE)
-        self._rough = self._problem._replace(physics=few)
+        rough = Forward(self.observation, replace(lte, depths=FEW_DEPTHS), self.light, SPARSENESS)
+        problem = self._posed.problem._replace(physics=rough.physics, pace=ROUGH_PACE)
+        self._rough = Posed(problem, rough.optics())
 
     def cards(self) -> Cards:
-        return {**super().cards(), "MUFROM": self.viewing.source}
-
-    def _expected(self, spectra: Spectra) -> np.ndarray:
-        """The prior: rows, and then 1/σ of each parameter. It also holds μ."""
-        lte = self.atmosphere
-        rows, weights = prior = np.zeros((2, len(self._low), len(spectra.valid)), np.float32)
-        mu = (
-            self.viewing.mu(*spectra.place)
-            if spectra.place is not None
-            else self.viewing.usual + rows[0]
-        )
-        rows[MU + 1], rows[[VMIC + 1, VMAC + 1]] = mu, TURBULENCE
-        continuum, wavelength = np.nan_to_num(spectra.continuum), self.observation.wavelength
-        temperature = expected_temperatures(
-            lte.quiet_mu, continuum, mu, wavelength[self.observation.continuum_points].mean()
-        )
-        rows[TEMPERATURE + 1] = temperature[REFERENCE]
-        if not self._has_model:
-            rows[lte.shapes_of("TEMPERATURE") + 1] = lte.amplitudes("TEMPERATURE", temperature)
-        weights[TEMPERATURE], weights[[VMIC, VMAC]] = 1 / TEMPERATURE_SPREAD, 1 / TURBULENCE_SPREAD
-        weights[MU : len(lte.strata.owner)] = 1
-        rows[:] = rows.clip(self._low, self._high)
-        return prior.reshape(-1, len(mu))
+        return {**super().cards(), "MUFROM": self._viewing.source}
 
     def guess(self, spectra: Spectra) -> np.ndarray:
-        rows, slab = self._expected(spectra)[: len(self._low)], best_rows(self._slab.fit(spectra))
-        rows[:OWN_ROWS], rows[-1] = slab[:OWN_ROWS], slab[-1]
-        return rows
+        if self._model is None:
+            return self._tilted(self._from_slab(spectra), FIRST_TILTS)
+        expected, maps = self._expected(spectra), Images()
+        for name, planes in self._model.items():
+            maps |= as_maps(name, np.repeat(planes[:, None], len(spectra.valid), axis=1))
+        maps |= {"VMAC": expected[VMAC + 1], "MU": expected[MU + 1]}
+        return self.atmosphere.to_rows(spectra.frame.to_spectra(maps))
 
     def evaluate(self, spectra: Spectra, rows: np.ndarray, times: int = 1) -> np.ndarray:
         solution = self._solve(spectra, spectra.valid, rows, self._expected(spectra), times)
@@ -111,34 +95,90 @@ class StratifiedFitter(Fitter):
     def fit(
         self, spectra: Spectra, start: np.ndarray | None = None, prior: np.ndarray | None = None
     ) -> np.ndarray:
-        """On a few depths. `finished` makes it exact."""
+        """The rough solution, which `finished` makes exact."""
         start = self.guess(spectra) if start is None else start
         prior = self._expected(spectra) if prior is None else prior
-        return self._solve(spectra, spectra.valid, start, prior, problem=self._rough)
+        solution = self._solve(spectra, spectra.valid, start, prior, posed=self._rough)
+        if self._model is not None:  # no one model suits every pixel
+            poor = self._is_poor(spectra, solution)
+            start = self._from_slab(spectra._replace(valid=poor))
+            self._try_again(solution, spectra, poor, start, prior, self._rough)
+        poor, other = self._is_poor(spectra, solution), self._tilted(start, OTHER_TILTS)
+        trial = self._solve(spectra, poor, other, prior, TRIAL, posed=self._rough)
+        promised = trial[COST] - trial[GAIN] / self._posed.problem.values
+        promising = poor & ~(promised > solution[COST])
+        self._try_again(solution, spectra, promising, next_rows(trial), prior, self._rough)
+        return solution
 
     def finished(self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None) -> Images:
-        prior = self._expected(spectra) if prior is None else prior
-        width = len(self._low)
+        prior, width = self._expected(spectra) if prior is None else prior, len(self._low)
         outcome = self._solve(spectra, spectra.valid, next_rows(solution), prior, more=width**2)
         solution, root = np.split(outcome, [length_for(width)])
         maps = super().finished(spectra, solution, prior)
         root = root.reshape(width, width, -1)
-        maps |= errors_by_depth(self.atmosphere, root, maps, spectra.frame.sense)
+        by_depth = errors_by_depth(self.atmosphere, root, maps, spectra.frame.sense)
+        maps |= without_polarity(by_depth, maps, self.judge.lacks_circular(spectra))
         return maps | {"UNCONSTRAINED": unconstrained_bits(maps)}
 
+    def _is_poor(self, spectra: Spectra, solution: np.ndarray) -> np.ndarray:
+        return spectra.valid & ~(solution[CHI2] <= self._noise_floor)
 
-def _nodes_for(observation: Observation, settings: FitSettings) -> dict[str, int]:
+    def _expected(self, spectra: Spectra) -> np.ndarray:
+        """The prior: rows, and then 1/σ of each parameter. It also holds μ in place."""
+        lte, observation = self.atmosphere, self.observation
+        rows, weights = prior = np.zeros((2, len(self._low), len(spectra.valid)), np.float32)
+        rows[MU + 1] = self._viewing.mu(spectra.place)
+        wavelength = observation.wavelength[observation.continuum_points].mean()
+        continuum = np.nan_to_num(spectra.continuum)
+        temperature = expected_temperatures(lte.quiet_mu, continuum, rows[MU + 1], wavelength)
+        rows[TEMPERATURE + 1], rows[[VMIC + 1, VMAC + 1]] = temperature[REFERENCE], TURBULENCE
+        if self._model is None:
+            rows[lte.shapes_of("TEMPERATURE") + 1] = lte.amplitudes("TEMPERATURE", temperature)
+        np.clip(rows, self._low, self._high, out=rows)
+        weights[TEMPERATURE], weights[[VMIC, VMAC]] = 1 / TEMPERATURE_SPREAD, 1 / TURBULENCE_SPREAD
+        weights[MU : len(lte.strata.owner)] = 1
+        return prior.reshape(-1, len(continuum))
+
+    def _from_slab(self, spectra: Spectra) -> np.ndarray:
+        rows, slab = self._expected(spectra)[: len(self._low)], best_rows(self._slab.fit(spectra))
+        rows[:OWN_ROWS], rows[-1] = slab[:OWN_ROWS], slab[-1]
+        return rows
+
+    def _tilted(self, rows: np.ndarray, tilts: Mapping[str, float]) -> np.ndarray:
+        lte, rows, heights = self.atmosphere, rows.copy(), REFERENCE_DEPTH - np.array(DEPTHS)
+        for name, tilt in tilts.items():
+            planes = restored(name, tilt * heights[:, None])
+            rows[lte.shapes_of(name) + 1] = lte.amplitudes(name, planes)
+        return rows
+
+
+def _atmosphere_for(
+    observation: Observation,
+    settings: FitSettings,
+    model: Mapping[str, np.ndarray],
+    viewing: Viewing,
+) -> Lte:
     weighted = observation.wavelength[observation.weights.any(axis=0)]
     nodes = usual_nodes(weighted, list(observation.lines.values()), observation.response.fwhm)
-    nodes |= {key.upper(): 1 for key in settings.fixed}
-    return nodes | {key.upper(): count for key, count in settings.nodes if count}
+    held = {key.upper(): (value, value) for key, value in settings.fixed.items()}
+    chosen = {key.upper(): count for key, count in settings.nodes if count}
+    bounds = {key.upper(): pair for key, pair in settings.bounds} | held
+    shapes = {name: planes for name, planes in model.items() if name not in held}
+    if "AZIMUTH" in shapes and observation.corrections.mirrored:
+        shapes["AZIMUTH"] = -shapes["AZIMUTH"]
+    return Lte(
+        nodes=nodes | dict.fromkeys(held, 1) | chosen,
+        model=shapes,
+        bounds={name: bounds[name] for name in STRATIFIED if name != "AZIMUTH"},
+        # A file that knows its continuum counts from the centre of the disc.
+        quiet_mu=1 if observation.cube.continuum else viewing.usual,
+        macroturbulence=settings.macroturbulence,
+    )
 
 
 def _for_slab(settings: FitSettings) -> FitSettings:
     """The part of the settings that a Milne-Eddington fit can take."""
     shared = "b", "inclination", "azimuth", "vlos", "filling_factor"
-    bounds, fixed = (
-        {key: value for key, value in dict(given).items() if key in shared}
-        for given in (settings.bounds, settings.fixed)
-    )
-    return FitSettings(bounds=bounds, fixed=fixed, **settings.part(Light))
+    bounds = {key: pair for key, pair in settings.bounds if key in shared}
+    fixed = {key: value for key, value in settings.fixed.items() if key in shared}
+    return FitSettings.parse({"bounds": bounds, "fixed": fixed, **settings.part(Light)})

@@ -17,7 +17,7 @@ class Method(ABC):
 
     margin = 0  # pixels beyond a tile that its maps depend on
     passes = 1  # over the whole frame; each sees the maps of the one before
-    tile_scale = 1  # times the usual size of a tile
+    tile_scale: float = 1  # times the usual size of a tile
 
     def __init__(self, observation: Observation) -> None:
         self.observation = observation

@@ -4,11 +4,15 @@ from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike
+from stokestui.data.cube import TILE_VALUES
 from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Tile
 from stokestui.data.observation import Observation, Spectra
+from stokestui.data.strata import POSITIVE
 from stokestui.fitting.fitter import Fitter, Images
 from stokestui.fitting.stratified import StratifiedFitter
 from stokestui.inversion.diagnosis import check_files, checked_tiles, seems_mirrored
@@ -16,12 +20,15 @@ from stokestui.inversion.method import Method
 from stokestui.kernels import devices
 from stokestui.settings import FitSettings, InvertSettings
 from stokestui.settings.atmospheres import LTE
+from stokestui.settings.depths import DEPTHS, STRATIFIED
 from stokestui.settings.light import Light
 
 if TYPE_CHECKING:
     from stokestui.networks.model import Model
 
 GPU_TILES = 4  # times as large, to give each of its thousands of threads a pixel
+LTE_TILE, LTE_GPU_TILE = 1500, 30_000  # pixels; on a CPU, about a second's work
+LEAST_SHARE = 0.02  # of its largest value, of a quantity in a starting model
 
 
 def method_for(
@@ -39,7 +46,24 @@ def method_for(
 def fitter_for(observation: Observation, settings: FitSettings, on_gpu: bool = False) -> Fitter:
     if settings.atmosphere != LTE:
         return Fitter(observation, settings, on_gpu)
-    return StratifiedFitter(observation, settings, on_gpu)
+    model = None if settings.start is None else starting_model(settings.start)
+    return StratifiedFitter(observation, settings, on_gpu, model)
+
+
+def starting_model(path: str) -> dict[str, np.ndarray]:
+    """The quantities of one of SIR's models at `DEPTHS`. Past its ends, they stay as they are."""
+    from stokestui.instruments.sir.models import read_model
+
+    model = read_model(path)
+    order = np.argsort(model["LOG_TAU"])
+    model["AZIMUTH"] = np.unwrap(model["AZIMUTH"], period=180)
+    planes = {n: np.interp(DEPTHS, model["LOG_TAU"][order], model[n][order]) for n in STRATIFIED}
+    # The nodes change these by factors, which cannot lift a zero.
+    return (
+        planes
+        | {name: planes[name].clip(LEAST_SHARE * planes[name].max()) for name in POSITIVE}
+        | {"INCLINATION": planes["INCLINATION"].clip(1, 179)}
+    )
 
 
 class Fit(Method):
@@ -48,6 +72,9 @@ class Fit(Method):
         on_gpu = devices.for_fits(device).kind == "cuda"
         self.settings, self.fitter = settings, fitter_for(observation, settings, on_gpu)
         self.tile_scale, self.title = GPU_TILES if on_gpu else 1, settings.atmosphere.title()
+        if settings.atmosphere == LTE:
+            values = (LTE_GPU_TILE if on_gpu else LTE_TILE) * 4 * len(observation.wavelength)
+            self.tile_scale, self.title = values / TILE_VALUES, "LTE"
         # It samples the whole frame, so its answer is the same for every tile that asks.
         self._check_files = cache(partial(check_files, self.fitter.observation))
         if self.fitter.light.stray_light and not observation.basis.quiet_sun:
@@ -63,7 +90,7 @@ class Fit(Method):
         return maps
 
     def label(self) -> object:
-        return self.settings
+        return self.settings, self.settings.start and starting_model(self.settings.start)
 
     def cards(self) -> Cards:
         noise = zip("IQUV", self.fitter.observation.noise.tolist(), strict=True)

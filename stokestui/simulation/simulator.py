@@ -62,9 +62,9 @@ def simulate(
 
     `size` is rows and columns, and `noise` is Gaussian, in units of the continuum. The scene
     "random" has unrelated pixels. Another `scan` has the same spots with other granules. `grid`
-    (start, stop and points, in Å) and `psf` replace the instrument's. The `atmosphere` "lte" changes
-    with depth, and `mu` moves the frame toward the west limb. Spectra are made as they are read,
-    and are the same each time.
+    (start, stop and points, in Å) and `psf` replace the instrument's. The `atmosphere` "lte"
+    changes with depth, and `mu` moves the frame toward the west limb. Spectra are made as they
+    are read, and are the same each time.
     """
     checked = SimulateSettings.from_arguments(locals())
     described = find_instrument(instrument)
@@ -83,7 +83,7 @@ def simulate(
     if checked.atmosphere == LTE:
         require_atomic_data(chosen)
         viewing = viewing_of(cards, cards, checked.size)
-        truth["MU"] = viewing.mu(*np.indices(checked.size, sparse=True))
+        truth["MU"] = np.full(checked.size, viewing.mu(np.indices(checked.size)), np.float32)
         kind = Lte(quiet_mu=viewing.usual, depths=FINE_DEPTHS)
     physics = kind.physics(response.wavelength, list(chosen.values()))
     levels = checked.noise * np.ones((4, 1, 1), np.float32)

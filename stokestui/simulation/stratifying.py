@@ -22,8 +22,8 @@ def stratified(
 
     The scene's continuum is at `BRIGHTNESS_AT`. Each `pattern` is new noise of unit variance.
     """
-    brightness, height = scene["S0"] + scene["S1"], REFERENCE_DEPTH - np.float32(DEPTHS)
-    height = height[:, None, None]
+    brightness = scene["S0"] + scene["S1"]
+    height = REFERENCE_DEPTH - np.array(DEPTHS, np.float32)[:, None, None]
     lit = np.clip((brightness - 0.75) / 0.15, 0, 1)
     plage = lit * np.tanh(np.square(scene["B"] / 900))
     granule = (lit - plage) * (brightness - 1)

@@ -10,7 +10,7 @@ from stokestui.solver.physics import Physics, emergent, field_free
 from stokestui.solver.stokes import ONE, TWO, VLOS, ZERO, Real, Reals, Stokes, put, stokes_in, times
 
 FILLING, MODEL = -2, -1  # the last two columns; the derivatives by the other parameters come first
-MOST_SUMS = 12  # that stay in registers
+MOST_SUMS = 13  # that stay in registers
 _HALF_BLUR = np.float32(2)  # (km/s)²
 
 

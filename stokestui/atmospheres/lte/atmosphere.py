@@ -21,7 +21,14 @@ from stokestui.atmospheres.lte.physics import (
 )
 from stokestui.data.fits.images import Cards
 from stokestui.data.maps import folded
-from stokestui.data.strata import as_maps, planes_of, restored, spline_weights, straightened
+from stokestui.data.strata import (
+    as_maps,
+    planes_of,
+    restored,
+    spline_weights,
+    straightened,
+    weighted,
+)
 from stokestui.settings.atmospheres import LTE, PARAMETERS
 from stokestui.settings.depths import DEPTHS, STRATIFIED
 from stokestui.settings.lines import Line
@@ -84,7 +91,7 @@ class Lte(Atmosphere):
 
     def spectra(self, physics: LtePhysics, rows: np.ndarray, points: int) -> np.ndarray:
         on_grid = {
-            name: restored(name, physics.strata.spline @ values)
+            name: restored(name, weighted(physics.strata.spline, values))
             for name, values in self._straightened(rows).items()
         }
         on_grid["B"] *= rows[0] > 0
@@ -92,15 +99,15 @@ class Lte(Atmosphere):
 
     def _straightened(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """(depth, pixel), at `DEPTHS`."""
-        strata, levels, values = self.strata, super().from_rows(rows), {}
+        strata, levels, values = self.strata, super().from_rows(rows), dict[str, np.ndarray]()
         for kind, name in enumerate(STRATIFIED):
             own, level = self.shapes_of(name), straightened(name, levels[name][None])
-            shape = strata.usual[kind, :, None] + strata.shapes[own].T @ rows[own + 1]
+            shape = strata.usual[kind, :, None] + weighted(strata.shapes[own].T, rows[own + 1])
             values[name] = np.clip(level + shape, *strata.limits[:, kind]).astype(np.float32)
         return values
 
     def from_rows(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        levels, maps = super().from_rows(rows), {}
+        levels, maps = super().from_rows(rows), dict[str, np.ndarray]()
         for name, values in self._straightened(rows).items():
             planes = restored(name, values)
             if name in self.bounds:  # again, after the rounding
@@ -122,4 +129,6 @@ class Lte(Atmosphere):
         """(shape, pixel), of one quantity's values (depth, pixel) at `DEPTHS`."""
         values = straightened(name, planes.astype(float))
         shape = values - values[REFERENCE] - self.strata.usual[STRATIFIED.index(name), :, None]
-        return np.linalg.pinv(self.strata.shapes[self.shapes_of(name)].T.astype(float)) @ shape
+        return weighted(
+            np.linalg.pinv(self.strata.shapes[self.shapes_of(name)].T.astype(float)), shape
+        )

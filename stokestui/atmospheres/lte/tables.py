@@ -15,10 +15,11 @@ from stokestui.solver.stokes import HALF, ONE, TWO, ZERO, Real
 STANDARD = 5000  # Å, at which optical depths are counted
 TEMPERATURES = 2000, 25000  # K
 PRESSURES = 0.1, 1e8  # dyn/cm²
-_LN_T = np.linspace(*np.log(TEMPERATURES), 128)
-_LN_P = np.linspace(*np.log(PRESSURES), 48)
+_LN_T, _LN_P = np.log(np.geomspace(*TEMPERATURES, 128)), np.log(np.geomspace(*PRESSURES, 48))
+# The first value, the points in each unit, and the number of points.
 _T_AXIS, _P_AXIS = (
-    tuple(np.float32([axis[0], 1 / (axis[1] - axis[0]), len(axis)])) for axis in (_LN_T, _LN_P)
+    (np.float32(axis[0]), np.float32(1 / (axis[1] - axis[0])), np.float32(len(axis)))
+    for axis in (_LN_T, _LN_P)
 )
 
 

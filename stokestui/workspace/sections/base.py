@@ -113,7 +113,6 @@ class Item(Model):
     algorithm: ClassVar[int] = 1
     unit: ClassVar[str] = "pixels"  # of its progress
     by_scan: ClassVar[bool] = True  # on a series, or else it takes all scans together
-    parts_a_message: ClassVar[int] = 0  # sent to a cluster's `worker`; 0 if it has none
     summarised: ClassVar[bool] = False  # by `run`, once it is made
     live: ClassVar[bool] = False  # whether its view can show the work in progress
     typed: ClassVar[TypedKeys] = TypedKeys()
@@ -126,6 +125,11 @@ class Item(Model):
     @abstractmethod
     def make(self, task: Task) -> Made:
         """Write the item's files into `task.folder`."""
+
+    @property
+    def parts_a_message(self) -> int:
+        """Sent to a cluster's `worker`; 0 if it has none."""
+        return 0
 
     def worker(self, workspace: Outputs, device: str) -> Worker:
         """Called on a cluster's worker, for the function that does the parts of `task.spread`."""

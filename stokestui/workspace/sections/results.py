@@ -9,6 +9,8 @@ from pydantic import model_validator
 from stokestui.base.finding import find_files
 from stokestui.kernels import devices
 from stokestui.settings import InvertSettings
+from stokestui.settings.atmospheres import LTE
+from stokestui.settings.files import expanded
 from stokestui.workspace.sections.base import (
     Item,
     Made,
@@ -26,9 +28,8 @@ from stokestui.workspace.sections.base import (
 class ResultItem(InvertSettings, Item):
     section = "results"
     algorithm = 2
-    parts_a_message = 8  # tiles: about a tenth of a second, beside which a message costs little
     live = True
-    typed = TypedKeys(text=("observation", "model"))
+    typed = TypedKeys(text=("observation", "model", "start"))
 
     observation: str | None = None
     model: str | None = None
@@ -59,6 +60,11 @@ class ResultItem(InvertSettings, Item):
             then="comparisons" if isinstance(selected, cls) and selected.model else "models",
         )
 
+    @property
+    def parts_a_message(self) -> int:
+        """Tiles for at least a tenth of a second, beside which a message costs little."""
+        return 1 if self.atmosphere == LTE else 8
+
     def needs(self) -> list[Need]:
         return named_after_sections(observation=self.observation, model=self.model)
 
@@ -67,11 +73,11 @@ class ResultItem(InvertSettings, Item):
         return fault if need.spectra and not self.observation else None
 
     def paths(self) -> tuple[str, ...]:
-        return () if self.path is None else (self.path,)
+        return tuple(filter(None, (self.path, self.start)))
 
     def processor(self, device: str) -> devices.Device | None:
         choose = devices.for_networks if self.model else devices.for_fits
-        return None if self.paths() else choose(device)
+        return None if self.path else choose(device)
 
     def make(self, task: Task) -> Made:
         return self._invert(task) if self.path is None else self._import(task, self.path)
@@ -81,8 +87,14 @@ class ResultItem(InvertSettings, Item):
         from stokestui.inversion.tiles import tile_of
 
         observation = workspace.observation(str(self.observation))
-        method = method_for(observation, self._model_folder(workspace), self, device)
+        method = method_for(
+            observation, self._model_folder(workspace), self._anchored(workspace), device
+        )
         return partial(tile_of, method)
+
+    def _anchored(self, workspace: Outputs) -> Self:
+        start = self.start and str(workspace.root / expanded(self.start))
+        return self.model_copy(update={"start": start})
 
     def _model_folder(self, workspace: Outputs) -> Path | None:
         return workspace.output(self.model) if self.model else None
@@ -101,7 +113,7 @@ class ResultItem(InvertSettings, Item):
             device=task.device,
             progress=task.progress,
             spread=task.spread,
-            **self.part(InvertSettings),
+            **self._anchored(task.workspace).part(InvertSettings),
         )
         if "/" in task.name:  # a scan, whose flux the series shows against time
             task.write_json("flux.json", unsigned_flux(maps))

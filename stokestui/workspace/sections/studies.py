@@ -28,7 +28,6 @@ class StudyItem(StudySettings, Item):
     algorithm = 2
     unit = ""
     by_scan = False
-    parts_a_message = 1
     summarised = True
     live = True
     typed = TypedKeys(lists=("models", "never_alone"))
@@ -74,6 +73,10 @@ class StudyItem(StudySettings, Item):
         task.write_json("study.json", found)
         write_text(task.folder / "study.csv", runs_csv(found["runs"]))
         return Made(found["simulated"])
+
+    @property
+    def parts_a_message(self) -> int:
+        return 1
 
     def worker(self, workspace: Outputs, device: str) -> Worker:
         from stokestui.evaluation.studies import run_experiment

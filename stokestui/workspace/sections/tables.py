@@ -24,7 +24,6 @@ from stokestui.workspace.sections.base import (
 class TableItem(TableSettings, Item):
     section = "tables"
     unit = "rows"
-    parts_a_message = 1
 
     path: Names | None = None
     rho_q: Convention | None = None
@@ -62,6 +61,10 @@ class TableItem(TableSettings, Item):
             )
         task.write_json("table.json", synchrotron.summarise(table), end="")
         return Made(simulated=False)
+
+    @property
+    def parts_a_message(self) -> int:
+        return 1
 
     def worker(self, workspace: Outputs, device: str) -> Worker:
         from stokestui.synchrotron.tables.sampling import table_part
