@@ -23,7 +23,7 @@ Settings = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE...]")]
 def init(
     folder: options.Folder = options.HERE,
     example: Annotated[
-        str | None, Option(help="Start from demo, paper, geomagnetic or synchrotron.")
+        str | None, Option(help="Start from demo, lte, paper, geomagnetic or synchrotron.")
     ] = None,
 ) -> None:
     """Start a workspace."""

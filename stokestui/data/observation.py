@@ -72,7 +72,7 @@ class CalibrationBasis(NamedTuple):
     """What the calibration of a frame rests on."""
 
     quiet_sun: bool  # or else the continuum and the mean profile are those of its brightest part
-    scaled: bool  # the quiet Sun's continuum is known: from that, or because it was given
+    given_continuum: bool  # by the user or the file, and not measured
     relative: bool  # the quiet Sun has been put at rest
     withheld: tuple[str, ...]  # the corrections that were wanted, and that it could not support
     dead: tuple[float, ...]  # the wavelengths that were left out, as they hold no measurement

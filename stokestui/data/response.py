@@ -69,7 +69,7 @@ def responses(
 def _graded_grid(
     seen: np.ndarray, reaches: dict[float, float], step: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Wavelengths `step` apart within each line's reach and sparser beyond, and `seen` in indices."""
+    """Wavelengths `step` apart in each line's reach and sparser beyond, and `seen` in indices."""
     extra = 2 * np.ptp(seen) + 20 * step  # room for the stencil, where steps have grown
     fine = np.linspace(seen.min() - extra, seen.max() + extra, 40_000)
     if fine[1] - fine[0] > step / 4:  # lines lie far apart

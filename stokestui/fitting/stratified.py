@@ -42,6 +42,7 @@ FEW_DEPTHS, SPARSENESS, ROUGH_PACE = 13, 1.3, PACE._replace(enough=np.float32(7)
 # each decade of height, in the `straightened` form.
 FIRST_TILTS, OTHER_TILTS = {"B": -0.15, "VLOS": -0.8}, {"B": 0.1, "VLOS": 0.8}
 TRIAL = 4  # evaluations, after which a second start must promise to be better
+QUIET_VMIC = 1.5  # km/s, with which HSRA has the width of the quiet Sun's mean profile
 # Of the prior, in km/s and K.
 TURBULENCE, TURBULENCE_SPREAD, TEMPERATURE_SPREAD = 0.8, 1.0, 1000
 
@@ -58,7 +59,7 @@ class StratifiedFitter(Fitter):
     ) -> None:
         """A `model` to start from has each of `STRATIFIED` at `DEPTHS`."""
         require_atomic_data(observation.lines)
-        if not observation.basis.scaled:
+        if not (observation.basis.quiet_sun or observation.basis.given_continuum):
             raise InputError(
                 f"{observation.cube.name}: has no quiet Sun, from whose continuum temperatures"
                 " count; give that as `continuum` (1 if the spectra are already divided by it), or"
@@ -166,14 +167,27 @@ def _atmosphere_for(
     shapes = {name: planes for name, planes in model.items() if name not in held}
     if "AZIMUTH" in shapes and observation.corrections.mirrored:
         shapes["AZIMUTH"] = -shapes["AZIMUTH"]
+    # A file that knows its continuum counts from the centre of the disc.
+    quiet_mu = 1 if observation.cube.continuum else viewing.usual
     return Lte(
         nodes=nodes | dict.fromkeys(held, 1) | chosen,
         model=shapes,
         bounds={name: bounds[name] for name in STRATIFIED if name != "AZIMUTH"},
-        # A file that knows its continuum counts from the centre of the disc.
-        quiet_mu=1 if observation.cube.continuum else viewing.usual,
+        quiet_mu=quiet_mu,
+        quiet_level=1 if observation.basis.given_continuum else _quiet_level(observation, quiet_mu),
         macroturbulence=settings.macroturbulence,
     )
+
+
+def _quiet_level(observation: Observation, mu: float) -> float:
+    """How much of the quiet Sun's continuum its brightest wavelengths show. A few filter positions
+    in the wings of a line never reach it."""
+    lte, calm = Lte(quiet_mu=mu), dict.fromkeys(STRATIFIED, 0 * QUIET_SUN["TEMPERATURE"])
+    maps = {"VMAC": np.zeros(1), "MU": np.array([mu])}
+    for name, planes in (calm | QUIET_SUN | {"VMIC": calm["VMIC"] + QUIET_VMIC}).items():
+        maps |= as_maps(name, planes[:, None])
+    intensity = Forward(observation, lte, Light()).spectra(lte.to_rows(maps))[0]
+    return float(intensity[observation.continuum_points].mean())
 
 
 def _for_slab(settings: FitSettings) -> FitSettings:

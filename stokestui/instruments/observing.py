@@ -73,7 +73,6 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     check_absorption(cube, chosen, levels.mean_profile)
 
     continuum, noise = _continuum_and_noise(cube, levels, own, instrument.intensity_noise)
-    quiet = bool(levels.quiet_pixels)
     return Observation(
         cube=cube.with_pixels(selection),
         lines=chosen,
@@ -87,7 +86,11 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         response=response_of(settings.psf, cube.wavelength, fitted, instrument.quiet_sun.width),
         corrections=corrections,
         basis=CalibrationBasis(
-            quiet, quiet or bool(own.continuum or cube.continuum), relative, withheld, dead
+            bool(levels.quiet_pixels),
+            bool(own.continuum or cube.continuum),
+            relative,
+            withheld,
+            dead,
         ),
         instrument=described,
         whole=cube.shape,

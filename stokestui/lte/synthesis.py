@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 
 from stokestui.atmospheres.lte import work
 from stokestui.atmospheres.lte.columns import even_depths, over_quiet_sun, quantities_of, solved
-from stokestui.atmospheres.lte.opacity import require_atomic_data
+from stokestui.atmospheres.lte.opacity import LONGEST, SHORTEST, require_atomic_data
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.parallel import in_order
 from stokestui.base.units import in_unit
@@ -74,6 +74,8 @@ def _computed(
 ) -> Response:
     log_tau, values, cosines, shape = columns_of(atmosphere, mu)
     points = np.ravel(in_unit(wavelength, "Angstrom", "wavelength")).astype(float)
+    if not (points.size and np.all((points >= SHORTEST) & (points <= LONGEST))):
+        raise InputError(f"wavelength must be from {SHORTEST:,} to {LONGEST:,} Å")
     require_atomic_data(chosen := find_lines(lines))
     order = np.argsort(log_tau)
     grid = even_depths(log_tau[order])

@@ -99,7 +99,7 @@ def _to_disc_centre(observation: Observation, maps: Maps) -> np.ndarray:
     lines, mu = list(observation.lines.values()), maps.cards.get("QUIETMU", 1)
     centre, here = (over_quiet_sun(hsra.LOG_TAU, observation.wavelength, lines, m) for m in (1, mu))
     ratio = observation.continuum / maps.cards.get("CONTLEV", observation.continuum)
-    return ratio * (centre.source / here.source)[here.band]
+    return ratio * maps.cards.get("QUIETLEV", 1) * (centre.source / here.source)[here.band]
 
 
 def _psf(observation: Observation) -> tuple[np.ndarray, np.ndarray] | None:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import stokestui
-from stokestui.fitting.fitter import Fitter
+from stokestui.inversion.methods import fitter_for
 from stokestui.kernels import devices
 from stokestui.settings import FitSettings
 from tests import samples
@@ -35,21 +35,39 @@ def test_the_simulator_gives_the_maps_of_the_cpu(tmp_path, spectra, psf):
         np.testing.assert_allclose(ours[name], theirs[name], rtol=5e-3, atol=1e-3, err_msg=name)
 
 
-@pytest.mark.parametrize("psf", [False, True])
-def test_the_kernel_compiles_for_an_h100(monkeypatch, psf):
+@pytest.mark.parametrize(
+    ("atmosphere", "psf"), [("milne-eddington", False), ("milne-eddington", True), ("lte", True)]
+)
+def test_the_kernel_compiles_for_an_h100(monkeypatch, atmosphere, psf):
     from numba import cuda, typeof
 
     from stokestui.solver import gpu
 
     h100 = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: h100)
-    fitter = Fitter(stokestui.simulate(size=(2, 2), psf=psf)[0], FitSettings())
+    fitter = fitter_for(
+        stokestui.simulate(size=(2, 2), psf=psf)[0], FitSettings(atmosphere=atmosphere)
+    )
     arrays = (np.zeros((2,) * axes, np.float32) for axes in (3, 2, 4, 3, 2))
     kinds = tuple(map(typeof, (fitter._posed.problem, fitter._posed.optics or 0, *arrays)))
-    kernel = gpu.kernel_for(type(fitter.forward.physics), 11, psf)
+    kernel = gpu.kernel_for(type(fitter.forward.physics), len(fitter._posed.problem.free) + 1, psf)
     ptx, _ = cuda.compile_ptx(kernel.py_func, kinds, cc=h100.compute_capability)
     single, double = (len(re.findall(rf"(fma|mul)\.(rn\.)?f{bits}", ptx)) for bits in (32, 64))
     assert single > 5 * double
+
+
+def test_the_simulator_fits_an_lte_pixel_as_the_cpu_does(tmp_path):
+    grid = {"start": 15647.5, "stop": 15649.5, "points": 9}
+    observation, _ = stokestui.simulate(size=(1, 1), grid=grid, psf=False, atmosphere="lte")
+    stokes = observation.stokes().transpose(2, 3, 0, 1)
+    cube = samples.write_cube(tmp_path / "cube.fits", stokes, observation.wavelength)
+    words = "--atmosphere", "lte", "--continuum", "1", "--noise", "1e-3"
+    assert "on the CUDA simulator" in invert(cube, *words, NUMBA_ENABLE_CUDASIM="1").stderr
+    ours = stokestui.read_maps(tmp_path / "gpu.fits")
+    observation = stokestui.read(cube, "FeI-15648", continuum=1, noise=1e-3)
+    theirs = stokestui.invert(observation, atmosphere="lte", device="cpu")
+    for name in "CHI2", "B", "TEMPERATURE@+0.0", "VLOS@-2.0_ERR":
+        np.testing.assert_allclose(ours[name], theirs[name], rtol=0.02, err_msg=name)
 
 
 def test_a_gpu_that_cannot_be_used_is_named(cube):

@@ -47,7 +47,9 @@ class Lte(Atmosphere):
     # At `DEPTHS`, for some quantities: the model whose shapes the nodes bend.
     model: Mapping[str, np.ndarray] = field(default_factory=QUIET_SUN.copy)
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # at every depth
-    quiet_mu: float = 1  # of the quiet Sun whose continuum is 1
+    # The spectra count from this share of the continuum that the quiet Sun has at this μ.
+    quiet_level: float = 1
+    quiet_mu: float = 1
     macroturbulence: bool | float = False
     depths: int = GRID_DEPTHS
 
@@ -79,14 +81,24 @@ class Lte(Atmosphere):
 
     def cards(self) -> Cards:
         nodes = " ".join(f"{name.lower()}={count}" for name, count in self.nodes.items())
-        return {"NODES": nodes, "QUIETMU": self.quiet_mu, "MACROTUR": self.macroturbulence}
+        return {
+            "NODES": nodes,
+            "QUIETLEV": self.quiet_level,
+            "QUIETMU": self.quiet_mu,
+            "MACROTUR": self.macroturbulence,
+        }
 
     def of_cards(self, cards: Cards) -> "Lte":
-        macroturbulence = cards.get("MACROTUR", False)
-        return replace(self, quiet_mu=cards.get("QUIETMU", 1), macroturbulence=macroturbulence)
+        return replace(
+            self,
+            quiet_level=cards.get("QUIETLEV", 1),
+            quiet_mu=cards.get("QUIETMU", 1),
+            macroturbulence=cards.get("MACROTUR", False),
+        )
 
     def physics(self, wavelength: np.ndarray, lines: Sequence[Line]) -> LtePhysics:
         medium = over_quiet_sun(graded_depths(self.depths), wavelength, lines, self.quiet_mu)
+        medium = medium._replace(source=medium.source / np.float32(self.quiet_level))
         return LtePhysics(medium, medium.without_field(), self.strata)
 
     def spectra(self, physics: LtePhysics, rows: np.ndarray, points: int) -> np.ndarray:

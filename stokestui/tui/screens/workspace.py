@@ -27,7 +27,7 @@ from stokestui.workspace.edit.editing import written_settings
 from stokestui.workspace.edit.proposals import Proposal, after, in_folder
 
 DESCRIPTIONS = ("instruments", "lines")  # sections that make nothing
-EXAMPLES = ("demo", "paper", "geomagnetic", "synchrotron")
+EXAMPLES = ("demo", "lte", "paper", "geomagnetic", "synchrotron")
 EMPTY = """\
 There is nothing here yet.
 
