@@ -109,6 +109,7 @@ SIMULATED = {
     "README.md": hinode_slits,
     "commands.md": hinode_slits,
     "tutorial.md": hinode_slits,
+    "with-depth.md": hinode_slits,
     "own-instrument.md": bare_cube,
     "day-of-scans.md": niris_day,
     "comparing-with-hmi.md": hmi_records,

@@ -36,15 +36,15 @@ PACE = Pace(
     tempered=True,
 )
 # The rough fit has so few depths, and its wavelengths so much farther apart. That gives the spectra
-# to about 1e-3, for half the work.
-FEW_DEPTHS, SPARSENESS, ROUGH_PACE = 13, 1.3, PACE._replace(enough=np.float32(7))
+# to about 2e-3, for half the work.
+FEW_DEPTHS, SPARSENESS, ROUGH_PACE = 15, 1.3, PACE._replace(enough=np.float32(7))
 # A gradient of either sign broadens a line, so these lead to separate minima. They are changes for
 # each decade of height, in the `straightened` form.
 FIRST_TILTS, OTHER_TILTS = {"B": -0.15, "VLOS": -0.8}, {"B": 0.1, "VLOS": 0.8}
 TRIAL = 4  # evaluations, after which a second start must promise to be better
 QUIET_VMIC = 1.5  # km/s, with which HSRA has the width of the quiet Sun's mean profile
 # Of the prior, in km/s and K.
-TURBULENCE, TURBULENCE_SPREAD, TEMPERATURE_SPREAD = 0.8, 1.0, 1000
+TURBULENCE, TURBULENCE_SPREAD, TEMPERATURE_SPREAD = 0.9, 0.5, 1000
 
 
 class StratifiedFitter(Fitter):

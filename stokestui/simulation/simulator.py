@@ -35,7 +35,7 @@ from stokestui.simulation.scene import GRANULE, SIDE, Canvas, active_region, pix
 from stokestui.simulation.stratifying import BRIGHTNESS_AT, stratified
 
 SOLAR_RADIUS = 975.6  # arcsec, on the date of a simulation
-FINE_DEPTHS = 32  # more than a fit has, so that its errors are not the simulator's too
+FINE_DEPTHS = 36  # more than a fit has, so that its errors are not the simulator's too
 
 
 class Simulation(NamedTuple):

@@ -82,7 +82,7 @@ def test_it_agrees_with_sir(shared, region, names):
     assert abs(ratio - 1)[kind < 4].max() < 0.015
 
 
-def test_the_fits_twenty_depths_are_within_2e_4_of_a_fine_grid():
+def test_the_fits_own_depths_are_within_2e_4_of_a_fine_grid():
     _, truth = stokestui.simulate("hinode-sp", size=(12, 12), atmosphere="lte")
     atmosphere, lines = Lte(), [CATALOGUE[name] for name in PAIR]
     ours = atmosphere.spectra(atmosphere.physics(VISIBLE, lines), atmosphere.to_rows(truth), 41)
@@ -166,7 +166,7 @@ def test_a_wrong_atmosphere_is_refused(change, message):
 
 
 def test_what_lte_lacks_is_named():
-    with pytest.raises(InputError, match=r"`ion`.*`excitation`.*`log_gf`"):
+    with pytest.raises(InputError, match="lacks ion, excitation, log_gf"):
         lte.synthesize(column(), VISIBLE, Line(wavelength=6302.5, j=(1, 0), g=(2.5, 0)))
     with pytest.raises(InputError, match="wavelength must be from"):
         lte.synthesize(column(), VISIBLE / 10, PAIR)

@@ -9,7 +9,6 @@ import numpy as np
 from stokestui.atmospheres.atmosphere import Atmosphere
 from stokestui.atmospheres.lte import hsra
 from stokestui.atmospheres.lte.columns import light_of, over_quiet_sun, quantities_of
-from stokestui.atmospheres.lte.grid import graded_depths
 from stokestui.atmospheres.lte.nodes import ALL_NODES, REFERENCE, shapes_of
 from stokestui.atmospheres.lte.physics import (
     LEVELS,
@@ -33,7 +32,7 @@ from stokestui.settings.atmospheres import LTE, PARAMETERS
 from stokestui.settings.depths import DEPTHS, STRATIFIED
 from stokestui.settings.lines import Line
 
-GRID_DEPTHS = 20
+GRID_DEPTHS, BOTTOM = 27, 1.2  # which give the spectra to 2e-4
 QUIET_SUN = {"TEMPERATURE": np.interp(DEPTHS, hsra.LOG_TAU, hsra.TEMPERATURE)}
 
 
@@ -57,6 +56,11 @@ class Lte(Atmosphere):
     def extra_rows(self) -> int:
         return len(self.strata.owner) - MU
 
+    @property
+    def grid(self) -> np.ndarray:
+        """In log τ."""
+        return np.linspace(DEPTHS[0], BOTTOM, self.depths)
+
     @cached_property
     def strata(self) -> Stratification:
         shapes = [shapes_of(name, self.nodes[name]) for name in STRATIFIED]
@@ -68,7 +72,7 @@ class Lte(Atmosphere):
             if name in self.bounds:
                 limits[:, kind] = np.sort(straightened(name, np.array(self.bounds[name], float)))
         return Stratification(
-            spline=spline_weights(DEPTHS, graded_depths(self.depths)).astype(np.float32),
+            spline=spline_weights(DEPTHS, self.grid).astype(np.float32),
             usual=(usual - usual[:, [REFERENCE]]).astype(np.float32),
             shapes=np.vstack([np.ones((SHAPES, len(DEPTHS))), *shapes], dtype=np.float32),
             owner=np.r_[:LEVELS, [NO_QUANTITY] * (SHAPES - LEVELS), owner],
@@ -97,7 +101,7 @@ class Lte(Atmosphere):
         )
 
     def physics(self, wavelength: np.ndarray, lines: Sequence[Line]) -> LtePhysics:
-        medium = over_quiet_sun(graded_depths(self.depths), wavelength, lines, self.quiet_mu)
+        medium = over_quiet_sun(self.grid, wavelength, lines, self.quiet_mu)
         medium = medium._replace(source=medium.source / np.float32(self.quiet_level))
         return LtePhysics(medium, medium.without_field(), self.strata)
 

@@ -1,36 +1,22 @@
-"""The depths at which the transfer is solved, and the weights of its integrals over them.
-
-The depths are evenly spaced in some smooth function of log τ, and a "step" is one such space.
-"""
+"""The evenly spaced depths at which the transfer is solved, and the weights of its integrals."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.settings.depths import DEPTHS
-
 STENCIL = 6  # depths from which the opacity of the cell between two of them is integrated
-BOTTOM = 1.2  # log τ
-DENSER = 1.6  # how much closer the deep steps are, where the source function bends
 
 
 class Grid(NamedTuple):
     """From the top down. The matrices apply to values at all depths."""
 
     tau: np.ndarray
-    step: np.ndarray  # d ln τ for each step
+    step: np.float32  # in ln τ
     first: np.ndarray  # by cell: the depth at which its stencil starts
     cell: np.ndarray  # (cell, STENCIL): gives its integral
     weight: np.ndarray  # of each depth in the integral over all of them
     slope: np.ndarray  # (depth, depth): gives the change for each step
     skew: np.ndarray  # (cell, depth): gives how much more than half of a change is in its top
-
-
-def graded_depths(count: int) -> np.ndarray:
-    """Log τ, for an atmosphere that is kept at `DEPTHS`. Twenty give the spectra to 2e-4."""
-    fine = np.linspace(DEPTHS[0], BOTTOM, 2001)
-    index = fine + (DENSER - 1) * 0.7 * np.logaddexp(0, (fine + 1.5) / 0.7)
-    return np.interp(np.linspace(index[0], index[-1], count), index, fine)
 
 
 def grid_of(log_tau: np.ndarray) -> Grid:
@@ -41,13 +27,13 @@ def grid_of(log_tau: np.ndarray) -> Grid:
     first = _stencil_starts(count, STENCIL)[:-1]
     parts = {
         "tau": 10**log_tau,
-        "step": np.log(10) * slope @ log_tau,
         "cell": np.take_along_axis(cells, first[:, None] + np.arange(STENCIL), 1),
         "weight": cells.sum(axis=0),
         "slope": slope,
         "skew": (slope[:-1] - slope[1:]) / 4 + (curvature[:-1] + curvature[1:]) / 24,
     }
-    return Grid(first=first, **{key: np.array(part, np.float32) for key, part in parts.items()})
+    single = {key: np.array(part, np.float32) for key, part in parts.items()}
+    return Grid(step=np.float32(np.log(10) * (log_tau[1] - log_tau[0])), first=first, **single)
 
 
 def _stencil_starts(count: int, points: int) -> np.ndarray:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from stokestui.atmospheres.lte.grid import STENCIL
 from stokestui.atmospheres.lte.medium import Medium
 from stokestui.atmospheres.lte.tables import looked_up
 from stokestui.atmospheres.lte.work import (
@@ -44,9 +45,9 @@ def balance_weight(medium: Medium, work: Reals) -> None:
     Its rise for each step changes with ln T and ln P by PRESSURE_BY_T and PRESSURE_BY_P.
     """
     grid, ln_p = medium.grid, ZERO * work[0, LN_T] + np.float32(7)
-    above = second = ZERO * ln_p + TOP_RISE * grid.step[0]
+    above = second = ZERO * ln_p + TOP_RISE * grid.step
     for k in range(len(grid.tau)):
-        weight, known = log(GRAVITY * grid.tau[k] * grid.step[k]), ln_p
+        weight, known = log(GRAVITY * grid.tau[k] * grid.step), ln_p
         if k:
             known, ln_p = ln_p + ABOVE * above + SECOND * second, ln_p + above
         for _ in range(3 if k else 8):  # Newton's method
@@ -83,7 +84,7 @@ def fill_layers(medium: Medium, mu: Real, work: Reals) -> None:
     """From the quantities of each depth, with its pressure."""
     grid = medium.grid
     for k in range(len(grid.tau)):
-        row, thickness = work[k], grid.tau[k] * grid.step[k] / mu
+        row, thickness = work[k], grid.tau[k] * grid.step / mu
         row[SIN_2PHI], row[COS_2PHI] = sin_cos(TWO * row[PHI])
         for band in range(len(medium.photon)):
             put_all(row[band_start(band) :], _continuum(medium, band, row, thickness))
@@ -112,7 +113,7 @@ def _add_source_slopes(medium: Medium, rows: Reals) -> None:
     for k in range(count):
         own, cell = continuum_in(rows[k]), min(k, count - 2)
         slope = skew = ZERO * own.source
-        for j in range(max(k - 12, 0), min(k + 13, count)):
+        for j in range(max(k - 2 * STENCIL, 0), min(k + 2 * STENCIL + 1, count)):
             rise = continuum_in(rows[j]).source - own.source
             slope, skew = slope + grid.slope[k, j] * rise, skew + grid.skew[cell, j] * rise
         half = HALF * (continuum_in(rows[cell + 1]).source - own.source)

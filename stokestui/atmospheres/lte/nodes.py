@@ -17,7 +17,7 @@ REFERENCE = DEPTHS.index(REFERENCE_DEPTH)
 SMOOTH_OVER = dict.fromkeys(STRATIFIED, 2.0) | {"TEMPERATURE": 1.2}
 ALL_NODES = dict.fromkeys(STRATIFIED, len(DEPTHS))
 # By the least number of samples of the lines. The order is that of `STRATIFIED`.
-USUAL_NODES = {24: (6, 5, 4, 7, 8, 3), 10: (5, 4, 3, 6, 7, 2), 0: (3, 3, 2, 4, 5, 1)}
+USUAL_NODES = {24: (6, 5, 4, 7, 8, 3), 10: (5, 4, 3, 6, 7, 3), 0: (4, 3, 2, 4, 5, 2)}
 SAMPLE = 0.9  # km/s: closer wavelengths say the same, even with no PSF
 LINE_REACH, USUAL_FIELD = 8, 1500  # km/s and G
 
