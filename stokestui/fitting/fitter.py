@@ -102,6 +102,10 @@ class Fitter:
     def cards(self) -> Cards:
         return {**self.light.cards(), **self.atmosphere.cards()}
 
+    def on_disc(self, spectra: Spectra) -> Spectra:
+        """With only those pixels valid that the atmosphere can describe."""
+        return spectra
+
     def guess(self, spectra: Spectra) -> np.ndarray:
         rows, fullest = self.atmosphere.guess(self.observation, spectra), self._high[-1].item()
         return rows if fullest == 1 else concentrated(rows, fullest)
@@ -219,7 +223,9 @@ class Fitter:
 
     def finished(self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None) -> Images:
         maps = self.maps(spectra, solution)
-        widening = np.ones_like(maps["CHI2"]) if self._posed.problem.pace.tempered else maps["CHI2"]
+        widening = (
+            np.ones_like(maps["CHI2"]) if self._posed.problem.pace.noise_chi2 else maps["CHI2"]
+        )
         found = errors(solution, maps, widening, spectra.frame.sense)
         return maps | without_polarity(found, maps, self.judge.lacks_circular(spectra))
 

@@ -21,7 +21,7 @@ def kernel_bounds(settings: FitSettings, light: Light, extra_rows: int) -> np.nd
     if light.stray_light is not True and light.filling_factor is not True:
         bounds["filling_factor"] = (light.filling_factor or 1,) * 2
     if settings.macroturbulence is not True:
-        bounds["vmac"] = (float(settings.macroturbulence),) * 2
+        bounds["vmac"] = (float(settings.macroturbulence or 0),) * 2
 
     (low_angle, high_angle), (weakest, strongest) = bounds["inclination"], bounds["b"]
     cosines = np.cos(np.radians([high_angle, low_angle])).clip(-MAX_COS, MAX_COS)

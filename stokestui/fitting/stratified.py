@@ -13,6 +13,7 @@ from stokestui.atmospheres.lte.physics import MU, TEMPERATURE, VMAC, VMIC
 from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
 from stokestui.data.observation import Observation, Spectra
+from stokestui.data.quantities import Flag
 from stokestui.data.strata import as_maps, restored, unconstrained_bits
 from stokestui.data.viewing import Viewing, viewing_of
 from stokestui.fitting.depth_errors import errors_by_depth
@@ -20,11 +21,13 @@ from stokestui.fitting.errors import without_polarity
 from stokestui.fitting.fitter import Fitter, Images, Posed
 from stokestui.fitting.forward import Forward
 from stokestui.settings import FitSettings
-from stokestui.settings.depths import DEPTHS, REFERENCE_DEPTH, STRATIFIED
+from stokestui.settings.depths import DEPTHS, LEAST_MU, REFERENCE_DEPTH, STRATIFIED
 from stokestui.settings.light import Light
+from stokestui.settings.lines import as_card
 from stokestui.solver.iteration import Pace
 from stokestui.solver.solution import CHI2, CONVERGED, COST, GAIN, best_rows, length_for, next_rows
-from stokestui.solver.stokes import OWN_ROWS
+from stokestui.solver.stepping import MIN_FIELD
+from stokestui.solver.stokes import COS_GAMMA, OWN_ROWS, PHI
 
 PACE = Pace(
     first=np.float32(2e-4),
@@ -33,15 +36,17 @@ PACE = Pace(
     factor=np.float32(4.5),
     on_prior=np.float32(1000),
     enough=np.float32(4),
-    tempered=True,
 )
 # The rough fit has so few depths, and its wavelengths so much farther apart. That gives the spectra
 # to about 2e-3, for half the work.
-FEW_DEPTHS, SPARSENESS, ROUGH_PACE = 15, 1.3, PACE._replace(enough=np.float32(7))
+FEW_DEPTHS, SPARSENESS, ROUGH_ENOUGH = 15, 1.3, np.float32(7)
+LEAST_NOISE = 5e-4  # of I that the fit believes: below it, float32 loses the prior
 # A gradient of either sign broadens a line, so these lead to separate minima. They are changes for
 # each decade of height, in the `straightened` form.
 FIRST_TILTS, OTHER_TILTS = {"B": -0.15, "VLOS": -0.8}, {"B": 0.1, "VLOS": 0.8}
 TRIAL = 4  # evaluations, after which a second start must promise to be better
+SKY = 0.3  # of the quiet Sun's continuum
+OUT_OF_LTE = "Na I", "Mg I", "Si I", "K I", "Ca II", "Sr I", "Sr II", "Ba II"  # their strong lines
 QUIET_VMIC = 1.5  # km/s, with which HSRA has the width of the quiet Sun's mean profile
 # Of the prior, in km/s and K.
 TURBULENCE, TURBULENCE_SPREAD, TEMPERATURE_SPREAD = 0.9, 0.5, 1000
@@ -70,18 +75,32 @@ class StratifiedFitter(Fitter):
             frame = observation.whole_cards, observation.whole
             self._viewing = viewing_of(observation.cube.cards, *frame)
         lte = _atmosphere_for(observation, settings, model or QUIET_SUN, self._viewing)
-        super().__init__(observation, settings, on_gpu, lte, PACE)
+        believed = max(1, (LEAST_NOISE * observation.weights[0].max() / observation.noise[0]) ** 2)
+        pace = PACE._replace(noise_chi2=np.float32(believed))
+        super().__init__(observation, settings, on_gpu, lte, pace)
+        self._noise_floor += believed - 1
         self._slab = Fitter(observation, _for_slab(settings), on_gpu)
         rough = Forward(self.observation, replace(lte, depths=FEW_DEPTHS), self.light, SPARSENESS)
-        problem = self._posed.problem._replace(physics=rough.physics, pace=ROUGH_PACE)
+        problem = self._posed.problem._replace(
+            physics=rough.physics, pace=pace._replace(enough=ROUGH_ENOUGH)
+        )
         self._rough = Posed(problem, rough.optics())
 
     def cards(self) -> Cards:
-        return {**super().cards(), "MUFROM": self._viewing.source}
+        cards, lines = {**super().cards(), "MUFROM": self._viewing.source}, self.observation.lines
+        doubtful = [name for name, line in lines.items() if line.ion in OUT_OF_LTE]
+        return cards | {"NOTLTE": as_card(doubtful)} if doubtful else cards
+
+    def on_disc(self, spectra: Spectra) -> Spectra:
+        """Without the dim pixels beyond the limb. Bright ones show that the pointing is off."""
+        is_sky = (self._viewing.mu(spectra.place) <= LEAST_MU) & (spectra.continuum < SKY)
+        return (
+            spectra._replace(valid=spectra.valid & ~is_sky) if self._viewing.pointing else spectra
+        )
 
     def guess(self, spectra: Spectra) -> np.ndarray:
         if self._model is None:
-            return self._tilted(self._from_slab(spectra), FIRST_TILTS)
+            return self._from_slab(spectra)
         expected, maps = self._expected(spectra), Images()
         for name, planes in self._model.items():
             maps |= as_maps(name, np.repeat(planes[:, None], len(spectra.valid), axis=1))
@@ -97,7 +116,8 @@ class StratifiedFitter(Fitter):
         self, spectra: Spectra, start: np.ndarray | None = None, prior: np.ndarray | None = None
     ) -> np.ndarray:
         """The rough solution, which `finished` makes exact."""
-        start = self.guess(spectra) if start is None else start
+        if start is None:
+            start = self._tilted(self.guess(spectra), {} if self._model else FIRST_TILTS)
         prior = self._expected(spectra) if prior is None else prior
         solution = self._solve(spectra, spectra.valid, start, prior, posed=self._rough)
         if self._model is not None:  # no one model suits every pixel
@@ -119,6 +139,8 @@ class StratifiedFitter(Fitter):
         root = root.reshape(width, width, -1)
         by_depth = errors_by_depth(self.atmosphere, root, maps, spectra.frame.sense)
         maps |= without_polarity(by_depth, maps, self.judge.lacks_circular(spectra))
+        if self._viewing.pointing:
+            maps["FLAGS"] |= (maps["MU"] <= LEAST_MU) * np.int16(Flag.AT_BOUND)
         return maps | {"UNCONSTRAINED": unconstrained_bits(maps)}
 
     def _is_poor(self, spectra: Spectra, solution: np.ndarray) -> np.ndarray:
@@ -137,6 +159,8 @@ class StratifiedFitter(Fitter):
             rows[lte.shapes_of("TEMPERATURE") + 1] = lte.amplitudes("TEMPERATURE", temperature)
         np.clip(rows, self._low, self._high, out=rows)
         weights[TEMPERATURE], weights[[VMIC, VMAC]] = 1 / TEMPERATURE_SPREAD, 1 / TURBULENCE_SPREAD
+        # Too weak to pull, but spectra that lack Q and U say nothing at all of the angles.
+        weights[[COS_GAMMA, PHI]] = 0.5
         weights[MU : len(lte.strata.owner)] = 1
         return prior.reshape(-1, len(continuum))
 
@@ -164,6 +188,7 @@ def _atmosphere_for(
     held = {key.upper(): (value, value) for key, value in settings.fixed.items()}
     chosen = {key.upper(): count for key, count in settings.nodes if count}
     bounds = {key.upper(): pair for key, pair in settings.bounds} | held
+    bounds["B"] = max(bounds["B"][0], MIN_FIELD), max(bounds["B"][1], MIN_FIELD)
     shapes = {name: planes for name, planes in model.items() if name not in held}
     if "AZIMUTH" in shapes and observation.corrections.mirrored:
         shapes["AZIMUTH"] = -shapes["AZIMUTH"]
@@ -175,7 +200,7 @@ def _atmosphere_for(
         bounds={name: bounds[name] for name in STRATIFIED if name != "AZIMUTH"},
         quiet_mu=quiet_mu,
         quiet_level=1 if observation.basis.given_continuum else _quiet_level(observation, quiet_mu),
-        macroturbulence=settings.macroturbulence,
+        macroturbulence=settings.macroturbulence or False,
     )
 
 

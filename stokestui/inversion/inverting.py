@@ -40,7 +40,7 @@ def invert(
     fixed: Mapping[str, float] | None = None,
     nodes: Mapping[str, int] | None = None,
     mu: float | None = None,
-    macroturbulence: bool | float = False,
+    macroturbulence: bool | float | None = None,
     start: PathLike | None = None,
     stray_light: bool | float | None = None,
     filling_factor: bool | float | None = None,

@@ -16,8 +16,8 @@ from stokestui.settings.depths import LEAST_MU, STRATIFIED
 MAX_DEPTHS = 1000
 _UNITS = {name: unit_of(name) for name in STRATIFIED} | {"GAS_PRESSURE": "dyn/cm2"}
 _LIMITS = {
-    "TEMPERATURE": TEMPERATURES,
     "GAS_PRESSURE": (PRESSURES[0] / 1e3, PRESSURES[1]),  # thinner gas than the tables' is clear
+    "TEMPERATURE": (TEMPERATURES[0], 1e6),  # and so is hotter gas, at the top of a chromosphere
     "B": (-1e5, 1e5),
     "VLOS": (-300, 300),
     "VMIC": (0, 100),

@@ -120,7 +120,7 @@ class FitSettings(Light, units={"macroturbulence": "km/s"}):
     fixed: dict[str, float] = Field(default_factory=dict)
     nodes: Nodes = Nodes()
     mu: Mu | None = None
-    macroturbulence: Macroturbulence = False
+    macroturbulence: Macroturbulence | None = None  # by default that of `start`, or none
     start: str | None = None
 
     @model_validator(mode="after")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from stokestui.atmospheres.lte import hsra
-from stokestui.atmospheres.lte.columns import hydrostatic_pressure, over_quiet_sun
+from stokestui.atmospheres.lte.atmosphere import Lte
+from stokestui.atmospheres.lte.columns import hydrostatic_pressure
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike
 from stokestui.data.maps import Maps
@@ -96,10 +96,9 @@ def _model(
 
 def _to_disc_centre(observation: Observation, maps: Maps) -> np.ndarray:
     """By wavelength: the observation's unit, over the quiet Sun's continuum at disc centre."""
-    lines, mu = list(observation.lines.values()), maps.cards.get("QUIETMU", 1)
-    centre, here = (over_quiet_sun(hsra.LOG_TAU, observation.wavelength, lines, m) for m in (1, mu))
-    ratio = observation.continuum / maps.cards.get("CONTLEV", observation.continuum)
-    return ratio * maps.cards.get("QUIETLEV", 1) * (centre.source / here.source)[here.band]
+    lte = Lte().of_cards(maps.cards)
+    unit = lte.unit(lte.physics(observation.wavelength, list(observation.lines.values())))
+    return unit * observation.continuum / maps.cards.get("CONTLEV", observation.continuum)
 
 
 def _psf(observation: Observation) -> tuple[np.ndarray, np.ndarray] | None:

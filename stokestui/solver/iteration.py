@@ -26,6 +26,7 @@ from stokestui.solver.stepping import advance, step_box
 from stokestui.solver.stokes import COS_GAMMA, HALF, ONE, PHI, ZERO, B, Real, Reals, Stokes, put
 
 CLOSE = 0.045  # in the sum of squares: a fit ends within about 0.2σ of its minimum
+ROUNDING = np.float32(3e-7)  # of the curvature, which must not outweigh a weak prior the wrong way
 TOLERANCE = 2e-4  # of that sum, where it is large
 
 
@@ -39,8 +40,8 @@ class Pace(NamedTuple):
     # Times the caution and the prior's curvature, this holds back what the spectra hardly see.
     on_prior: np.float32 = ZERO
     enough: np.float32 = ZERO  # a gain in the sum of squares that is not worth a step
-    # A χ² above 1 counts as noise, so that the prior holds a poor fit more firmly.
-    tempered: bool = False
+    # Unless this is 0, a χ² above it counts as noise, and the prior holds a poor fit more firmly.
+    noise_chi2: np.float32 = ZERO
 
 
 class Problem(NamedTuple):
@@ -174,13 +175,14 @@ def add_priors(n: int, rows: Reals, problem: Problem, prior: Reals, normal: Real
 
 
 @inline
-def temper(normal: Reals, chi2: Real, values: int) -> None:
-    """Above a χ² of 1, minimise its logarithm: the likelihood if the noise is not known."""
-    share = ONE / max(chi2, ONE)
+def temper(normal: Reals, chi2: Real, problem: Problem) -> None:
+    """Minimise the logarithm of a large χ², which is the likelihood if the noise is not known."""
+    noise = max(chi2, problem.pace.noise_chi2)
     for i in range(len(normal)):
         for j in range(i + 1):
-            normal[i, j] *= share
-    normal[-1, -1] -= np.float32(values) * log(share)
+            normal[i, j] *= ONE / noise
+        normal[i, i] *= ONE + ROUNDING * np.float32(i < len(normal) - 1)
+    normal[-1, -1] += np.float32(problem.values) * log(noise / problem.pace.noise_chi2)
 
 
 @inline
@@ -226,8 +228,8 @@ def iterate(problem: Problem, optics: Optics | None, memory: Memory, fresh: Real
     rows, trial = state[BLOCKS : BLOCKS + width], state[BLOCKS + width : BLOCKS + 2 * width]
     worst, intensity = normal_equations(trial, problem, optics, memory, spare)
     chi2 = normal[-1, -1] / problem.values
-    if problem.pace.tempered:
-        temper(normal, chi2, problem.values)
+    if problem.pace.noise_chi2:
+        temper(normal, chi2, problem)
     add_priors(n, trial, problem, memory.prior, normal)
 
     fall = best[-1, -1] - normal[-1, -1]

@@ -154,7 +154,7 @@ def test_order_units_shapes_and_gaps():
     [
         ({"LOG_TAU": 10**DEPTHS}, "the top must be from -10 to -1"),
         ({"LOG_TAU": np.roll(DEPTHS, 1)}, "only rise or only fall"),
-        ({"TEMPERATURE": 5.8}, "TEMPERATURE must be from 2000 to 25000 K"),
+        ({"TEMPERATURE": 5.8}, "TEMPERATURE must be from 2000 to"),
         ({"VLOS": 1e5}, "VLOS must be from -300 to 300 km/s"),
         ({"B": np.ones((53, 3))}, "the 53 depths of LOG_TAU"),
         ({"VMIC": None}, "VMIC must be numbers"),

@@ -223,3 +223,41 @@ def test_a_frame_with_no_quiet_sun_needs_its_continuum():
 def test_wrong_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         stokestui.invert(observed(lte.synthesize(column(), GRID, PAIR)), **settings)
+
+
+def test_i_and_v_alone_give_the_field_along_the_line_of_sight():
+    upright = column() | {"INCLINATION": np.full_like(column()["B"], 10)}
+    stokes = samples.with_noise(np.tile(lte.synthesize(upright, GRID, PAIR), (4, 1, 1)))
+    stokes[:, 1:3] = 0
+    maps = fit(stokestui.from_array(stokes, GRID, PAIR, continuum=1, noise=1e-3))
+    assert_recovered(maps, upright, scale=2)
+    assert maps["AZIMUTH_ERR"].min() == 90
+
+
+@pytest.mark.parametrize("noise", [1e-4, 1e-6])
+def test_errors_stay_sound_at_very_low_noise(noise):
+    observation, truth = stokestui.simulate(
+        "hinode-sp", size=(12, 12), atmosphere="lte", noise=noise
+    )
+    maps = fit(observation)
+    assert maps["TEMPERATURE_ERR"].max() < 100
+    assert np.mean(abs(maps["TEMPERATURE"] - truth["TEMPERATURE"]) < maps["TEMPERATURE_ERR"]) > 0.6
+
+
+def test_scattered_light_beyond_the_limb_is_not_fitted(tmp_path):
+    stokes = quiet_frame(GRID, PAIR, 0.2)[[1, 1, 1, 1]]
+    stokes[0, 3] *= 0.08
+    axes = {"CTYPE1": "HPLN-TAN", "CTYPE2": "HPLT-TAN", "CDELT1": 10.0, "CDELT2": 1.0}
+    axes |= {"CRPIX1": 1, "CRPIX2": 1, "CRVAL1": 950.0, "CRVAL2": 0.0, "DATE-OBS": "2020-01-01"}
+    cube = samples.write_cube(
+        tmp_path / "limb.fits", samples.with_noise(stokes, 5e-4), GRID, **axes
+    )
+    maps = fit(stokestui.read(cube, PAIR))
+    assert maps["FLAGS"][0, 3] == Flag.NO_DATA
+    assert list(maps["FLAGS"][1] & Flag.AT_BOUND) == [0, 0, 0, 4]
+
+
+def test_a_quick_look_imposes_no_gradient():
+    maps = fit(observed(lte.synthesize(column(), GRID, PAIR)), quick=True)
+    np.testing.assert_allclose(maps["B@-3.0"], maps["B@+0.0"])
+    np.testing.assert_allclose(maps["VLOS@-3.0"], maps["VLOS@+0.0"])

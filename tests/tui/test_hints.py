@@ -22,6 +22,7 @@ NEEDED = {
 CHANGED_FOR = {
     "simulate": {"path": ""},
     "train": {"simulate": ""},
+    **dict.fromkeys(("nodes", "macroturbulence"), {"atmosphere": "lte"}),
     "refine": {"model": "net"},
     "normalise": {"path": "", "result": "a"},
     "rho_q": {"path": "a.txt"},

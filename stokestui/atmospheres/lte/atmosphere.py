@@ -8,7 +8,13 @@ import numpy as np
 
 from stokestui.atmospheres.atmosphere import Atmosphere
 from stokestui.atmospheres.lte import hsra
-from stokestui.atmospheres.lte.columns import light_of, over_quiet_sun, quantities_of
+from stokestui.atmospheres.lte.columns import (
+    light_of,
+    over_quiet_sun,
+    quantities_of,
+    quiet_continuum,
+)
+from stokestui.atmospheres.lte.medium import RADIATION
 from stokestui.atmospheres.lte.nodes import ALL_NODES, REFERENCE, shapes_of
 from stokestui.atmospheres.lte.physics import (
     LEVELS,
@@ -104,6 +110,12 @@ class Lte(Atmosphere):
         medium = over_quiet_sun(self.grid, wavelength, lines, self.quiet_mu)
         medium = medium._replace(source=medium.source / np.float32(self.quiet_level))
         return LtePhysics(medium, medium.without_field(), self.strata)
+
+    def unit(self, physics: LtePhysics) -> np.ndarray:
+        """By wavelength: what its spectra count from, over the continuum at disc centre."""
+        medium = physics.medium
+        centre = quiet_continuum(RADIATION / medium.photon.astype(float), 1)
+        return (1 / (centre * medium.source))[medium.band]
 
     def spectra(self, physics: LtePhysics, rows: np.ndarray, points: int) -> np.ndarray:
         on_grid = {

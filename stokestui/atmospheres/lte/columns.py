@@ -70,7 +70,7 @@ def _solve_columns(
             store(ln_p[k], pixel, work[k, LN_P])
         fill_layers(medium, load(mu, pixel), work)
         for w in range(light.shape[1]):
-            stokes = emergent_light(medium, w, work)
+            stokes = emergent_light(medium, w, work, len(responses) > 0)
             for s in range(4):
                 store(light[s, w], pixel, stokes[s])
             if len(responses):
@@ -107,11 +107,18 @@ def hydrostatic_pressure(log_tau: np.ndarray, temperature: np.ndarray) -> np.nda
     return np.exp(spline_weights(grid, log_tau) @ ln_p).T.reshape(np.shape(temperature))
 
 
+def quiet_continuum(middles: np.ndarray, mu: float) -> np.ndarray:
+    """That of HSRA in each band, as it is seen at this μ."""
+    grid, quantities = _field_free(hsra.LOG_TAU, hsra.TEMPERATURE[:, None])
+    each = (medium_of(grid, middle[None], [ANY_LINE]) for middle in middles)
+    return np.array(
+        [light_of(m._replace(groups=0 * m.groups), quantities, mu)[0, 0, 0] for m in each]
+    )
+
+
 def over_quiet_sun(
     log_tau: np.ndarray, wavelength: np.ndarray, lines: Sequence[Line], mu: float = 1
 ) -> Medium:
     """A medium whose spectra are over the continuum of HSRA, as it is seen at this μ."""
-    grid, quantities = _field_free(hsra.LOG_TAU, hsra.TEMPERATURE[:, None])
-    quiet = medium_of(grid, bands_of(wavelength)[0], [ANY_LINE])
-    continuum = light_of(quiet._replace(groups=0 * quiet.groups), quantities, mu)[0, :, 0]
-    return medium_of(log_tau, wavelength, lines)._replace(source=1 / continuum)
+    medium = medium_of(log_tau, wavelength, lines)
+    return medium._replace(source=1 / quiet_continuum(bands_of(wavelength)[0], mu))

@@ -168,7 +168,7 @@ def observed_light(
     medium: Medium, owner: np.ndarray, at: Column, index: int, gain: Stokes
 ) -> tuple[Stokes, Reals]:
     work, slopes, zero = at.work, row_length(medium), ZERO * at.cos_2phi
-    light = emergent_light(medium, index, work)
+    light = emergent_light(medium, index, work, True)
     fill_responses(medium, index, work)
     add_pressure_response(medium, work)
     jacobian = work[: len(owner), -4:]

@@ -124,7 +124,7 @@ def with_line(total: Changes, medium: Medium, index: int, line: int, layer: Laye
 
 
 @inline
-def fill_opacity(medium: Medium, index: int, row: Reals) -> None:
+def fill_opacity(medium: Medium, index: int, row: Reals) -> Changes:
     c = continuum_in(row[band_start(medium.band[index]) :])
     none = grey(ZERO * c.opacity)
     total = Changes(grey(c.opacity), none, none, none, grey(c.by_t), none, grey(c.by_p))
@@ -134,9 +134,14 @@ def fill_opacity(medium: Medium, index: int, row: Reals) -> None:
     k, cos, sin = total.value, row[COS_2PHI], row[SIN_2PHI]
     eta = Vector(cos * k.eta_q, sin * k.eta_q, k.eta_v)
     put_opacity(row[OPACITY:], Opacity(k.eta_i, eta, Vector(cos * k.rho_q, sin * k.rho_q, k.rho_v)))
+    return total
+
+
+@inline
+def put_changes(row: Reals, total: Changes) -> None:
     put_all(row[CHANGES + 5 * B :], total.by_b)
     put_all(row[CHANGES + 5 * COS_GAMMA :], total.by_cos_gamma)
-    put_all(row[CHANGES + 5 * PHI :], k)  # turning the field only turns this
+    put_all(row[CHANGES + 5 * PHI :], total.value)  # turning the field only turns this
     put_all(row[CHANGES + 5 * VLOS :], total.by_vlos)
     put_all(row[CHANGES + 5 * LN_T :], total.by_t)
     put_all(row[CHANGES + 5 * VMIC :], total.by_vmic)
@@ -165,11 +170,14 @@ def end_term(row: Reals, continuum: Continuum) -> Stokes:
 
 
 @routine
-def emergent_light(medium: Medium, index: int, work: Reals) -> Stokes:
-    """At one wavelength, after `fill_layers`."""
+def emergent_light(medium: Medium, index: int, work: Reals, with_changes: bool) -> Stokes:
+    """At one wavelength, after `fill_layers`. The responses need it `with_changes`."""
     last, band = len(medium.grid.tau) - 1, band_start(medium.band[index])
     for k in range(last + 1):
-        fill_opacity(medium, index, work[k])
+        if with_changes:
+            put_changes(work[k], fill_opacity(medium, index, work[k]))
+        else:  # the compiler then drops them
+            fill_opacity(medium, index, work[k])
     for k in range(last):
         put_mueller(work[k, TRANSMISSION:], transmission(cell_opacity(medium, k, work)))
     c, zero = continuum_in(work[last, band:]), ZERO * work[0, LN_T]

@@ -29,7 +29,7 @@ class ResultItem(InvertSettings, Item):
     section = "results"
     algorithm = 2
     live = True
-    typed = TypedKeys(text=("observation", "model", "start"))
+    typed = TypedKeys(text=("observation", "model"))
 
     observation: str | None = None
     model: str | None = None

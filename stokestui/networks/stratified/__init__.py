@@ -1,0 +1,1 @@
+"""The `cnn` for an atmosphere that changes with depth."""
