@@ -15,7 +15,9 @@ def observation_label(observation: Observation) -> str:
         spectra = label_of(stamps_of(cube.files), cube.read(slice(middle, middle + 1)))
     else:
         spectra = label_of(*(label_of(cube.read(box[cube.axis])) for box in cube.boxes()))
-    fields = {k: v for k, v in vars(observation).items() if k not in ("cube", "instrument")}
+    fields = {
+        k: v for k, v in vars(observation).items() if k not in ("cube", "frame", "instrument")
+    }
     # Those keys name files, and what they do is among the observation's fields.
     rest = observation.instrument.instrument.model_dump(exclude=set(SpectralSettings.model_fields))
     return label_of(spectra, cube.wavelength, fields, rest)

@@ -109,6 +109,7 @@ class Observation:
     whole: tuple[int, int]  # the shape of the frame
     whole_cards: Cards
     selection: Selection  # of its pixels
+    frame: Cube  # all its pixels and wavelengths, as the file holds them
 
     @property
     def wavelength(self) -> np.ndarray:

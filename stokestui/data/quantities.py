@@ -9,6 +9,7 @@ from stokestui.settings.depths import PLANES
 FIELD = ("B", "INCLINATION", "AZIMUTH")
 COMPONENTS = ("BX", "BY", "BZ")
 HELIOGRAPHIC = ("BR", "BTHETA", "BPHI")
+TRAINED = "TRAINED"  # 1 in the pixels that the network which made the maps was trained on
 
 
 class Flag(IntFlag):

@@ -10,7 +10,7 @@ from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards, NewCards
 from stokestui.data.grids import CROP_CARDS
 from stokestui.data.maps import Maps, Strip, components, folded
-from stokestui.data.quantities import COMPONENTS, FIELD, stem_of
+from stokestui.data.quantities import COMPONENTS, FIELD, TRAINED, stem_of
 from stokestui.data.strips import Computed, strips_of
 from stokestui.settings import Crop
 from stokestui.settings.depths import REFERENCE_DEPTH, name_at
@@ -69,6 +69,8 @@ class Selection(NamedTuple):
             images |= {name_at(name, depth): self._computed(there, _field, name) for name in FIELD}
         averaged = (n for n in maps if stem_of(n) in _AVERAGED and not n.endswith("_ERR"))
         images |= {name: self._computed(maps, _mean, name) for name in averaged}
+        if TRAINED in maps:
+            images[TRAINED] = self._computed(maps, _any, TRAINED)
         return Maps(images, self.cards(maps.cards))
 
     def _computed(self, maps: Maps, reduce: "Reduction", name: str) -> Computed:
@@ -93,6 +95,10 @@ _AVERAGED = (
 
 def _mean(bins: Selection, maps: Strip, name: str) -> np.ndarray:
     return bins.of(maps[name])
+
+
+def _any(bins: Selection, maps: Strip, name: str) -> np.ndarray:
+    return np.ceil(bins.of(maps[name]))
 
 
 def _field(bins: Selection, maps: Strip, name: str) -> np.ndarray:

@@ -96,6 +96,7 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
         whole=cube.shape,
         whole_cards=cube.cards,
         selection=selection,
+        frame=given,
     )
 
 

@@ -11,7 +11,9 @@ from stokestui.base.files import PathLike
 from stokestui.data.cube import TILE_VALUES
 from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Tile
+from stokestui.data.footprint import covered
 from stokestui.data.observation import Observation, Spectra
+from stokestui.data.quantities import TRAINED
 from stokestui.data.strata import POSITIVE
 from stokestui.fitting.fitter import Fitter, Images
 from stokestui.fitting.stratified import StratifiedFitter
@@ -142,15 +144,19 @@ class Inference(Fit):
         super().__init__(observation, settings.model_copy(update=light.part(Light)), "cpu")
         self._predictor = Predictor(self._model, self.fitter, devices.for_networks(device).kind)
         self.title = self.title if settings.refine is True else "network"
+        self._trained = covered(observation, () if settings.refine is True else self._model.learnt)
 
     def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
         maps = self._predictor.maps(spectra, self.settings.refine)
         if seems_mirrored(self.fitter, spectra, maps):
             self._check_files()
+        if self._trained is not None and spectra.place is not None:
+            maps[TRAINED] = self._trained[tuple(spectra.place)].astype(np.float32)
         return maps
 
     def label(self) -> object:
-        return self.settings, self._model.description, self._model.network.state_dict()
+        weights = self._model.network.state_dict()
+        return self.settings, self._model.description, weights, self._trained
 
     def watched(self, tiles: Iterable[Tile]) -> Iterator[Tile]:
         with self._predictor.threads_restored():

@@ -10,10 +10,12 @@ from safetensors.torch import load_file, save
 
 from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike
+from stokestui.data.footprint import Footprint
 from stokestui.learning.history import WEIGHTS, History, read_history, save_trained
 from stokestui.networks.architecture import Cnn, Network
 from stokestui.networks.baselines import Svr, mlp, paper_cnn
 from stokestui.networks.description import Architecture, Description, ModelGrid, read_description
+from stokestui.networks.learnt import load_learnt, save_learnt
 from stokestui.settings import Kind
 from stokestui.settings.atmospheres import PARAMETERS
 
@@ -23,11 +25,13 @@ class Model:
     network: Network = field(repr=False)
     description: Description
     history: History = field(default_factory=list, repr=False)
+    learnt: tuple[Footprint, ...] = field(default=(), repr=False)  # its training pixels
 
     def save(self, folder: PathLike) -> None:
-        """Write model.safetensors, model.toml and history.csv."""
+        """Write model.safetensors, model.toml, history.csv and pixels.npz."""
         weights = save(self.network.state_dict())
         save_trained(folder, weights, "model.toml", self.description, self.history)
+        save_learnt(folder, self.learnt)
 
 
 def target_count(atmosphere: str) -> int:
@@ -59,4 +63,4 @@ def load_model(folder: PathLike) -> Model:
         network.load_state_dict(load_file(path), assign=True)
     except (OSError, SafetensorError, RuntimeError) as error:
         raise InputError(f"{path}: is missing or damaged, or does not match model.toml") from error
-    return Model(network, description, read_history(folder))
+    return Model(network, description, read_history(folder), load_learnt(folder))

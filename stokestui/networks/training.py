@@ -12,6 +12,7 @@ from stokestui.atmospheres.registry import atmosphere_of
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike
 from stokestui.base.parallel import Progress, silent, usable_cores
+from stokestui.data.footprint import footprint_of
 from stokestui.data.observation import Observation, require_observation
 from stokestui.data.quantities import FIELD
 from stokestui.kernels import devices
@@ -121,7 +122,9 @@ def train(
             grid=grid,
             training=summary,
         )
-        return calibrated(Model(network.cpu().eval(), description, history), held_out)
+        learnt = (footprint_of(o, c.training) for (o, _), c in zip(pairs, choices, strict=True))
+        model = Model(network.cpu().eval(), description, history, tuple(learnt))
+        return calibrated(model, held_out)
 
 
 def _datasets(
