@@ -22,6 +22,21 @@ TrustFrame = Annotated[
     bool, Option("--trust-frame", help="Resolve even an azimuth that seems mirrored or turned.")
 ]
 
+Masks = Annotated[
+    list[str] | None,
+    Option(
+        metavar="KEY=VALUE", help="Score only field=500, polarisation=0.01:0.1, or no flags=2,16."
+    ),
+]
+IncludeTrained = Annotated[
+    bool, Option("--include-trained", help="Also score the pixels that a network was trained on.")
+]
+
+
+def _mask(texts: list[str] | None) -> options.Keys | None:
+    named = options.assignments(texts, "--mask")
+    return parse_typed({key: text.replace(":", ",") for key, text in named.items()}) or None
+
 
 @app.command()
 @reads_spectra
@@ -154,6 +169,9 @@ def compare_maps(
     agreement_degrees: Annotated[float | None, Option(help="For PA. Default: 10.")] = None,
     outlier_gauss: Annotated[float | None, Option(help="Default: 500.")] = None,
     outlier_degrees: Annotated[float | None, Option(help="Default: 20.")] = None,
+    strong_gauss: Annotated[float | None, Option(help="A strong field. Default: 500.")] = None,
+    mask: Masks = None,
+    include_trained: IncludeTrained = False,
     depth: options.Depth = None,
     as_json: options.Json = False,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
@@ -161,17 +179,18 @@ def compare_maps(
     """Score one set of maps against another."""
     from stokestui.evaluation.metrics import compare, metrics_csv
     from stokestui.instruments import read_maps
-    from stokestui.views.sections.comparisons import metrics_table
+    from stokestui.views.page import stacked
+    from stokestui.views.scores import scores_page
 
     ours, theirs = read_maps(result), read_maps(reference)
-    metrics = compare(ours, theirs, **options.given(CompareSettings, locals()))
+    metrics = compare(ours, theirs, **options.given(CompareSettings, locals(), mask=_mask(mask)))
     if as_json:
         show_json(metrics)
     elif as_csv:
         print(metrics_csv(metrics), end="")
     else:
         notes = ["The data are simulated."] if ours.simulated or theirs.simulated else []
-        show(metrics_table(metrics, depth), *notes)
+        show(stacked(scores_page(metrics, depth)), *notes)
 
 
 @app.command()
@@ -189,6 +208,15 @@ def residuals(
     group: Annotated[
         str | None, Option(help="Fit each value of this column, or of daylight.")
     ] = None,
+    split: Annotated[
+        str | None, Option(help="Fit in bins of a column; of maps: field, continuum or error.")
+    ] = None,
+    reference: Annotated[
+        Path | None, Option(help="Fit the errors of maps against these, as in compare.")
+    ] = None,
+    mask: Masks = None,
+    include_trained: IncludeTrained = False,
+    depth: options.Depth = None,
     time: Annotated[str | None, Option(help="The column of times. Default: recognised.")] = None,
     fill: Annotated[list[float] | None, Option(help="A value that marks gaps; repeatable.")] = None,
     decimal: Annotated[str | None, Option(help="The decimal mark, where it is ambiguous.")] = None,
@@ -205,7 +233,7 @@ def residuals(
     as_json: options.Json = False,
 ) -> None:
     """Fit mixtures of Gaussians to a series or a map, and test them."""
-    from stokestui.residuals import fit_file
+    from stokestui.residuals import fit_comparison, fit_file
     from stokestui.views.sections.residuals import details
 
     settings = options.given(
@@ -214,8 +242,17 @@ def residuals(
         select=options.named_numbers(select, "--select"),
         windows=windows and options.numbers(windows, "--windows"),
     )
+    if not reference and (mask or include_trained or depth is not None):
+        raise InputError("--mask, --include-trained and --depth are for maps with a --reference")
     with watching("Fitting", "series") as progress:
-        fits = fit_file(files, progress=progress, **settings)
+        if reference:
+            from stokestui.instruments import read_maps
+
+            scored = {"mask": _mask(mask), "include_trained": include_trained, "depth": depth}
+            sides = read_maps(files[0] if len(files) == 1 else files), read_maps(reference)
+            fits = fit_comparison(*sides, progress=progress, **scored | settings)
+        else:
+            fits = fit_file(files, progress=progress, **settings)
     if figure:
         from stokestui.plots.figures import residual_figure, save
 

@@ -1,5 +1,5 @@
 """How well one set of maps agrees with another."""
 
-from stokestui.evaluation.metrics import at_depth, compare, limits_of, on_result, outliers, paired
+from stokestui.evaluation.metrics import compare, compared, limits_of, on_result, outliers
 
-__all__ = ["at_depth", "compare", "limits_of", "on_result", "outliers", "paired"]
+__all__ = ["compare", "compared", "limits_of", "on_result", "outliers"]

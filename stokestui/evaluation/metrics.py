@@ -1,7 +1,7 @@
 """The five metrics of Liu et al. (2020), for their six quantities and those of an LTE fit."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,12 +17,13 @@ from stokestui.data.maps import Maps, components, folded
 from stokestui.data.matching import matched
 from stokestui.data.quantities import FIELD, unit_of
 from stokestui.data.strata import is_stratified
+from stokestui.evaluation.pixels import SELECTING_MAPS, Pixels, chosen_pixels
 from stokestui.instruments import read_maps
 from stokestui.settings import CompareSettings, MetricSettings
 from stokestui.settings.depths import PLANES
 
 MapsOrPath = Mapping[str, np.ndarray] | PathLike
-# metrics.json: by quantity, then by mae, pa, r2, ppmcc and outlier_difference.
+# metrics.json: by quantity, then by score or by count of pixels.
 Metrics = dict[str, dict[str, float | None]]
 
 
@@ -51,6 +52,15 @@ class Pair(NamedTuple):
     error: np.ndarray  # reference − result
 
 
+class Comparison(NamedTuple):
+    """Both sets of maps at the chosen depth, and on the result's pixels."""
+
+    result: Maps
+    reference: Maps
+    pairs: dict[str, Pair]  # by quantity, with the pixels that are not scored too
+    pixels: Pixels
+
+
 @checked_keywords
 def compare(
     result: MapsOrPath,
@@ -61,6 +71,9 @@ def compare(
     agreement_degrees: float = 10,
     outlier_gauss: float = 500,
     outlier_degrees: float = 20,
+    strong_gauss: float = 500,
+    mask: Mapping[str, float | Sequence[float]] | None = None,
+    include_trained: bool = False,
     depth: float | None = None,
 ) -> Metrics:
     """MAE, percent agreement, R², Pearson's r and outlier difference, as in metrics.json.
@@ -70,27 +83,52 @@ def compare(
     and is an outlier if it differs from most of its neighbours by the `outlier_` limit. A
     correlation or R² that a constant map leaves undefined is None.
 
+    Pixels that a network on either side was trained on are left out, unless `include_trained` is
+    set. `mask` keeps those with at least a `field` in G or a `polarisation`, or within a range of
+    it, and with none of the `flags`. Each quantity also has its counts of pixels, and its scores
+    where the reference has at least `strong_gauss`, such as `strong_mae`.
+
     Whichever side is stratified is taken at `depth`, in log τ, or else at −1. With an LTE
     atmosphere on either side, VLOS and TEMPERATURE are scored too, if both have them.
     """
     checked = CompareSettings.from_arguments(locals())
-    circular = checked.azimuth == "circular"
+    comparison = compared(result, reference, checked)
     metrics: Metrics = {}
-    for name, pair in paired(result, reference, circular, checked.depth).items():
-        (agreement, jump), periodic = limits_of(name, checked), circular and name == "AZIMUTH"
-        known = np.isfinite(pair.error)
-        guess, truth, error = (image[known] for image in pair)
-        # Not the values moved to the nearest branch: those correlate even when they are random.
-        r2, ppmcc = _correlations(*(_on_circle(v) if periodic else v[None] for v in (guess, truth)))
-        in_result, in_reference = (int(outliers(image, jump, periodic).sum()) for image in pair[:2])
+    for name, pair in comparison.pairs.items():
+        agreement, jump = limits_of(name, checked)
+        periodic, known = (
+            checked.azimuth == "circular" and name == "AZIMUTH",
+            np.isfinite(pair.error),
+        )
+        scored = known & comparison.pixels.scored
+        strong = scored & (comparison.pairs["B"].reference >= checked.strong_gauss)
+        # A pixel that is not scored is still a neighbour.
+        ours, theirs = (int(outliers(image, jump, periodic)[scored].sum()) for image in pair[:2])
         metrics[name] = {
-            "mae": float(abs(error).mean(dtype=float)),
-            "pa": float(100 * np.mean(abs(error) < agreement)),
-            "r2": r2,
-            "ppmcc": ppmcc,
-            "outlier_difference": in_reference - in_result,
+            **_scores(pair, scored, agreement, periodic),
+            "outlier_difference": theirs - ours,
+            **comparison.pixels.counts(known),
+            "strong_gauss": checked.strong_gauss,
+            "strong_pixels": int(strong.sum()),
+            **{f"strong_{k}": v for k, v in _scores(pair, strong, agreement, periodic).items()},
         }
     return metrics
+
+
+def _scores(
+    pair: Pair, pixels: np.ndarray, agreement: float, periodic: bool
+) -> dict[str, float | None]:
+    if not pixels.any():
+        return dict.fromkeys(("mae", "pa", "r2", "ppmcc"))
+    guess, truth, error = (image[pixels] for image in pair)
+    # Not the values moved to the nearest branch: those correlate even when they are random.
+    r2, ppmcc = _correlations(*(_on_circle(v) if periodic else v[None] for v in (guess, truth)))
+    return {
+        "mae": float(abs(error).mean(dtype=float)),
+        "pa": float(100 * np.mean(abs(error) < agreement)),
+        "r2": r2,
+        "ppmcc": ppmcc,
+    }
 
 
 def metrics_csv(metrics: Metrics) -> str:
@@ -102,15 +140,18 @@ def write_metrics(metrics: Metrics, folder: Path) -> None:
     write_text(folder / "metrics.csv", metrics_csv(metrics))
 
 
-def paired(
-    result: MapsOrPath, reference: MapsOrPath, circular: bool = True, depth: float | None = None
-) -> dict[str, Pair]:
-    """The quantities that are scored, on the result's pixels.
-
-    With `circular`, errors use the nearer branch of the azimuth.
-    """
-    first, second = at_depth(_maps(result, "the result"), _maps(reference, "the reference"), depth)
+def compared(result: MapsOrPath, reference: MapsOrPath, settings: CompareSettings) -> Comparison:
+    """All that scores, plots and residuals are made from."""
+    given = _maps(result, "the result"), _maps(reference, "the reference")
+    first, second = at_depth(*given, settings.depth)
     second = on_result(first, second)
+    pairs = _paired(first, second, settings.azimuth == "circular")
+    pixels = chosen_pixels(first, second, pairs["B"].reference, settings)
+    return Comparison(first, second, pairs, pixels)
+
+
+def _paired(first: Maps, second: Maps, circular: bool) -> dict[str, Pair]:
+    """With `circular`, errors use the nearer branch of the azimuth."""
     ours, theirs = _field(first), _field(second)
     missing = ~np.isfinite(ours + theirs).all(axis=0)
     if missing.all():
@@ -172,9 +213,10 @@ def _maps(source: MapsOrPath, role: str) -> Maps:
         raise InputError(f"{role} has no map of {', '.join(missing)}")
     if isinstance(maps, Maps) and len(maps.shape) == 2:
         return Maps(maps, maps.cards)  # so that what is read here is not kept
+    others = "FILLING_FACTOR", *SELECTING_MAPS, *(PLANES if is_stratified(maps) else LTE_LIMITS)
     images = {
         name: np.atleast_2d(in_unit(maps[name], unit_of(name), name))
-        for name in (*FIELD, "FILLING_FACTOR", *(PLANES if is_stratified(maps) else LTE_LIMITS))
+        for name in (*FIELD, *others)
         if name in maps
     }
     return Maps(images, maps.cards if isinstance(maps, Maps) else None)

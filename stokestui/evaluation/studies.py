@@ -31,6 +31,7 @@ class Run(TypedDict):
     test: str
     image: int
     fold: int | None
+    epochs: int
     metrics: Metrics
 
 
@@ -98,6 +99,9 @@ def study(
     agreement_degrees: float = 10,
     outlier_gauss: float = 500,
     outlier_degrees: float = 20,
+    strong_gauss: float = 500,
+    mask: Mapping[str, float | Sequence[float]] | None = None,
+    include_trained: bool = False,
     checkpoint: PathLike | None = None,
     threads: int | None = None,
     device: str = "auto",
@@ -109,8 +113,8 @@ def study(
     "cross-validation" trains each of the `models` on each training set `folds` times, without one
     part of its pixels. "transfer" trains on each combination of the sets, but not on one of
     `never_alone` by itself, and tests on the other sets. `samples`, `epochs` and `seed` are as in
-    `train`; `azimuth` and the limits, in G and degrees, as in `compare`. With a `checkpoint`
-    folder, the same call resumes an interrupted one.
+    `train`; `azimuth`, the limits in G and degrees, `mask` and `include_trained` as in `compare`.
+    With a `checkpoint` folder, the same call resumes an interrupted one.
     """
     checked = StudySettings.from_arguments(locals())
     checked.check_sets(list(train), list(test or ()))
@@ -190,6 +194,7 @@ def run_experiment(
                 test=name,
                 image=image,
                 fold=experiment.fold,
+                epochs=model.description.training.epochs,
                 metrics=compare(maps, reference, **settings.part(MetricSettings)),
             )
         )
@@ -235,7 +240,8 @@ def runs_csv(runs: Sequence[Run]) -> str:
     """A line for each run and quantity."""
     return csv_text(
         [
-            {key: value for key, value in run.items() if key != "metrics"} | {"quantity": q, **row}
+            {key: value for key, value in run.items() if key not in ("metrics", "epochs")}
+            | {"quantity": q, **row, "epochs": run["epochs"]}
             for run in runs
             for q, row in run["metrics"].items()
         ]

@@ -105,7 +105,8 @@ class Chart:
         )
         x = AxisScale.covering(xs, self.log_x)
         y = AxisScale.covering(np.array(self.y_range, float) if self.y_range else ys, self.log_y)
-        canvas = _Canvas(rows, columns, options.ascii_only)
+        coloured = console.color_system is not None and not console.no_color
+        canvas = _Canvas(rows, columns, options.ascii_only, coloured)
         for place, name in self.markers:
             canvas.marker(float(x.position(place)), name)
         for series in self.series:
@@ -147,8 +148,10 @@ class Chart:
 class _Canvas:
     """Cells of text, with row 0 at the bottom."""
 
-    def __init__(self, rows: int, columns: int, ascii_only: bool) -> None:
-        self._ascii = ascii_only
+    def __init__(self, rows: int, columns: int, ascii_only: bool, coloured: bool) -> None:
+        self._ascii, self._coloured = ascii_only, coloured
+        self._ground = np.full((rows, columns), "", object)  # the colour of a bar that fills a cell
+        self._solid = np.zeros((rows, columns), bool)
         self._characters = np.full((rows, columns), " ")
         self._lined = np.zeros((rows, columns), bool)
         self._styles = np.full((rows, columns), "", object)
@@ -170,6 +173,8 @@ class _Canvas:
             filled = (eighths - 8 * np.arange(rows)[:, None]).clip(0, 8)
             shapes = np.array(list(_ASCII_EIGHTHS if self._ascii else _EIGHTHS))
             self._put(filled > 0, shapes[filled], series.colour)
+            self._solid = (filled >= 4) & (not self._ascii)
+            self._ground[self._solid] = f" on {series.colour or 'white'}"
             return
         if series.kind == "band":
             low, high = (np.interp((np.arange(columns) + 0.5) / columns, x, edge) for edge in y)
@@ -199,8 +204,10 @@ class _Canvas:
         return Text.assemble(*(("".join(mark for mark, _ in run), style) for style, run in runs))
 
     def _put(self, cells: np.ndarray, characters: np.ndarray | str, style: str) -> None:
+        """A mark on a bar is drawn on the bar's colour. Without colours, the bar hides it."""
+        cells = cells if self._coloured else cells & ~self._solid
         self._characters = np.where(cells, characters, self._characters)
-        self._styles[cells] = style
+        self._styles[cells] = style + self._ground[cells]
 
 
 def _cell(position: ArrayLike, cells: int) -> np.ndarray:

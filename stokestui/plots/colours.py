@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from rich.console import Console
 
 LEVELS = 41  # odd, so that a diverging scale has a level for zero
 
@@ -28,6 +29,11 @@ PALETTES = {
     # The characters lie along the azimuth that they stand for.
     "cyclic": Palette(("e2d9e2", "6287bd", "32143c", "b45a4e", "e2d9e2"), "-//||\\\\-"),
 }
+
+
+def has_few_colours(console: Console) -> bool:
+    """Whether a scale must be drawn with its ramp of characters."""
+    return console.no_color or console.color_system not in ("256", "truecolor")
 
 
 @cache

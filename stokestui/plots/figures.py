@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
 from stokestui.base.errors import InputError
@@ -17,14 +17,20 @@ from stokestui.base.files import PathLike, creating
 from stokestui.plots.chart import Chart
 from stokestui.plots.colours import colours
 from stokestui.plots.image import Density, MapImage
+from stokestui.plots.matrix import PALETTE, Matrix, number
 from stokestui.plots.residuals import Fit, panels
 
-_COLOURS = {"magenta": "purple", "yellow": "orange", "": "gray"}
-_MARKERS = {"g": "o", "l": "s", "+": "+", "*": "x", "?": "x"}
+_COLOURS = {
+    "magenta": "tab:purple",
+    "yellow": "tab:orange",
+    "bright_yellow": "gold",
+    "": "tab:gray",
+}
+_MARKERS = {"g": "o", "o": "o", "l": "s", "+": "+", "*": "x", "?": "x"}
 
 
 def residual_figure(fits: Mapping[str, Fit]) -> Figure:
-    """For each series: both histograms, a Q-Q plot, the windows, and D against sample size."""
+    """For each series: both histograms, a Q-Q plot, the windows, D against size, and any split."""
     titles = [f"{name} (simulated)" if fit.get("simulated") else name for name, fit in fits.items()]
     return figure_of([panels(fit) for fit in fits.values()], titles)
 
@@ -33,6 +39,8 @@ def figure_of(rows: Sequence[Sequence[Any]], titles: Sequence[str]) -> Figure:
     """A grid of charts and images, with a title over each of the first rows."""
     columns = max(map(len, rows))
     height = 5 if columns == len(rows) == 1 else 3.4 * len(rows)
+    cells = (len(plot.rows) for row in rows for plot in row if isinstance(plot, Matrix))
+    height = max(height, len(rows) * (1.5 + 0.25 * max(cells, default=0)))
     figure = Figure((max(4.2 * columns, 7), height), layout="constrained")
     for index, strip in enumerate(figure.subfigures(len(rows), squeeze=False)[:, 0]):
         if index < len(titles):
@@ -42,6 +50,8 @@ def figure_of(rows: Sequence[Sequence[Any]], titles: Sequence[str]) -> Figure:
                 axes.set_axis_off()
             elif isinstance(plot, Chart):
                 draw(axes, plot)
+            elif isinstance(plot, Matrix):
+                draw_matrix(axes, plot)
             else:
                 draw_image(axes, plot.image(160) if isinstance(plot, Density) else plot)
     return figure
@@ -64,9 +74,28 @@ def draw_image(axes: Axes, image: MapImage) -> None:
     axes.set(xlabel=image.axes[0], ylabel=image.axes[1])
 
 
+def draw_matrix(axes: Axes, matrix: Matrix) -> None:
+    shown = axes.imshow(
+        matrix.values.clip(*matrix.limits),
+        LinearSegmentedColormap.from_list(PALETTE, colours(PALETTE)),
+        LogNorm(*matrix.limits),
+        aspect="auto",
+    )
+    for (y, x), value in np.ndenumerate(matrix.values):
+        text, ink = ("-", "gray") if np.isnan(value) else (number(value), matrix.ink(value))
+        axes.text(x, y, text, color=ink, ha="center", va="center")
+    bar, ticks = axes.figure.colorbar(shown, label=matrix.unit), np.geomspace(*matrix.limits, 5)
+    bar.set_ticks(ticks.tolist(), labels=list(map(number, ticks)))
+    bar.minorticks_off()
+    axes.set_xticks(range(len(matrix.columns)), matrix.columns)
+    axes.set_yticks(range(len(matrix.rows)), matrix.rows)
+    axes.set_title(matrix.title, parse_math=False)
+    axes.set(xlabel=matrix.axes[0], ylabel=matrix.axes[1])
+
+
 def draw(axes: Axes, chart: Chart) -> None:
     for x, y, label, kind, mark, colour in chart.series:
-        ink = f"tab:{_COLOURS.get(colour, colour)}"
+        ink = _COLOURS.get(colour, f"tab:{colour.removeprefix('bright_')}")
         if kind == "bars":
             axes.bar(
                 x, y, np.ptp(x) / max(np.size(x) - 1, 1) or 1, alpha=0.3, color=ink, label=label

@@ -11,7 +11,7 @@ from rich.style import Style
 from rich.text import Text
 
 from stokestui.data.quantities import HELIOGRAPHIC
-from stokestui.plots.colours import LEVELS, PALETTES, colours
+from stokestui.plots.colours import LEVELS, PALETTES, colours, has_few_colours
 
 NO_DATA = -1
 _CURSOR = Segment("X", Style(bold=True, reverse=True))
@@ -90,8 +90,7 @@ class MapImage:
         ys, xs = view.sample(2 * rows, max(options.max_width - margin, 1))
         lower, upper = ys[::2], np.r_[ys[1::2], ys[-1:]][: len(ys[::2])]
         levels = self._levels(upper, xs), self._levels(lower, xs)
-        shaded = console.no_color or console.color_system not in ("256", "truecolor")
-        look = self.palette, shaded, options.ascii_only
+        look = self.palette, has_few_colours(console), options.ascii_only
         at_y, at_x = (_nearest(line, at) for line, at in zip((ys, xs), view.cursor, strict=True))
 
         yield Text(self.title, "bold", no_wrap=True, overflow="ellipsis")

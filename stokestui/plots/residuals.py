@@ -10,10 +10,10 @@ from stokestui.plots.chart import Chart, Series
 Fit = Mapping[str, Any]  # one series of fit.json
 # The lognormal mixture comes last, so that it is drawn on top.
 _LAWS = {
-    "gaussian": ("Gaussian", "g", "red"),
-    "laplace": ("Laplace", "l", "magenta"),
-    "finite_mixture": ("finite", "+", "cyan"),
-    "lognormal_mixture": ("lognormal", "*", "green"),
+    "gaussian": ("Gaussian", "g", "bright_red"),
+    "laplace": ("Laplace", "l", "bright_yellow"),
+    "finite_mixture": ("finite", "+", "bright_cyan"),
+    "lognormal_mixture": ("lognormal", "*", "bright_green"),
 }
 
 
@@ -76,6 +76,27 @@ def distances(fit: Fit, height: int = 14) -> Chart:
     return Chart(series, "values", "KS distance D", height, log_x=True, log_y=True)
 
 
+def split_charts(fit: Fit, height: int = 10) -> list[Chart]:
+    """σ and s in each bin of the split, against those of all the values. None without a split."""
+    split = fit.get("split", {"bins": []})
+    if len(bins := [each for each in split["bins"] if each["sigma"]]) < 2:
+        return []
+    x, x_label = [each["median"] for each in bins], f"{split['by']} {split['unit']}".strip()
+
+    def chart(key: str, label: str, y_range: tuple[float, float] | None = None) -> Chart:
+        series = [
+            Series(x, [fit["likelihood"][key]] * len(x), "all", "line", "-", "blue"),
+            Series(x, [each[key] for each in bins], "each bin", "points", "o", "green"),
+        ]
+        log_x = 0 < 10 * x[0] < x[-1]
+        return Chart(
+            series, x_label, label, height, log_x, not y_range, y_range, least_size=(38, 7)
+        )
+
+    top = 1.1 * max(fit["likelihood"]["s"], *(each["s"] for each in bins), 0.2)
+    return [chart("sigma", f"sigma {fit.get('unit', '')}".strip()), chart("s", "s", (0, top))]
+
+
 def panels(fit: Fit) -> list[Chart | None]:
     return [
         histogram(fit),
@@ -83,4 +104,5 @@ def panels(fit: Fit) -> list[Chart | None]:
         quantiles(fit),
         window_histogram(fit),
         distances(fit),
+        *split_charts(fit),
     ]

@@ -43,8 +43,19 @@ class Fitted(NamedTuple):
     tests: dict[str, KsTest]  # by the law's name
 
 
-def fit_and_test(values: np.ndarray, settings: MixtureSettings) -> Fitted:
-    """Fit and test the laws on a series or a map, with NaN for gaps."""
+class Mixture(NamedTuple):
+    """The lognormal mixture of a sample. Its cells and law are as in `Fitted`."""
+
+    centre: float
+    unit: float
+    step: float  # of rounding, in the sample's own unit
+    kept: np.ndarray  # the values that are not wild, in order
+    cells: Cells
+    law: LognormalMixture
+
+
+def fit_mixture(values: np.ndarray) -> Mixture:
+    """Of a series or a map with NaN for gaps, without the values that the law rules out."""
     everything = np.sort(values[np.isfinite(values)])
     if len(everything) < MIN_VALUES:
         gaps = (
@@ -62,9 +73,14 @@ def fit_and_test(values: np.ndarray, settings: MixtureSettings) -> Fitted:
         ordered = (kept - centre) / unit
         low, high = _plausible(mixture, ordered, step / unit)
         if (low, high) == (0, len(kept)) or high - low < max(MIN_VALUES, 0.9 * len(everything)):
-            break
+            return Mixture(centre, unit, step, kept, cells, mixture)
         kept = kept[low:high]
 
+
+def fit_and_test(values: np.ndarray, settings: MixtureSettings) -> Fitted:
+    """Fit and test the laws on a series or a map, with NaN for gaps."""
+    centre, unit, step, kept, cells, mixture = fit_mixture(values)
+    ordered = (kept - centre) / unit
     wild = (values < kept[0]) | (values > kept[-1])
     gaussian = Gaussian(math.sqrt(np.mean(ordered**2)))
     laplace = Laplace(float(np.mean(abs(ordered))))

@@ -1,7 +1,7 @@
 """The whole analysis of one sample, as it stands in fit.json."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NotRequired, TypedDict
 
@@ -14,6 +14,7 @@ from stokestui.base.units import in_unit
 from stokestui.residuals.distributions import LognormalMixture
 from stokestui.residuals.estimators import by_moments
 from stokestui.residuals.fitting import Fitted, fit_and_test
+from stokestui.residuals.splitting import Split, split_of
 from stokestui.residuals.verdict import KsTest, verdict
 from stokestui.residuals.windows import WindowEstimate, by_windows
 from stokestui.settings import MixtureSettings
@@ -49,7 +50,9 @@ class SampleFit(TypedDict):
     sensor: Numbers | None
     histograms: dict[str, Columns]
     quantiles: Columns
+    split: NotRequired[Split]
     simulated: NotRequired[bool]
+    left_out: NotRequired[Mapping[str, int]]  # pixels that a comparison does not score, by reason
 
 
 @checked_keywords
@@ -57,6 +60,7 @@ def fit(
     values: ArrayLike,
     time: ArrayLike | None = None,
     *,
+    split: ArrayLike | None = None,
     components: int | None = None,
     free_means: bool = False,
     windows: float | Sequence[float] | None = None,
@@ -68,7 +72,8 @@ def fit(
     `time` has the shape of the values, in seconds or datetime64. `components` is the size of the
     finite mixture, by default chosen by BIC, and `free_means` lets their means leave the centre.
     `windows` are sizes: in days where there is a `time`, or else in rows or pixels.
-    `sensor_noise`, in the unit of the values, is set against the fitted σ.
+    `sensor_noise`, in the unit of the values, is set against the fitted σ. `split` is a quantity
+    of the values' shape, in bins of which the lognormal mixture is fitted too.
     """
     own_unit = str(getattr(values, "unit", None) or "")
     sensor_noise = in_unit(sensor_noise, own_unit, "sensor_noise")
@@ -110,6 +115,11 @@ def fit(
         "histograms": {"core": _histogram(fitted, 0.01), "tails": _histogram(fitted, 1e-4)},
         "quantiles": _quantiles(fitted),
     }
+    if split is not None:
+        split_unit = str(getattr(split, "unit", None) or "")
+        if (by := _as_sample(in_unit(split, split_unit, "split"))).shape != sample.shape:
+            raise InputError(f"`split` has shape {by.shape}, and the values {sample.shape}")
+        found["split"] = split_of(sample, by, "split value", split_unit)
     return {"unit": own_unit, **found} if own_unit else found
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     SerializeAsAny,
     StrictBool,
@@ -17,7 +18,7 @@ from pydantic import (
 
 from stokestui.base.errors import InputError, suggestion
 from stokestui.base.units import in_unit
-from stokestui.base.validation import Count, Model, Positive, either, within
+from stokestui.base.validation import LARGEST, Count, Model, Positive, either, within
 from stokestui.settings.atmospheres import (
     LTE,
     MILNE_EDDINGTON,
@@ -29,7 +30,7 @@ from stokestui.settings.atmospheres import (
 from stokestui.settings.depths import DEPTHS, LEAST_MU, Nodes
 from stokestui.settings.files import Grid
 from stokestui.settings.instruments import InstrumentChoice, Psf, SpectralSettings
-from stokestui.settings.kinds import Epochs, Listed, Names, Seed, Span
+from stokestui.settings.kinds import Epochs, Listed, Names, Range, Seed, Span
 from stokestui.settings.light import Light
 
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
@@ -41,6 +42,7 @@ _THRESHOLD_UNITS = {
     "agreement_degrees": "deg",
     "outlier_gauss": "G",
     "outlier_degrees": "deg",
+    "strong_gauss": "G",
 }
 
 
@@ -78,7 +80,7 @@ class ReadSettings(SpectralSettings):
     stride: Count = 1
 
 
-class SimulateSettings(Model, units={"psf": "Angstrom"}):
+class SimulateSettings(Model, units={"psf": "Angstrom", "seeing": "arcsec"}):
     instrument: InstrumentChoice = "niris"
     size: tuple[Side, Side] = (256, 256)  # rows, columns
     seed: Seed = 0
@@ -89,6 +91,13 @@ class SimulateSettings(Model, units={"psf": "Angstrom"}):
     psf: Psf = True
     atmosphere: AtmosphereName = MILNE_EDDINGTON
     mu: Annotated[float, Field(ge=0.2, le=1, strict=True)] = 1  # of the frame's centre
+    seeing: Annotated[float, Field(ge=0, le=5, strict=True)] = 0  # FWHM in arcsec
+
+    @model_validator(mode="after")
+    def _blurs_an_image(self) -> Self:
+        if self.seeing and self.scene == "random":
+            raise ValueError('`seeing` would mix the unrelated pixels of scene = "random"')
+        return self
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
@@ -185,12 +194,41 @@ class TrainSettings(Model):
     validation: Annotated[float, Field(gt=0, le=0.5)] = 0.1  # the share of blocks held out
 
 
-class MetricSettings(Model, units=_THRESHOLD_UNITS):
+def _open_ended(value: Any) -> Any:
+    return (value, LARGEST) if isinstance(value, int | float) else value
+
+
+AtLeast = Annotated[Range, BeforeValidator(_open_ended)]  # a least value, or [least, most]
+FlagSum = Annotated[int, Field(ge=1, le=63, strict=True)]
+
+
+class Mask(Model, units={"field": "G"}):
+    """The pixels to score. They meet all that is given."""
+
+    field: AtLeast | None = None  # the reference's B
+    polarisation: AtLeast | None = None
+    flags: Annotated[tuple[FlagSum, ...], Listed] = ()  # of which they have none, on either side
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_its_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping | cls):
+            raise ValueError("say what to mask by, as in mask = { field = 500, flags = [2, 16] }")
+        return given
+
+
+class PixelSettings(Model):
+    include_trained: bool = False
+    mask: Mask = Mask()
+
+
+class MetricSettings(PixelSettings, units=_THRESHOLD_UNITS):
     azimuth: Literal["circular", "linear"] = "circular"
     agreement_gauss: Positive = 200
     agreement_degrees: Positive = 10
     outlier_gauss: Positive = 500
     outlier_degrees: Positive = 20
+    strong_gauss: Positive = 500
 
 
 class CompareSettings(MetricSettings):
@@ -239,6 +277,7 @@ class SeriesSettings(Model, units={"select": {}}):
     error: str | None = None
     select: dict[str, tuple[float, float]] = Field(default_factory=dict)
     group: str | None = None
+    split: str | None = None
     time: str | None = None
     fill: Annotated[tuple[float, ...], Listed] | None = None
     decimal: Literal[".", ","] | None = None

@@ -14,6 +14,8 @@ from stokestui.settings.instruments import QuietSun
 SIDE = 90  # arcsec
 GRANULE = 1.5 / SIDE
 PORES = 7
+EVERSHED = 2.5  # the outflow, over the part of it that is drawn even at the centre of the disc
+GRANULAR_OUTFLOW = 0.8  # km/s
 
 
 class Spot(NamedTuple):
@@ -30,18 +32,19 @@ def pixels_per_side(shape: tuple[int, int]) -> float:
 
 
 class Canvas:
-    """Coordinates and random patterns on the pixel grid."""
+    """Coordinates and random patterns on the pixel grid, which `mu` foreshortens along x."""
 
-    def __init__(self, shape: tuple[int, int], random: np.random.Generator) -> None:
+    def __init__(self, shape: tuple[int, int], random: np.random.Generator, mu: float = 1) -> None:
         self.shape, self.random, self.side = shape, random, pixels_per_side(shape)
         self.y, self.x = (
             ((index - (size - 1) / 2) / self.side).astype(np.float32)
             for index, size in zip(np.indices(shape, sparse=True), shape, strict=True)
         )
+        self.x, self.mu = self.x / mu, mu
 
     def clouds(self, scale: float) -> np.ndarray:
         """Smooth noise of unit variance."""
-        ky, kx = np.fft.fftfreq(self.shape[0])[:, None], np.fft.rfftfreq(self.shape[1])
+        ky, kx = np.fft.fftfreq(self.shape[0])[:, None], self.mu * np.fft.rfftfreq(self.shape[1])
         blur = np.exp(-2 * (np.pi * scale * self.side) ** 2 * (kx**2 + ky**2)).astype(np.float32)
         white = self.random.standard_normal(self.shape, np.float32)
         return _standard(np.fft.irfft2(np.fft.rfft2(white) * blur, self.shape))
@@ -71,10 +74,13 @@ class Canvas:
 
 
 def active_region(
-    shape: tuple[int, int], seed: int, scan: int, quiet: QuietSun, wavelength: float
+    shape: tuple[int, int], seed: int, scan: int, quiet: QuietSun, wavelength: float, mu: float = 1
 ) -> dict[str, np.ndarray]:
-    """The nine parameters and the field's components, in the units of the maps."""
-    canvas = Canvas(shape, np.random.default_rng(seed))
+    """The nine parameters and the field's components, in the units of the maps.
+
+    The region is flat, and leans toward +x by the angle whose cosine is `mu`.
+    """
+    canvas = Canvas(shape, np.random.default_rng(seed), mu)
     spots = _spots(canvas)
     canvas.random = np.random.default_rng([seed, 0, scan]) if scan else canvas.random
     granules = canvas.granules()
@@ -83,11 +89,19 @@ def active_region(
     calm = 1 / (1 + np.square(field[2] / 900))  # strong fields stop convection
     brightness = 1 + 0.07 * granules * calm + 0.04 * (1 - calm)
     vlos = -0.7 * granules * calm + 0.25 * canvas.clouds(0.04) + 0.3 * (1 - calm)
+    # Along the surface, gas flows from the granules to the lanes, and out through the penumbrae.
+    slope = np.roll(granules, -1, axis=1) - np.roll(granules, 1, axis=1)
+    westward = -GRANULAR_OUTFLOW * _standard(slope) * calm
     for spot in sorted(spots, key=lambda spot: spot.radius):
         own, inside, darkness, flow = _sunspot(canvas, spot)
         field = field * (1 - inside) + own
         brightness += inside * (darkness - brightness)
         vlos += inside * (flow - 0.85 * vlos)
+        westward += inside * (EVERSHED * flow - westward)
+    if mu < 1:
+        sine, (west, north, up) = (1 - mu**2) ** 0.5, field
+        field = np.array([mu * west + sine * up, north, mu * up - sine * west])
+        vlos = mu * vlos + sine * westward
 
     def varied(value: float, by: float) -> np.ndarray:
         return value * np.exp(by * canvas.clouds(0.012))

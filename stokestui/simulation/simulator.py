@@ -32,6 +32,7 @@ from stokestui.settings.lines import CATALOGUE, LIGHT_SPEED, LineChoice
 from stokestui.settings.merging import merged
 from stokestui.simulation.ensemble import random_atmospheres
 from stokestui.simulation.scene import GRANULE, SIDE, Canvas, active_region, pixels_per_side
+from stokestui.simulation.seeing import blurred
 from stokestui.simulation.stratifying import BRIGHTNESS_AT, stratified
 
 SOLAR_RADIUS = 975.6  # arcsec, on the date of a simulation
@@ -57,14 +58,16 @@ def simulate(
     psf: bool | float | str | Mapping[str, object] = True,
     atmosphere: str = MILNE_EDDINGTON,
     mu: float = 1,
+    seeing: float = 0,
 ) -> Simulation:
     """An invented active region as an instrument would see it, and its true maps.
 
     `size` is rows and columns, and `noise` is Gaussian, in units of the continuum. The scene
     "random" has unrelated pixels. Another `scan` has the same spots with other granules. `grid`
     (start, stop and points, in Å) and `psf` replace the instrument's. The `atmosphere` "lte"
-    changes with depth, and `mu` moves the frame toward the west limb. Spectra are made as they
-    are read, and are the same each time.
+    changes with depth, and `mu` moves the frame toward the west limb, where a Milne-Eddington
+    region is seen at a slant. `seeing` is the FWHM in arcsec of a blur of the spectra, which leaves
+    the true maps sharp. Spectra are made as they are read, and are the same each time.
     """
     checked = SimulateSettings.from_arguments(locals())
     described = find_instrument(instrument)
@@ -89,10 +92,15 @@ def simulate(
     levels = checked.noise * np.ones((4, 1, 1), np.float32)
     levels[0] *= max(optics.intensity_noise, 1)
 
-    def read(span: slice) -> np.ndarray:
+    def sharp(span: slice) -> np.ndarray:
         at = kind.to_rows({name: image[span] for name, image in truth.items()})
         stokes = response.applied(kind.spectra(physics, at, len(response.wavelength)))
-        stokes = stokes.reshape(4, len(wavelength), -1, columns)
+        return stokes.reshape(4, len(wavelength), -1, columns)
+
+    seen = blurred(sharp, rows, checked.seeing / _pixel(checked)) if checked.seeing else sharp
+
+    def read(span: slice) -> np.ndarray:
+        stokes = seen(span)
         for index, row in enumerate(range(rows)[span]):  # seeded by row, so tiling changes nothing
             random = np.random.default_rng([checked.seed, row + 1, checked.scan])
             draws = random.standard_normal((4, len(wavelength), columns), np.float32)
@@ -105,10 +113,18 @@ def simulate(
     return Simulation(observation, Maps(truth, {**cards, **kind.cards()}))
 
 
+def _west(settings: SimulateSettings) -> float:
+    return SOLAR_RADIUS * math.sqrt(1 - settings.mu**2)
+
+
+def _pixel(settings: SimulateSettings) -> float:
+    """In arcsec. Near the limb the pixels are smaller, so that the frame stays on the disc."""
+    most = 1.5 * (SOLAR_RADIUS - _west(settings)) / settings.size[1]
+    return min(SIDE / pixels_per_side(settings.size), most)
+
+
 def _cards(settings: SimulateSettings, name: str) -> Cards:
-    (rows, columns), west = settings.size, SOLAR_RADIUS * math.sqrt(1 - settings.mu**2)
-    # Near the limb the pixels are smaller, so that the frame stays on the disc.
-    pixel = min(SIDE / pixels_per_side(settings.size), 1.5 * (SOLAR_RADIUS - west) / columns)
+    (rows, columns), west, pixel = settings.size, _west(settings), _pixel(settings)
     return image_cards(
         {
             **rotated_grid((pixel, pixel), 0),
@@ -132,7 +148,9 @@ def _truth(
     if settings.scene == "random":
         drawn = random_atmospheres(settings.size, settings.seed, quiet)
     else:
-        drawn = active_region(settings.size, settings.seed, settings.scan, quiet, wavelength)
+        # The trends with depth that `stratified` adds are those of a region seen from above.
+        mu = 1 if settings.atmosphere == LTE else settings.mu
+        drawn = active_region(settings.size, settings.seed, settings.scan, quiet, wavelength, mu)
     field = {name: drawn[name] for name in FIELD + COMPONENTS}
     if settings.atmosphere == LTE:
         canvas = Canvas(settings.size, np.random.default_rng([settings.seed, settings.scan, 0, 1]))

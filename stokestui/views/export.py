@@ -9,6 +9,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rich.text import Text
+
 from stokestui.base.files import write_text
 from stokestui.views.page import Page, is_plot
 from stokestui.views.text import Sheet
@@ -43,9 +45,11 @@ _LATEX = str.maketrans(
 def export(page: Page, folder: Path, title: str, caveat: str = "") -> list[Path]:
     """Save a page in a folder, and return the new files. Earlier ones are never replaced.
 
-    A `caveat` heads the figure and, as a comment, the LaTeX. CSV has no place for one.
+    A `caveat` and the page's sentences head the figure and, as a comment, the LaTeX. CSV has no
+    place for them.
     """
-    notes = textwrap.wrap(caveat, CAVEAT_WIDTH, max_lines=4)
+    told = [caveat, *(part.plain for row in page for part in row if isinstance(part, Text))]
+    notes = [line for text in told for line in textwrap.wrap(text, CAVEAT_WIDTH, max_lines=4)]
     folder.mkdir(parents=True, exist_ok=True)
     stem, written = _stem(title), []
     for sheet in (part for row in page for part in row if isinstance(part, Sheet)):

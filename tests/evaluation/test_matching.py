@@ -9,10 +9,10 @@ from stokestui.ambiguity import resolve
 from stokestui.data.coordinates import image_cards, rotated_grid
 from stokestui.data.corrections import Corrections
 from stokestui.data.selection import select
-from stokestui.evaluation import on_result, paired
+from stokestui.evaluation import compared, on_result
 from stokestui.instruments.formats.generic import write_generic
 from stokestui.residuals.sources.images import comparison_table
-from stokestui.settings import Crop
+from stokestui.settings import CompareSettings, Crop
 from tests.ambiguity import fields
 
 VECTOR = fields.seen(fields.plage, 60)[0][:, :48]
@@ -27,6 +27,10 @@ def pointed(vector=VECTOR, scale=(0.5, 0.5), roll=0, date=NOON, **cards):
 
 def cut(maps, binning=1, stride=1, **crop):
     return select(maps.shape, Crop(**crop), binning, stride, "maps").of_maps(maps)
+
+
+def paired(result, reference):
+    return compared(result, reference, CompareSettings()).pairs
 
 
 def assert_same(result, reference, pixels):

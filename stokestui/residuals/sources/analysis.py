@@ -10,7 +10,8 @@ from stokestui.residuals.report import SampleFit, fit
 from stokestui.residuals.sources.files import open_table
 from stokestui.residuals.sources.selection import samples_of
 from stokestui.residuals.sources.table import ColumnSource
-from stokestui.settings import MixtureSettings, ResidualSettings
+from stokestui.residuals.splitting import split_of
+from stokestui.settings import CompareSettings, MixtureSettings, ResidualSettings
 
 if TYPE_CHECKING:
     from stokestui.data.maps import Maps
@@ -27,6 +28,7 @@ def fit_file(
     error: str | None = None,
     select: Mapping[str, tuple[float, float]] | None = None,
     group: str | None = None,
+    split: str | None = None,
     time: str | None = None,
     fill: float | Sequence[float] | None = None,
     decimal: Literal[".", ","] | None = None,
@@ -43,7 +45,8 @@ def fit_file(
     column `minus` taken from it, is divided by the column `error`, and with `differences` gives
     way to its first differences. `select` keeps the rows whose columns lie in (low, high). `time`
     names the column of times, `fill` the values that stand for gaps, and `decimal` the decimal
-    mark; each is found out by default. The other settings are those of `fit`.
+    mark; each is found out by default. The lognormal mixture is also fitted in bins of the column
+    `split`. The other settings are those of `fit`.
     """
     checked = ResidualSettings.from_arguments(locals())
     return fit_table(open_table(path, checked), checked, progress)
@@ -54,6 +57,9 @@ def fit_comparison(
     result: "Maps",
     reference: "Maps",
     *,
+    mask: Mapping[str, float | Sequence[float]] | None = None,
+    include_trained: bool = False,
+    depth: float | None = None,
     normalise: bool = False,
     column: str | Sequence[str] | None = None,
     minus: str | None = None,
@@ -61,6 +67,7 @@ def fit_comparison(
     error: str | None = None,
     select: Mapping[str, tuple[float, float]] | None = None,
     group: str | None = None,
+    split: str | None = None,
     time: str | None = None,
     fill: float | Sequence[float] | None = None,
     decimal: Literal[".", ","] | None = None,
@@ -73,12 +80,15 @@ def fit_comparison(
 ) -> dict[str, SampleFit]:
     """The content of fit.json for result minus reference, with a column for each quantity.
 
-    `normalise` divides by their errors. The other settings are those of `fit_file`.
+    `mask`, `include_trained` and `depth` choose the pixels, as in `compare`. `normalise` divides by
+    the maps' errors. `split` may be "field", "continuum" or "error", the predicted one. The other
+    settings are those of `fit_file`.
     """
     checked = ResidualSettings.from_arguments(locals())
     from stokestui.residuals.sources.images import comparison_table  # astropy is slow to load
 
-    return fit_table(comparison_table(result, reference, normalise), checked, progress)
+    scored = CompareSettings.from_arguments(locals())
+    return fit_table(comparison_table(result, reference, normalise, scored), checked, progress)
 
 
 @checked_keywords
@@ -93,6 +103,7 @@ def fit_spectra(
     error: str | None = None,
     select: Mapping[str, tuple[float, float]] | None = None,
     group: str | None = None,
+    split: str | None = None,
     time: str | None = None,
     fill: float | Sequence[float] | None = None,
     decimal: Literal[".", ","] | None = None,
@@ -122,6 +133,10 @@ def fit_table(
             found = fit(sample.values, sample.time, **settings.part(MixtureSettings))
         except InputError as error:
             raise InputError(f"{table.name}, {sample.name}: {error}") from None
+        if sample.split:
+            found["split"] = split_of(sample.values, *sample.split)
+        if table.left_out:
+            found["left_out"] = {why: int(pixels.sum()) for why, pixels in table.left_out.items()}
         fits[sample.name] = found | {
             "gaps": found["gaps"] - sample.left_out,
             "unit": sample.unit,

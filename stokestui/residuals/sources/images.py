@@ -1,7 +1,8 @@
 """Maps as tables: the images of a FITS file, a comparison's errors, and a fit's misfit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,9 @@ from stokestui.data.fits.images import images_in, opened
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
 from stokestui.data.quantities import defining_names, shown_unit, unit_of
-from stokestui.evaluation import at_depth, on_result, paired
+from stokestui.evaluation import compared
 from stokestui.residuals.sources.table import ColumnSource
+from stokestui.settings import CompareSettings
 
 MAX_SPECTRAL_VALUES = 1_000_000  # for each Stokes parameter; larger results are thinned evenly
 
@@ -36,33 +38,52 @@ def read_images(path: Path) -> ColumnSource:
 
 
 def comparison_table(
-    result: Maps, reference: Maps, normalise: bool = False, depth: float | None = None
+    result: Maps, reference: Maps, normalise: bool = False, scored: CompareSettings | None = None
 ) -> ColumnSource:
     """Result minus reference for what is scored, with the azimuth wrapped to ±90°.
 
     The maps themselves are columns too, as `result.B` or `reference.FLAGS`, to select and group by.
     """
-    result, reference = at_depth(result, reference, depth)
-    reference = on_result(result, reference)
-    errors = {name: -pair.error for name, pair in paired(result, reference).items()}
-    for name in errors if normalise else ():
-        spreads = [s for maps in (result, reference) if (s := _spread(maps, name)) is not None]
-        if not spreads:
-            raise InputError(f"`normalise` needs {name}_ERR, and neither set of maps has it")
-        with np.errstate(all="ignore"):
-            errors[name] = errors[name] / np.sqrt(np.square(spreads).sum(axis=0))
+    circular = (scored or CompareSettings()).model_copy(update={"azimuth": "circular"})
+    result, reference, pairs, pixels = compared(result, reference, circular)
     sides = {"result": result, "reference": reference}
-    places = {f"{side}.{name}": (maps, name) for side, maps in sides.items() for name in maps}
 
-    def read(kinds: Mapping[str, type]) -> dict[str, np.ndarray]:
-        images = {n: errors[n] if n in errors else places[n][0][places[n][1]] for n in kinds}
-        return {name: image.astype(float) for name, image in images.items()}
+    def difference(name: str) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return -pairs[name].error / (predicted(name, "normalise") if normalise else 1)
 
-    units = {} if normalise else {name: shown_unit(name) for name in errors}
-    simulated = result.simulated or reference.simulated
+    def predicted(name: str, key: str) -> np.ndarray:
+        if not (spreads := [s for m in sides.values() if (s := _spread(m, name)) is not None]):
+            raise InputError(f"`{key}` needs {name}_ERR, and neither set of maps has it")
+        return np.sqrt(np.square(spreads).sum(axis=0))
+
+    errors = {name: f"predicted error of {name}" for name in pairs}
+    columns: dict[str, Callable[[], np.ndarray]] = {
+        **{name: partial(difference, name) for name in pairs},
+        "field strength": lambda: pairs["B"].reference,
+        "continuum": partial(_continuum, reference, result),
+        **{f"{side}.{n}": partial(m.__getitem__, n) for side, m in sides.items() for n in m},
+        **{column: partial(predicted, name, "split") for name, column in errors.items()},
+    }
+    units = {"field strength": "G"} | {column: shown_unit(n) for n, column in errors.items()}
     return ColumnSource(
-        "the comparison", [*errors, *places], read, list(errors), units=units, simulated=simulated
+        "the comparison",
+        list(columns),
+        lambda kinds: {name: columns[name]().astype(float) for name in kinds},
+        list(pairs),
+        units=units if normalise else units | {name: shown_unit(name) for name in pairs},
+        aliases={"FIELD": "field strength"},
+        simulated=result.simulated or reference.simulated,
+        own_splits={"error": errors},
+        left_out={"trained": pixels.trained, "masked": pixels.masked},
     )
+
+
+def _continuum(*sides: Maps) -> np.ndarray:
+    for maps in sides:
+        if "CONTINUUM" in maps:
+            return maps["CONTINUUM"]
+    raise InputError("`continuum` needs the map CONTINUUM, and neither set of maps has it")
 
 
 def _spread(maps: Maps, name: str) -> np.ndarray | None:

@@ -1,6 +1,6 @@
 """From a table to the samples to fit: columns, differences, ranges and groups."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -17,12 +17,19 @@ MAX_GROUPS = 24
 DERIVED = ("local_time", "daylight")
 
 
+class SplitColumn(NamedTuple):
+    values: np.ndarray  # one for each of a sample's
+    name: str
+    unit: str
+
+
 class ResidualSample(NamedTuple):
     name: str
     values: np.ndarray  # a series or a map, with NaN for gaps
     time: np.ndarray | None
     unit: str
     left_out: int  # pixels of a map that are NaN because they were not selected
+    split: SplitColumn | None
 
 
 def samples_of(table: ColumnSource, settings: SeriesSettings) -> Iterator[ResidualSample]:
@@ -30,8 +37,10 @@ def samples_of(table: ColumnSource, settings: SeriesSettings) -> Iterator[Residu
     if not names:
         raise InputError(f"{table.name}: name a `column`; it has {listing(table.columns)}")
     minus, error = (_partners(table, wanted, names) for wanted in (settings.minus, settings.error))
+    own = table.own_splits.get(str(settings.split).lower(), {})
+    split = own if own.keys() >= set(names) else _partners(table, settings.split, names)
     for _, alike in groupby(names, table.time_of):
-        yield from _samples(table, settings, list(alike), minus, error)
+        yield from _samples(table, settings, list(alike), minus, error, split)
 
 
 def _samples(
@@ -40,12 +49,15 @@ def _samples(
     names: list[str],
     minus: dict[str, str],
     error: dict[str, str],
+    split: Mapping[str, str],
 ) -> Iterator[ResidualSample]:
     """Of columns that have the same times."""
-    partners = [of[name] for of in (minus, error) if of for name in names]
+    partners = [of[name] for of in (minus, error, split) if of for name in names]
     columns, times = _read(table, settings, [*names, *partners])
 
     chosen = np.ones(columns[names[0]].shape, bool)
+    for pixels in table.left_out.values():
+        chosen &= ~pixels
     for key, (low, high) in settings.select.items():
         above, below = columns[key] >= low, columns[key] <= high
         chosen &= above & below if low <= high else above | below  # as in local time 18 to 6
@@ -62,8 +74,13 @@ def _samples(
         for group, rows in _groups(columns, settings.group, chosen):
             part, time = _part(values, rows, times, settings.differences, table.name)
             left_out = int((~rows).sum()) if values.ndim == 2 else 0
+            by = None
+            if split:  # a difference goes with the later of its two rows
+                along, _ = _part(columns[split[name]], rows, times, False, table.name)
+                title = split[name].removesuffix(f" of {name}")
+                by = SplitColumn(along[-len(part) :], title, table.units.get(split[name], ""))
             yield ResidualSample(
-                f"{label} ({group})" if group else label, part, time, unit, left_out
+                f"{label} ({group})" if group else label, part, time, unit, left_out, by
             )
 
 

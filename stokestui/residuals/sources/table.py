@@ -40,6 +40,9 @@ class ColumnSource:
     aliases: Mapping[str, str] = field(default_factory=dict)
     simulated: bool = False
     own_times: Mapping[str, str] = field(default_factory=dict)  # by column, in place of `time`
+    # Names that `split` may give, with the column that each stands for beside a fitted one.
+    own_splits: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    left_out: Mapping[str, np.ndarray] = field(default_factory=dict)  # masks of a map, by reason
 
     def time_of(self, column: str) -> str | None:
         return self.own_times.get(column, self.time)

@@ -35,6 +35,7 @@ LEADING = (
     "comparison",
     "result",
     "reference",
+    "split",
     "table",
     "distribution",
     "path",

@@ -1,23 +1,24 @@
 """A comparison: its metrics, and the two sets of maps against each other."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
-from rich.table import Table
 
+from stokestui.base.errors import InputError
 from stokestui.data.quantities import shown_unit
 from stokestui.plots.image import Density, map_image
 from stokestui.views.page import Page
-from stokestui.views.strata import depth_label
-from stokestui.views.text import figure, fixed, plain, table
+from stokestui.views.scores import UNMARKED, scores_page
+from stokestui.views.text import plain
 from stokestui.views.view import View
-from stokestui.workspace.records import Json, read_record
+from stokestui.workspace.records import read_record
 from stokestui.workspace.sections import ComparisonItem
 
 if TYPE_CHECKING:
-    from stokestui.evaluation.metrics import Pair
+    from stokestui.evaluation.metrics import Comparison
 
 
 class ComparisonView(View):
@@ -28,33 +29,34 @@ class ComparisonView(View):
         return cast(ComparisonItem, self.workspace.item(self.name))
 
     @cached_property
-    def _pairs(self) -> dict[str, "Pair"]:
-        from stokestui.evaluation import paired  # astropy is slow to import
+    def _comparison(self) -> "Comparison":
+        from stokestui.evaluation import compared  # astropy is slow to import
 
         result, reference = map(self.workspace.maps, (self._item.result, self._item.reference))
-        return paired(result, reference, self._item.azimuth == "circular", self._item.depth)
+        return compared(result, reference, self._item)
 
     @cached_property
     def choices(self) -> list[str]:
-        return list(self._pairs)
+        return list(self._comparison.pairs)
 
     def brief(self) -> Page:
         record = read_record(self.folder)  # the depth of a stale one is no longer the item's
-        return [
-            [metrics_table(self.content, record.recipe.settings.get("depth") if record else None)]
-        ]
+        page = scores_page(self.content, record.recipe.settings.get("depth") if record else None)
+        with suppress(InputError):  # the scores are shown even if their maps are gone
+            if "pixels" not in self.content["B"] and self._item.hides_training(self.workspace):
+                return [[plain(UNMARKED, "bold yellow")], *page]
+        return page
 
     def pages(self, choice: str) -> dict[str, Page]:
         result, reference = self._item.result, self._item.reference
-        pair, unit = self._pairs[choice], shown_unit(choice)
+        pair, unit = self._comparison.pairs[choice], shown_unit(choice)
+        guess, truth, error = (np.where(self._comparison.pixels.scored, v, np.nan) for v in pair)
         theirs = map_image(choice, pair.reference, f"Reference: {reference}", unit)
         ours = replace(theirs, values=pair.result, title=f"Result: {result}")
-        difference = map_image(choice, -pair.error, "Result − reference", unit, signed=True)
-        scatter = Density(
-            pair.reference, pair.result, f"{choice} ({unit}), result against reference"
-        )
+        difference = map_image(choice, -error, "Result − reference", unit, signed=True)
+        scatter = Density(truth, guess, f"{choice} ({unit}), result against reference")
         with np.errstate(all="ignore"):
-            percent = np.where(pair.reference != 0, 100 * pair.error / pair.reference, np.nan)
+            percent = np.where(truth != 0, 100 * error / truth, np.nan)
         return {
             "Metrics": [*self.brief(), [theirs, ours, difference]],
             "Maps": [[theirs, ours, difference]],
@@ -88,28 +90,6 @@ class ComparisonView(View):
 
         item = self._item
         jump = limits_of(choice, item).outlier
-        ys, xs = np.nonzero(
-            outliers(image, jump, choice == "AZIMUTH" and item.azimuth == "circular")
-        )
+        found = outliers(image, jump, choice == "AZIMUTH" and item.azimuth == "circular")
+        ys, xs = np.nonzero(found & self._comparison.pixels.scored)
         return Density(xs, ys, f"{len(xs):,} outliers: {owner}", (0, max(image.shape)), ("x", "y"))
-
-
-def metrics_table(metrics: Json, depth: float | None = None) -> Table:
-    rows = (
-        (
-            name,
-            shown_unit(name),
-            figure(m["mae"]),
-            fixed(m["pa"], 2),
-            fixed(m["r2"], 5),
-            fixed(m["ppmcc"], 5),
-            m["outlier_difference"],
-        )
-        for name, m in metrics.items()
-    )
-    sheet = table(
-        ("Quantity", "Unit", "MAE", "PA (%)", "R²", "PPMCC", "Outlier diff."), rows, left=2
-    )
-    if depth is not None:
-        sheet.title, sheet.title_justify = f"At {depth_label(depth)}", "left"
-    return sheet

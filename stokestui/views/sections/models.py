@@ -14,6 +14,7 @@ from stokestui.views.view import View
 from stokestui.workspace.records import Json
 
 NO_EPOCH = "The first epoch has not finished yet."
+PUBLISHED_EPOCHS = 50
 
 
 class ModelView(View):
@@ -58,11 +59,16 @@ def model_facts(description: Description) -> Table:
         [
             ("Kind", description.kind),
             ("For", f"{' and '.join(grid.lines)}, at {len(grid.wavelength)} wavelengths"),
-            ("Trained on", f"{pixels}, for {training.epochs} epochs"),
+            ("Trained on", f"{pixels}, for {epochs_text(description.kind, training.epochs)}"),
             ("Fields seen", " to ".join(map(figure, training.ranges["B"])) + " G"),
             ("Held-out MAE", ", ".join(errors)),
         ]
     )
+
+
+def epochs_text(kind: str, epochs: int) -> str:
+    published = f", where Liu et al. (2020) took {PUBLISHED_EPOCHS}" if kind == "paper-cnn" else ""
+    return f"{epochs} epoch{'' if epochs == 1 else 's'}{published}"
 
 
 def loss_chart(history: History) -> Chart:

@@ -10,6 +10,7 @@ from stokestui.plots import residuals as plots
 from stokestui.plots.residuals import Fit
 from stokestui.residuals.verdict import LAW_NAMES, KsTest, outcome
 from stokestui.views.page import Page, Row, stacked
+from stokestui.views.scores import left_out_text
 from stokestui.views.text import Shown, facts, figure, fixed, plain, table
 from stokestui.views.view import View
 
@@ -39,8 +40,10 @@ class ResidualView(View):
     def pages(self, choice: str) -> dict[str, Page]:
         fit = self.content[choice]
         verdict, windows = plain(f"{choice}: {fit['verdict']}", "bold"), plots.window_histogram(fit)
+        split = {"Split": split_page(fit)} if "split" in fit else {}
         return {
             "KS tests": [[ks_overview(self.content)], [verdict], [ks_table(fit)]],
+            **split,
             "Histograms": [[plots.histogram(fit), plots.histogram(fit, log=True)]],
             "Fits": [
                 [facts(_sample_facts(fit))],
@@ -57,12 +60,32 @@ class ResidualView(View):
                 *pages["KS tests"][1:],
                 *pages["Fits"],
                 [*pages["Histograms"][0], *pages["Q-Q"][0]],
+                *pages.get("Split", ()),
             ]
         return rows
 
 
 def verdicts(fits: Mapping[str, Fit]) -> Table:
-    return facts((name, fit["verdict"]) for name, fit in fits.items())
+    return facts(
+        (name, f"{fit['verdict']} {fit['split']['verdict']}" if "split" in fit else fit["verdict"])
+        for name, fit in fits.items()
+    )
+
+
+def split_page(fit: Fit) -> Page:
+    split, unit = fit["split"], _in_unit(fit)
+    rows = (
+        (
+            *map(figure, (each["low"], each["high"])),
+            fixed(each["n"], 0),
+            *map(figure, (each["centre"], each["sigma"])),
+            fixed(each["s"], 2),
+        )
+        for each in split["bins"]
+    )
+    first = f"From {split['by']}{_in_unit(split)}"
+    sheet = table((first, "To", "Values", f"Centre{unit}", f"sigma{unit}", "s"), rows, left=0)
+    return [[plain(split["verdict"], "bold")], [sheet], *filter(None, [plots.split_charts(fit)])]
 
 
 def details(fits: Mapping[str, Fit]) -> Group:
@@ -76,6 +99,8 @@ def details(fits: Mapping[str, Fit]) -> Group:
         charts = plots.histogram(fit), plots.histogram(fit, log=True), plots.window_histogram(fit)
         tables = ks_table(fit), estimates_table(fit), intervals_table(fit), size_table(fit)
         parts += ["", stacked([[*tables, *filter(None, charts)]]), ""]
+        if "split" in fit:
+            parts += [stacked(split_page(fit)), ""]
     return Group(*parts, ks_overview(fits)) if len(fits) > 1 else Group(*parts)
 
 
@@ -104,6 +129,8 @@ def ks_overview(fits: Mapping[str, Fit]) -> Table:
 def _sample_facts(fit: Fit) -> Iterator[tuple[str, str]]:
     origin = "; simulated" if fit.get("simulated") else ""
     yield "Values", f"{fit['n']:,}, and {fit['gaps']:,} gaps{origin}"
+    if left_out := left_out_text(fit.get("left_out", {})):
+        yield "Left out", left_out
     yield "Centre", f"{_with_unit(fit['centre'], fit)}, the median, is removed"
     if fit["rounding"]:
         yield ("Rounding", f"to steps of {fit['rounding']:.3g}, which the fits allow for")

@@ -1,5 +1,7 @@
 """[comparisons]: how well a result agrees with a reference."""
 
+from stokestui.base.finding import find_files
+from stokestui.data.quantities import TRAINED
 from stokestui.settings import CompareSettings
 from stokestui.workspace.sections.base import (
     WITH_MAPS,
@@ -8,15 +10,18 @@ from stokestui.workspace.sections.base import (
     Need,
     Offer,
     OfferBasis,
+    Outputs,
     Task,
     TypedKeys,
 )
+from stokestui.workspace.sections.models import ModelItem
+from stokestui.workspace.sections.observations import ObservationItem
 from stokestui.workspace.sections.results import ResultItem
 
 
 class ComparisonItem(CompareSettings, Item):
     section = "comparisons"
-    algorithm = 2
+    algorithm = 3
     summarised = True
     typed = TypedKeys(text=("result", "reference"))
 
@@ -41,5 +46,38 @@ class ComparisonItem(CompareSettings, Item):
         from stokestui.evaluation.metrics import compare, write_metrics
 
         result, reference = map(task.workspace.maps, (self.result, self.reference))
-        write_metrics(compare(result, reference, **self.part(CompareSettings)), task.folder)
+        metrics = compare(result, reference, **self.part(CompareSettings))
+        if self.hides_training(task.workspace):
+            metrics = {name: row | {"scored_trained": None} for name, row in metrics.items()}
+        write_metrics(metrics, task.folder)
         return Made(result.simulated or reference.simulated)
+
+    def hides_training(self, workspace: Outputs) -> bool:
+        """Whether a side is a network on its training scan, whose maps do not mark its pixels."""
+        return any(
+            _is_on_training_scan(workspace, name) and TRAINED not in workspace.maps(name)
+            for name in (self.result, self.reference)
+        )
+
+
+def _is_on_training_scan(workspace: Outputs, name: str) -> bool:
+    result = workspace.item(name)
+    if not isinstance(result, ResultItem) or not result.model or result.refine is True:
+        return False
+    model, scan = workspace.item(result.model), _scan_of(workspace, name)
+    if not isinstance(model, ModelItem):
+        return False
+    # A model takes every scan of a series.
+    whole = _scan_of(workspace, name.partition("/")[0])
+    return any(_scan_of(workspace, label) in (scan, whole) for label in model.train or ())
+
+
+def _scan_of(workspace: Outputs, name: str) -> object:
+    """What an observation, or that of a result, is read from, however it is cut and calibrated."""
+    item = workspace.item(name)
+    if isinstance(item, ResultItem) and item.observation:
+        item = workspace.item(item.observation)
+    if not isinstance(item, ObservationItem):
+        return name
+    files = item.path and {file.resolve() for file in find_files(item.path, workspace.root)}
+    return files, item.series, item.simulate, item.scan or 0

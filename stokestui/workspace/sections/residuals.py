@@ -22,7 +22,7 @@ from stokestui.workspace.sections.comparisons import ComparisonItem
 
 class ResidualItem(ResidualSettings, Item):
     section = "residuals"
-    algorithm = 2
+    algorithm = 3
     unit = "series"
     summarised = True
     typed = TypedKeys(
@@ -33,6 +33,7 @@ class ResidualItem(ResidualSettings, Item):
             "minus",
             "error",
             "group",
+            "split",
             "time",
             "decimal",
         ),
@@ -54,7 +55,8 @@ class ResidualItem(ResidualSettings, Item):
 
     @classmethod
     def offer(cls, basis: OfferBasis) -> Offer:
-        settings = {"comparison": basis.latest("comparisons")}
+        comparison = basis.latest("comparisons")
+        settings = {"comparison": comparison, "split": "field" if comparison else None}
         return Offer("Residuals: mixture fits and KS tests", "errors", settings)
 
     def needs(self) -> list[Need]:
@@ -81,7 +83,7 @@ class ResidualItem(ResidualSettings, Item):
         else:
             compared = cast(ComparisonItem, workspace.item(str(self.comparison)))
             result, reference = map(workspace.maps, (compared.result, compared.reference))
-            table = comparison_table(result, reference, self.normalise, compared.depth)
+            table = comparison_table(result, reference, self.normalise, compared)
         fits = fit_table(table, self, task.progress)
         task.write_json("fit.json", fits)
         return Made(any(fit["simulated"] for fit in fits.values()))

@@ -25,7 +25,7 @@ from stokestui.workspace.sections.base import (
 
 class StudyItem(StudySettings, Item):
     section = "studies"
-    algorithm = 2
+    algorithm = 3
     unit = ""
     by_scan = False
     summarised = True
