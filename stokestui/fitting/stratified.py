@@ -91,9 +91,12 @@ class StratifiedFitter(Fitter):
         doubtful = [name for name, line in lines.items() if line.ion in OUT_OF_LTE]
         return cards | {"NOTLTE": as_card(doubtful)} if doubtful else cards
 
+    def mu(self, spectra: Spectra) -> np.ndarray:
+        return np.full(len(spectra.valid), self._viewing.mu(spectra.place), np.float32)
+
     def on_disc(self, spectra: Spectra) -> Spectra:
         """Without the dim pixels beyond the limb. Bright ones show that the pointing is off."""
-        is_sky = (self._viewing.mu(spectra.place) <= LEAST_MU) & (spectra.continuum < SKY)
+        is_sky = (self.mu(spectra) <= LEAST_MU) & (spectra.continuum < SKY)
         return (
             spectra._replace(valid=spectra.valid & ~is_sky) if self._viewing.pointing else spectra
         )
@@ -131,6 +134,19 @@ class StratifiedFitter(Fitter):
         self._try_again(solution, spectra, promising, next_rows(trial), prior, self._rough)
         return solution
 
+    def bounds_of(self, name: str) -> tuple[float, float]:
+        """Of a map of the atmosphere, at any depth."""
+        rows = {"VMAC": VMAC + 1, "FILLING_FACTOR": -1}
+        if name in rows:
+            return self._low[rows[name]].item(), self._high[rows[name]].item()
+        return self.atmosphere.bounds.get(name, (-np.inf, np.inf))
+
+    def refined_maps(self, spectra: Spectra, start: np.ndarray) -> Images:
+        """The fit from rows that are already near their minimum, such as a network's."""
+        prior = self._expected(spectra)
+        solution = self._solve(spectra, spectra.valid, start, prior, posed=self._rough)
+        return self.finished(*self._despiked(spectra, solution, None), prior)
+
     def finished(self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None) -> Images:
         prior, width = self._expected(spectra) if prior is None else prior, len(self._low)
         outcome = self._solve(spectra, spectra.valid, next_rows(solution), prior, more=width**2)
@@ -150,7 +166,7 @@ class StratifiedFitter(Fitter):
         """The prior: rows, and then 1/σ of each parameter. It also holds μ in place."""
         lte, observation = self.atmosphere, self.observation
         rows, weights = prior = np.zeros((2, len(self._low), len(spectra.valid)), np.float32)
-        rows[MU + 1] = self._viewing.mu(spectra.place)
+        rows[MU + 1] = self.mu(spectra)
         wavelength = observation.wavelength[observation.continuum_points].mean()
         continuum = np.nan_to_num(spectra.continuum)
         temperature = expected_temperatures(lte.quiet_mu, continuum, rows[MU + 1], wavelength)

@@ -14,23 +14,22 @@ from stokestui.data.fits.mapfile import Tile
 from stokestui.data.footprint import covered
 from stokestui.data.observation import Observation, Spectra
 from stokestui.data.quantities import TRAINED
-from stokestui.data.strata import POSITIVE
-from stokestui.fitting.fitter import Fitter, Images
+from stokestui.fitting.fitter import Images
 from stokestui.fitting.stratified import StratifiedFitter
 from stokestui.inversion.diagnosis import check_files, checked_tiles, seems_mirrored
+from stokestui.inversion.fitters import fitter_for, starting_model
 from stokestui.inversion.method import Method
 from stokestui.kernels import devices
-from stokestui.settings import FitSettings, InvertSettings
-from stokestui.settings.atmospheres import LTE
-from stokestui.settings.depths import DEPTHS, STRATIFIED
+from stokestui.settings import InvertSettings
+from stokestui.settings.atmospheres import LTE, MILNE_EDDINGTON
 from stokestui.settings.light import Light
 
 if TYPE_CHECKING:
+    from stokestui.networks.description import Description
     from stokestui.networks.model import Model
 
 GPU_TILES = 4  # times as large, to give each of its thousands of threads a pixel
 LTE_TILE, LTE_GPU_TILE = 1500, 30_000  # pixels; on a CPU, about a second's work
-LEAST_SHARE = 0.02  # of its largest value, of a quantity in a starting model
 
 
 def method_for(
@@ -43,29 +42,6 @@ def method_for(
     if model is not None:
         return Inference(observation, model, settings, device)
     return (FirstGuess if settings.quick else Fit)(observation, settings, device)
-
-
-def fitter_for(observation: Observation, settings: FitSettings, on_gpu: bool = False) -> Fitter:
-    if settings.atmosphere != LTE:
-        return Fitter(observation, settings, on_gpu)
-    model = None if settings.start is None else starting_model(settings.start)
-    return StratifiedFitter(observation, settings, on_gpu, model)
-
-
-def starting_model(path: str) -> dict[str, np.ndarray]:
-    """The quantities of one of SIR's models at `DEPTHS`. Past its ends, they stay as they are."""
-    from stokestui.instruments.sir.models import read_model
-
-    model = read_model(path)
-    order = np.argsort(model["LOG_TAU"])
-    model["AZIMUTH"] = np.unwrap(model["AZIMUTH"], period=180)
-    planes = {n: np.interp(DEPTHS, model["LOG_TAU"][order], model[n][order]) for n in STRATIFIED}
-    # The nodes change these by factors, which cannot lift a zero.
-    return (
-        planes
-        | {name: planes[name].clip(LEAST_SHARE * planes[name].max()) for name in POSITIVE}
-        | {"INCLINATION": planes["INCLINATION"].clip(1, 179)}
-    )
 
 
 class Fit(Method):
@@ -86,10 +62,14 @@ class Fit(Method):
             )
 
     def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
-        maps = self.fitter.fitted_maps(spectra)
+        spectra = self.fitter.on_disc(spectra)
+        maps = self._maps(spectra)
         if seems_mirrored(self.fitter, spectra, maps):
             self._check_files()
         return maps
+
+    def _maps(self, spectra: Spectra) -> Images:
+        return self.fitter.fitted_maps(spectra)
 
     def label(self) -> object:
         return self.settings, self.settings.start and starting_model(self.settings.start)
@@ -114,6 +94,7 @@ class FirstGuess(Fit):
         self.title = "first guess"
 
     def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
+        spectra = self.fitter.on_disc(spectra)
         return self.fitter.maps(spectra, self.fitter.evaluate(spectra, self.fitter.guess(spectra)))
 
 
@@ -130,6 +111,7 @@ class Inference(Fit):
         # Imported here because torch takes longer to load than most fits take.
         from stokestui.networks.inference import Predictor
         from stokestui.networks.model import Model, load_model
+        from stokestui.networks.stratified.inference import StratifiedPredictor
 
         self._model = model if isinstance(model, Model) else load_model(model)
         learnt = self._model.description
@@ -139,17 +121,19 @@ class Inference(Fit):
                 "the model learnt from fits with another `stray_light` or `filling_factor`; leave"
                 " these out, or `refine` its answer"
             )
-        if settings.atmosphere != learnt.atmosphere:
-            raise InputError(f"the model is for `atmosphere` = {learnt.atmosphere!r}; give that")
-        super().__init__(observation, settings.model_copy(update=light.part(Light)), "cpu")
-        self._predictor = Predictor(self._model, self.fitter, devices.for_networks(device).kind)
+        super().__init__(observation, _as_learnt(settings, learnt, light), "cpu")
+        self._predictor: Predictor | StratifiedPredictor
+        where = devices.for_networks(device).kind
+        if isinstance(self.fitter, StratifiedFitter):
+            self._predictor = StratifiedPredictor(self._model, self.fitter, where)
+            self.tile_scale = self.tile_scale if settings.refine is True else 2 * self.tile_scale
+        else:
+            self._predictor = Predictor(self._model, self.fitter, where)
         self.title = self.title if settings.refine is True else "network"
         self._trained = covered(observation, () if settings.refine is True else self._model.learnt)
 
-    def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
+    def _maps(self, spectra: Spectra) -> Images:
         maps = self._predictor.maps(spectra, self.settings.refine)
-        if seems_mirrored(self.fitter, spectra, maps):
-            self._check_files()
         if self._trained is not None and spectra.place is not None:
             maps[TRAINED] = self._trained[tuple(spectra.place)].astype(np.float32)
         return maps
@@ -159,5 +143,19 @@ class Inference(Fit):
         return self.settings, self._model.description, weights, self._trained
 
     def watched(self, tiles: Iterable[Tile]) -> Iterator[Tile]:
-        with self._predictor.threads_restored():
+        from stokestui.learning.optimising import threads_restored
+
+        with threads_restored():  # since predictions set the count
             yield from super().watched(tiles)
+
+
+def _as_learnt(settings: InvertSettings, learnt: "Description", light: Light) -> InvertSettings:
+    """With the model's atmosphere and macroturbulence, where the settings have the usual ones."""
+    if settings.atmosphere not in (learnt.atmosphere, MILNE_EDDINGTON):
+        raise InputError(f"the model is for `atmosphere` = {learnt.atmosphere!r}; leave that out")
+    usual = dict(type(settings.bounds)())
+    keys = settings.part(InvertSettings) | light.part(Light)
+    keys["bounds"] = {key: pair for key, pair in settings.bounds if pair != usual[key]}
+    if settings.macroturbulence is None and learnt.macroturbulence:
+        keys["macroturbulence"] = learnt.macroturbulence
+    return InvertSettings.parse(keys | {"atmosphere": learnt.atmosphere})

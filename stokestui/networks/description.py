@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from stokestui.base.files import read_toml
 from stokestui.base.validation import Count, Model, Positive, Real, within
-from stokestui.settings import AtmosphereName, Kind
+from stokestui.settings import AtmosphereName, Kind, Macroturbulence
 from stokestui.settings.atmospheres import MILNE_EDDINGTON
 from stokestui.settings.kinds import Index, Range
 from stokestui.settings.light import Light
@@ -23,6 +23,9 @@ class Architecture(Model):
     channels: Size = 16
     width: Size = 80
     blocks: Annotated[int, Field(ge=1, le=32)] = 2
+
+
+STRATIFIED_SHAPE = Architecture(width=160, blocks=3)
 
 
 class ModelGrid(Model):
@@ -58,7 +61,10 @@ class Description(Model):
     kind: Kind = "cnn"
     atmosphere: AtmosphereName = MILNE_EDDINGTON  # of its labels
     light: Light = Light()  # of the fits that it learnt from
+    macroturbulence: Macroturbulence = False
     trusted_chi2: Real = 0  # a pixel that the answer fits worse than this is flagged
+    # The same for a stratified network, which serves many exposures: pairs of a noise and that χ².
+    trusted_by_noise: tuple[tuple[Positive, Positive], ...] = ()
     error_factors: dict[str, Annotated[float, within(0, 1e12)]] = Field(default_factory=dict)
     architecture: Architecture | None = None  # of the cnn; the other kinds have one shape
     grid: ModelGrid

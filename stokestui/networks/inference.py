@@ -9,7 +9,6 @@ from stokestui.data.observation import Observation, Spectra
 from stokestui.data.quantities import Flag
 from stokestui.fitting.errors import errors
 from stokestui.fitting.fitter import Fitter, Images
-from stokestui.learning.optimising import threads_restored
 from stokestui.networks.description import LEAST_NOISE, ModelGrid
 from stokestui.networks.features import Encoder, from_targets
 from stokestui.networks.model import Model
@@ -23,8 +22,6 @@ ASTRAY_SIGMAS, ASTRAY_SHARE = 3, 0.05  # of the fit's error, and of its field
 
 class Predictor:
     """Applies a model to one observation, or refuses the pair. Any thread may use it."""
-
-    threads_restored = staticmethod(threads_restored)  # around predictions, which set the count
 
     def __init__(self, model: Model, fitter: Fitter, device: str = "cpu") -> None:
         self._description, self.fitter, self._device = model.description, fitter, device

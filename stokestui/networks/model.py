@@ -14,10 +14,17 @@ from stokestui.data.footprint import Footprint
 from stokestui.learning.history import WEIGHTS, History, read_history, save_trained
 from stokestui.networks.architecture import Cnn, Network
 from stokestui.networks.baselines import Svr, mlp, paper_cnn
-from stokestui.networks.description import Architecture, Description, ModelGrid, read_description
+from stokestui.networks.description import (
+    STRATIFIED_SHAPE,
+    Architecture,
+    Description,
+    ModelGrid,
+    read_description,
+)
 from stokestui.networks.learnt import load_learnt, save_learnt
+from stokestui.networks.stratified.network import StratifiedCnn
 from stokestui.settings import Kind
-from stokestui.settings.atmospheres import PARAMETERS
+from stokestui.settings.atmospheres import LTE, PARAMETERS
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ def target_count(atmosphere: str) -> int:
 def new_network(
     kind: Kind, grid: ModelGrid, atmosphere: str, architecture: Architecture | None = None
 ) -> Network:
+    if atmosphere == LTE:
+        return StratifiedCnn(architecture or STRATIFIED_SHAPE, len(grid.wavelength))
     if kind == "cnn":
         return Cnn(architecture or Architecture(), len(grid.wavelength), target_count(atmosphere))
     baselines: dict[str, Callable[[int], Network]] = {

@@ -2,23 +2,32 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from stokestui.atmospheres.atmosphere import Atmosphere
-from stokestui.atmospheres.registry import atmosphere_of
+from stokestui.atmospheres.registry import ATMOSPHERES, atmosphere_of
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike
 from stokestui.base.parallel import Progress, silent, usable_cores
 from stokestui.data.footprint import footprint_of
+from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
 from stokestui.data.quantities import FIELD
+from stokestui.data.strata import is_stratified
 from stokestui.kernels import devices
 from stokestui.learning.optimising import Dataset, optimise, seeded
 from stokestui.networks.calibration import calibrated
-from stokestui.networks.description import Architecture, Description, ModelGrid, Training
+from stokestui.networks.description import (
+    STRATIFIED_SHAPE,
+    Architecture,
+    Description,
+    ModelGrid,
+    Training,
+)
 from stokestui.networks.examples import (
     Choice,
     Examples,
@@ -30,10 +39,14 @@ from stokestui.networks.examples import (
 )
 from stokestui.networks.features import Encoder, to_targets
 from stokestui.networks.model import Model, new_network, target_count
+from stokestui.networks.stratified import training as stratified
 from stokestui.settings import Kind, TrainSettings
+from stokestui.settings.atmospheres import LTE
+from stokestui.settings.light import Light
 
 DEFAULT_PASSES = 5_000_000  # pixels shown in all, where no number of epochs is given
-MAX_DEFAULT_EPOCHS, PAPER_EPOCHS = 60, 50
+MAX_DEFAULT_EPOCHS, MAX_STRATIFIED_EPOCHS, PAPER_EPOCHS = 60, 8, 50
+STRATIFIED_NOISE = 1e-3  # above which its features are compressed, at least, whatever the exposure
 
 
 @checked_keywords
@@ -69,62 +82,113 @@ def train(
     for observation, _ in pairs:
         require_observation(observation)
     pairs = [(o, o.aligned(m, "the maps") if m.shape == o.shape else m) for o, m in pairs]
-    own, random = checked.kind == "cnn", np.random.default_rng(checked.seed)
-    choices = choose_pixels(pairs, checked, random, without_fold)
-    grid, lights = grid_of(pairs[0][0]), {light_of(maps) for _, maps in pairs}
-    atmosphere, *others = {atmosphere_of(maps) for _, maps in pairs}
-    if others or len(lights) > 1:
+    pairs = [(o, _learnable(m, checked.kind)) for o, m in pairs]
+    return learn(pairs, checked, Run(checkpoint, threads, device, progress), without_fold)
+
+
+class Run(NamedTuple):
+    """How a training is run, which does not change what it learns."""
+
+    checkpoint: PathLike | None = None
+    threads: int | None = None
+    device: str = "cpu"
+    progress: Progress = silent
+
+
+def learn(
+    pairs: Sequence[Source],
+    settings: TrainSettings,
+    run: Run,
+    without_fold: tuple[int, int] | None = None,
+    widely: bool = True,
+) -> Model:
+    """Unless it is to serve `widely`, a stratified network learns only its own scan's conditions."""
+    own, random = settings.kind == "cnn", np.random.default_rng(settings.seed)
+    choices = choose_pixels(pairs, settings, random, without_fold)
+    grid, fits = grid_of(pairs[0][0]), {_fit_of(maps) for _, maps in pairs}
+    if len(fits) > 1:
         raise InputError(
-            "the results to train on differ in `atmosphere`, `stray_light` or `filling_factor`"
+            "the results to train on differ in `atmosphere`, `stray_light`, `filling_factor` or"
+            " `macroturbulence`"
         )
-    training, unseen, held_out = _datasets(
-        pairs, choices, grid, checked.kind, atmosphere, random, progress
-    )
-    enough = min(math.ceil(DEFAULT_PASSES / len(training.targets)), MAX_DEFAULT_EPOCHS)
-    epochs = checked.epochs or (enough if own else PAPER_EPOCHS)
+    name, light, macroturbulence = fits.pop()
+    if name == LTE:
+        grid = grid.model_copy(update={"noise": max(grid.noise, STRATIFIED_NOISE)})
+        given = settings.samples, settings.seed, run.threads, run.progress, widely
+        training, batches = stratified.datasets(pairs, choices, grid, *given)
+        unseen = _joined([batch.encoded() for batch in batches], len(training.targets))
+        calibrate = partial(stratified.calibrated, held_out=batches)
+    else:
+        training, unseen, held_out = _datasets(
+            pairs, choices, grid, settings.kind, ATMOSPHERES[name], random, run.progress
+        )
+        calibrate = partial(calibrated, held_out=held_out)
+    most = MAX_STRATIFIED_EPOCHS if name == LTE else MAX_DEFAULT_EPOCHS
+    enough = min(math.ceil(DEFAULT_PASSES / len(training.targets)), most)
+    epochs = settings.epochs or (enough if own else PAPER_EPOCHS)
+    shape = (STRATIFIED_SHAPE if name == LTE else Architecture()) if own else None
 
     # A second thread gains a fifth on a network as small as the cnn, loses far more when the
     # cores are shared, and would make its weights depend on the thread count.
-    with seeded(checked.seed, 1 if own else threads or usable_cores(), device):
-        network, sample = (
-            new_network(checked.kind, grid, atmosphere.name),
-            torch.randperm(len(training.targets))[:20_000],
-        )
+    with seeded(settings.seed, 1 if own else run.threads or usable_cores(), run.device):
+        network = new_network(settings.kind, grid, name, shape)
+        sample = torch.randperm(len(training.targets))[:20_000]
         network.adapt(training.features[sample].float(), training.targets[sample])
         history = optimise(
-            network.to(device),
-            training.to(device),
-            unseen.to(device),
+            network.to(run.device),
+            training.to(run.device),
+            unseen.to(run.device),
             epochs,
-            checked.seed,
-            checkpoint,
-            progress,
+            settings.seed,
+            run.checkpoint,
+            run.progress,
         )
+        pixels = sum(int(choice.training.sum()) for choice in choices)
         summary = Training(
-            pixels=sum(int(choice.training.sum()) for choice in choices),
-            variants=sum(int(choice.variants.sum()) for choice in choices),
+            pixels=pixels,
+            variants=max(len(training.targets) - pixels, 0),
             validation_pixels=len(unseen.targets),
             epochs=epochs,
-            seed=checked.seed,
+            seed=settings.seed,
             simulated=any(observation.simulated for observation, _ in pairs),
             ranges={
-                name: _label_range(name, pairs, choices)
-                for name in atmosphere.names
-                if all(name in maps for _, maps in pairs)
+                each: _label_range(each, pairs, choices)
+                for each in ATMOSPHERES[name].names
+                if all(each in maps for _, maps in pairs)
             },
-            validation_mae={name: history[-1][f"mae_{name.lower()}"] for name in FIELD},
+            validation_mae={each: history[-1][f"mae_{each.lower()}"] for each in FIELD},
         )
         description = Description(
-            kind=checked.kind,
-            architecture=Architecture() if own else None,
-            atmosphere=atmosphere.name,
-            light=lights.pop(),
+            kind=settings.kind,
+            architecture=shape,
+            atmosphere=name,
+            light=light,
+            macroturbulence=macroturbulence,
             grid=grid,
             training=summary,
         )
         learnt = (footprint_of(o, c.training) for (o, _), c in zip(pairs, choices, strict=True))
-        model = Model(network.cpu().eval(), description, history, tuple(learnt))
-        return calibrated(model, held_out)
+        return calibrate(Model(network.cpu().eval(), description, history, tuple(learnt)))
+
+
+def _learnable(maps: Maps, kind: Kind) -> Maps:
+    """Only the cnn learns depth. One depth of an LTE result teaches its field and flow."""
+    if atmosphere_of(maps).name != LTE or (kind == "cnn" and is_stratified(maps)):
+        return maps
+    kept = *FIELD, "VLOS", "FILLING_FACTOR", "FLAGS"
+    return Maps({name: maps[name] for name in kept if name in maps}, maps.cards)
+
+
+def _fit_of(maps: Maps) -> tuple[str, Light, bool | float]:
+    """The atmosphere, light and macroturbulence."""
+    name = atmosphere_of(maps).name
+    return name, light_of(maps), name == LTE and maps.cards.get("MACROTUR", False)
+
+
+def _joined(validation: Sequence[Dataset], training_size: int) -> Dataset:
+    if not training_size or not any(len(part.targets) for part in validation):
+        raise InputError("too few pixels have both spectra and a result to train and validate on")
+    return Dataset(*(torch.cat(parts) for parts in zip(*validation, strict=True)))
 
 
 def _datasets(
@@ -152,10 +216,7 @@ def _datasets(
             if held.rows.size:
                 held_out.append((source[0], held))
             progress(0, 0)  # nothing is learnt yet, but a caller may want to stop
-    if not filled or not any(len(part.targets) for part in validation):
-        raise InputError("too few pixels have both spectra and a result to train and validate on")
-    joined = Dataset(*(torch.cat(parts) for parts in zip(*validation, strict=True)))
-    return Dataset(features[:filled], targets[:filled]), joined, held_out
+    return Dataset(features[:filled], targets[:filled]), _joined(validation, filled), held_out
 
 
 def _encoded(examples: Examples, encoder: Encoder, atmosphere: Atmosphere) -> Dataset:

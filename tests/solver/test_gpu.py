@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import stokestui
-from stokestui.inversion.methods import fitter_for
+from stokestui.inversion.fitters import fitter_for
 from stokestui.kernels import devices
 from stokestui.settings import FitSettings
 from tests import samples

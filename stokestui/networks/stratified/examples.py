@@ -23,6 +23,9 @@ INTENSITY_NOISE = 8  # times that, at most
 LEAST_MU = 0.15
 # How far a variant's quantities move at log τ = −1, in their `straightened` form.
 SHIFTS = {"B": 0.25, "INCLINATION": 0.2, "VLOS": 0.5, "TEMPERATURE": 0.02, "VMIC": 0.3}
+NARROWLY = 0.6  # of all changes, for a network that serves only its own scan
+# Unresolved flows add this to the logarithm of the microturbulence, deep down and at the top.
+UNRESOLVED = 0.4 * np.square(np.array(DEPTHS) + 1.6).clip(max=5)
 _BOUNDS = {each.name: each.bounds for each in PARAMETERS[LTE]}
 
 
@@ -35,8 +38,9 @@ class Examples(NamedTuple):
 class Labelled:
     """An observation and its stratified maps. Any thread may use it."""
 
-    def __init__(self, observation: Observation, maps: Maps) -> None:
-        self.observation, self._maps = observation, maps
+    def __init__(self, observation: Observation, maps: Maps, widely: bool) -> None:
+        """Variants have other angles and exposures only if they are to range `widely`."""
+        self.observation, self._maps, self._widely = observation, maps, widely
         frame = observation.cube.cards, observation.whole_cards, observation.whole
         self._viewing = viewing_of(*frame)
         self.lte = Lte().of_cards({"QUIETMU": self._viewing.usual, **maps.cards})
@@ -44,54 +48,65 @@ class Labelled:
         self.unit = float(self.lte.unit(self.forward.physics).mean())
         self.noise = np.array([observation.noise[0], observation.noise[1:].mean()], np.float32)
 
-    def drawn(self, box: Box, copies: np.ndarray, random: np.random.Generator) -> Examples:
-        """So many examples of each pixel in a box. The first of an observed pixel is itself, and
-        the others keep its noise and misfit."""
-        observation, pixels = self.observation, np.flatnonzero(copies)
-        names = [name for name in defining_names(self._maps) if name in self._maps]
-        given = {name: self._maps.rows(name, box[0])[:, box[1]].ravel() for name in names}
+    def drawn(self, box: Box, pixels: np.ndarray, random: np.random.Generator) -> Examples:
+        """One example for each of these pixels of a box, which ascend and repeat.
+
+        The first of an observed pixel is itself, and its variants keep its noise and misfit. Those
+        of a simulated one are made afresh, so that they can have less noise.
+        """
+        observation, names = self.observation, defining_names(self._maps)
+        given = {n: self._maps.rows(n, box[0])[:, box[1]].ravel() for n in names if n in self._maps}
         maps = observation.corrections.frame(box).to_spectra(given)
-        misfit, own = None, np.zeros(2, np.float32)
-        if not observation.simulated:
-            spectra, own = observation.spectra(box), self.noise
-            pixels = pixels[spectra.valid[pixels]]
-            maps.setdefault("MU", np.full(len(spectra.valid), self._viewing.mu(spectra.place)))
-        maps = {name: values[pixels] for name, values in maps.items()}
-        if not observation.simulated:
-            misfit = spectra.stokes.take(pixels, axis=2) - self.spectra(maps)
-        origin = np.repeat(np.arange(len(pixels)), copies.ravel()[pixels])
-        is_first = np.diff(origin, prepend=-1) > 0 if misfit is not None else origin < 0
+        if observation.simulated and self._widely:
+            maps = _turned(_varied({n: v[pixels] for n, v in maps.items()}, 1, random), random)
+            return _noisier(Examples(self.spectra(maps), maps, np.zeros((2, len(pixels)))), random)
+        spectra = observation.spectra(box)
+        maps.setdefault("MU", np.full(len(spectra.valid), self._viewing.mu(spectra.place)))
+        own, origin = np.unique(pixels[spectra.valid[pixels]], return_inverse=True)
+        maps = {name: values[own] for name, values in maps.items()}
+        misfit = spectra.stokes.take(own, axis=2) - self.spectra(maps)
+        is_variant = np.diff(origin, prepend=-1) == 0
         maps = {name: values[origin] for name, values in maps.items()}
-        varied = _varied(maps, random)
-        maps = {name: np.where(is_first, maps[name], varied[name]) for name in maps}
-        added = _noise_levels(len(origin), random) * ~is_first
-        stokes = self.spectra(maps)
-        stokes += added[[0, 1, 1, 1], None] * random.standard_normal(stokes.shape, np.float32)
-        if misfit is not None:
-            stokes += misfit.take(origin, axis=2)
-        return Examples(stokes, maps, np.hypot(added, own[:, None]))
+        varied = _varied(maps, 1 if self._widely else NARROWLY, random)
+        varied = _turned(varied, random) if self._widely else varied
+        maps = {name: np.where(is_variant, varied[name], maps[name]) for name in maps}
+        noise = np.repeat(self.noise[:, None], len(origin), axis=1)
+        examples = Examples(self.spectra(maps) + misfit.take(origin, axis=2), maps, noise)
+        return _noisier(examples, random, is_variant) if self._widely else examples
 
     def spectra(self, maps: Images) -> np.ndarray:
         return self.forward.spectra(self.lte.to_rows(maps))
 
 
-def _noise_levels(count: int, random: np.random.Generator) -> np.ndarray:
+def _noisier(
+    examples: Examples, random: np.random.Generator, chosen: np.ndarray | bool = True
+) -> Examples:
+    stokes, maps, own = examples
     # Low noise is where a network has most to learn.
-    polarised = NOISES[0] * (NOISES[1] / NOISES[0]) ** (random.random(count) ** 1.3)
-    factor = INTENSITY_NOISE ** random.uniform(-0.5, 1, count).clip(0)
-    return np.array([factor * polarised, polarised], np.float32)
+    polarised = NOISES[0] * (NOISES[1] / NOISES[0]) ** (random.random(own.shape[1]) ** 1.3)
+    factor = INTENSITY_NOISE ** np.maximum(random.uniform(-0.5, 1, own.shape[1]), 0)
+    added = np.array([factor * polarised, polarised], np.float32) * chosen
+    stokes += added[[0, 1, 1, 1], None] * random.standard_normal(stokes.shape, np.float32)
+    return Examples(stokes, maps, np.hypot(added, own))
 
 
-def _varied(maps: Images, random: np.random.Generator) -> Images:
-    """Other levels and other gradients, some smoother and some rougher, seen from other angles."""
-    count = len(maps["B"])
-    varied = maps | {"MU": random.triangular(LEAST_MU, 1.15, 1.15, count).clip(max=1)}
+def _turned(maps: Images, random: np.random.Generator) -> Images:
+    """Seen from anywhere on the disc, and most often from near its centre."""
+    mu = random.triangular(LEAST_MU, 1.15, 1.15, len(maps["B"])).clip(max=1)
+    return maps | {"MU": mu.astype(np.float32)}
+
+
+def _varied(maps: Images, size: float, random: np.random.Generator) -> Images:
+    """With other levels and other gradients, some smoother and some rougher."""
+    count, varied = len(maps["B"]), dict(maps)
     for name in STRATIFIED:
         values = straightened(name, planes_of(maps, name))
         if name != "TEMPERATURE":
-            values += (values - values[REFERENCE]) * random.uniform(-0.8, 0.3, count)
+            values += size * (values - values[REFERENCE]) * random.uniform(-0.8, 0.3, count)
         draws = random.standard_normal((len(DEPTHS) - 1, count)) * random.uniform(0, 0.6, count)
-        values += weighted(shapes_of(name, len(DEPTHS)).T, draws)
-        values += SHIFTS.get(name, 0) * random.standard_t(5, count)
-        varied |= as_maps(name, restored(name, values).clip(*_BOUNDS[name]))
-    return {name: values.astype(np.float32) for name, values in varied.items()}
+        values += size * weighted(shapes_of(name, len(DEPTHS)).T, draws)
+        values += size * SHIFTS.get(name, 0) * random.standard_t(5, count)
+        if name == "VMIC" and size == 1:  # as fits of observed spectra often have it
+            values += UNRESOLVED[:, None] * random.uniform(-2, 1.3, count).clip(0)
+        varied |= as_maps(name, restored(name, values).clip(*_BOUNDS[name]).astype(np.float32))
+    return varied

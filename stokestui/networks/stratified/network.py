@@ -10,17 +10,17 @@ from torch.nn.functional import pad, silu
 from stokestui.learning.learner import Schedule
 from stokestui.networks.architecture import FIELD_SCALE, Network
 from stokestui.networks.description import Architecture
-from stokestui.settings.depths import DEPTHS, REFERENCE_DEPTH
+from stokestui.settings.depths import DEPTHS, REFERENCE_DEPTH, STRATIFIED
 
 # The targets, each at every depth. The last two follow from the first two, and then come the
 # macroturbulence and the filling factor. Angles are in radians, and T and VMIC are logarithms.
 B, GAMMA, PHI, VLOS, LN_T, LN_VMIC, BZ, BT = range(8)
+ERROR_NAMES = *STRATIFIED, "BZ", "BT", "VMAC", "FILLING_FACTOR"
 PLANES = (LN_VMIC + 1) * len(DEPTHS)
 TARGETS, ERRORS = PLANES + 2, (BT + 1) * len(DEPTHS) + 2
 # A usual error of each, and how much it counts. The spectra say little of the top and the bottom.
 UNITS = 50, 0.05, 0.1, 0.2, 0.01, 0.2, 30, 50
 WEIGHTS, END_WEIGHT = (1, 1, 0.5, 1, 1, 0.3, 0.3, 0.3), 0.2
-SHAPE = Architecture(width=224, blocks=3)
 
 
 class StratifiedCnn(Network):
@@ -29,7 +29,7 @@ class StratifiedCnn(Network):
     Biases are the last columns of the matrices, which is how the optimiser wants them.
     """
 
-    schedule = Schedule(batch=1024, rate=3e-3, decays=True, soap=True)
+    schedule = Schedule(batch=512, rate=6e-3, decays=True, soap=True)
 
     def __init__(self, shape: Architecture, wavelengths: int) -> None:
         super().__init__()
@@ -74,6 +74,10 @@ class StratifiedCnn(Network):
         field = FIELD_SCALE * torch.hypot(bz, bt), torch.atan2(bt.abs(), bz)
         return torch.cat([*field, others, y[:, TARGETS:].clamp(-6, 6)], dim=1)
 
+    def errors(self, answer: Tensor) -> Tensor:
+        """(pixel, error): how far off it expects the answer to be."""
+        return self.units * torch.exp(answer[:, TARGETS:])
+
     def misses(self, answer: Tensor, targets: Tensor) -> Tensor:
         """(pixel, error): how far off the answer is."""
         gap, azimuths = _with_components(answer) - _with_components(targets), _span(PHI)
@@ -86,9 +90,8 @@ class StratifiedCnn(Network):
         That is Laplace's likelihood, so each value counts as much as it can be known.
         """
         answer = self(features)
-        spreads = answer[:, TARGETS:]
-        scaled = self.misses(answer, targets) / self.units * torch.exp(-spreads)
-        surprise = (scaled + spreads).mean(0) @ self.weights
+        scaled = self.misses(answer, targets) / self.errors(answer)
+        surprise = (scaled + answer[:, TARGETS:]).mean(0) @ self.weights
         return surprise - surprise.detach() + torch.exp(surprise.detach().clamp(max=5) - 1)
 
     def scores(self, batches: Sequence[tuple[Tensor, ...]]) -> dict[str, float]:
@@ -102,7 +105,7 @@ class StratifiedCnn(Network):
 
 
 def _matrix(inputs: int, outputs: int) -> nn.Parameter:
-    return nn.Linear(inputs + 1, outputs).weight
+    return nn.Parameter(nn.Linear(inputs + 1, outputs).weight)
 
 
 def _applied(matrix: Tensor, x: Tensor) -> Tensor:

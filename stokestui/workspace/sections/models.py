@@ -4,8 +4,10 @@ from typing import Self
 
 from pydantic import model_validator
 
+from stokestui.base.errors import InputError
 from stokestui.kernels import devices
-from stokestui.settings import EnsembleSettings, TrainSettings
+from stokestui.settings import AtmosphereName, EnsembleSettings, TrainSettings
+from stokestui.settings.atmospheres import atmosphere_among
 from stokestui.settings.kinds import Names
 from stokestui.workspace.sections.base import (
     WITH_MAPS,
@@ -30,6 +32,7 @@ class ModelItem(TrainSettings, Item):
     train: Names | None = None
     simulate: EnsembleSettings | None = None
     lines: Names | None = None
+    atmosphere: AtmosphereName | None = None  # by default that of its labels
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -64,7 +67,13 @@ class ModelItem(TrainSettings, Item):
 
         sources = task.workspace.sources(self.train or ())
         if self.simulate:
-            sources = [simulation(task, self.simulate, self)]
+            drawn = {"atmosphere": self.atmosphere or self.simulate.atmosphere}
+            sources = [simulation(task, self.simulate.model_copy(update=drawn), self)]
+        for name, (_, maps) in zip(self.train or (), sources, strict=False):
+            if self.atmosphere not in (None, found := atmosphere_among(maps)):
+                raise InputError(
+                    f"{name} has the `atmosphere` {found!r}, which is what it can teach"
+                )
         model = train(
             sources,
             checkpoint=task.checkpoint,

@@ -1,0 +1,130 @@
+"""A stratified network's answer for one observation, checked against the spectra."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from stokestui.atmospheres.lte.nodes import ALL_NODES
+from stokestui.data.maps import components, flux_densities
+from stokestui.data.observation import Spectra
+from stokestui.data.quantities import COMPONENTS, FIELD, Flag, stem_of
+from stokestui.data.strata import as_maps, planes_of, unconstrained_bits
+from stokestui.fitting.fitter import Images
+from stokestui.fitting.forward import Forward
+from stokestui.fitting.stratified import StratifiedFitter
+from stokestui.networks.features import Encoder
+from stokestui.networks.model import Model
+from stokestui.networks.stratified.coding import features_of, maps_of
+from stokestui.networks.stratified.examples import NOISES
+from stokestui.networks.stratified.network import ERROR_NAMES, StratifiedCnn
+from stokestui.settings.depths import DEPTHS
+
+BATCH = 512  # pixels, whose layers then stay in the cache
+CHECK_DEPTHS = 20  # which give the spectra far better than any network does
+WEAK_AZIMUTH = 10  # degrees of error
+
+
+class StratifiedPredictor:
+    """Applies a model to one observation, or refuses the pair. Any thread may use it."""
+
+    def __init__(self, model: Model, fitter: StratifiedFitter, device: str = "cpu") -> None:
+        assert isinstance(model.network, StratifiedCnn)
+        learnt, observation = model.description, fitter.observation
+        self.fitter, self._device = fitter, device
+        self._network = copy.deepcopy(model.network).to(device).eval()
+        self._encoder = Encoder(learnt.grid, observation, learnt.kind)
+        self._lte = replace(fitter.atmosphere, nodes=ALL_NODES, depths=CHECK_DEPTHS)
+        self._forward = Forward(observation, self._lte, fitter.light)
+        self._unit = float(self._lte.unit(self._forward.physics).mean())
+        self._factors = learnt.error_factors
+
+        noise = np.array([[observation.noise[0]], [observation.noise[1:].mean()]], np.float32)
+        self._noise, (levels, limits) = noise.clip(NOISES[0]), np.log(learnt.trusted_by_noise).T
+        # A network's own misfit is a share of the signal, so it counts for more in cleaner data.
+        cleaner = max(levels[0] - np.log(noise[1, 0]), 0)
+        limit = np.exp(np.interp(np.log(noise[1, 0]), levels, limits) + 2 * cleaner)
+        self._trusted_chi2 = limit if noise[1, 0] < 2 * max(NOISES[1], np.exp(levels[-1])) else 0
+
+    def predict(self, spectra: Spectra) -> tuple[Images, np.ndarray]:
+        """The maps in the frame of the spectra, and their errors as (error, pixel)."""
+        torch.set_num_threads(1)  # tiles already run side by side
+        mu = self.fitter.mu(spectra)
+        with torch.inference_mode(), np.errstate(all="ignore"):
+            features, frame = features_of(
+                self._encoder, spectra.stokes, self._unit, mu, self._noise
+            )
+            batches = torch.from_numpy(features).to(self._device).split(BATCH)
+            answer = torch.cat([self._network(batch) for batch in batches])
+            answer[torch.from_numpy(~spectra.valid)] = np.nan
+            errors = self._network.errors(answer).T.contiguous().cpu().numpy()
+            maps = maps_of(answer.T.contiguous().cpu().numpy(), frame)
+        for name, values in maps.items():
+            np.clip(values, *self.fitter.bounds_of(stem_of(name)), out=values)
+        return maps | {"MU": np.where(spectra.valid, mu, np.float32(np.nan))}, errors
+
+    def maps(self, spectra: Spectra, refine: bool | str) -> Images:
+        answer, errors = self.predict(spectra)
+        if refine is True:
+            return self.fitter.refined_maps(spectra, self.fitter.atmosphere.to_rows(answer))
+        maps = self._checked(spectra, answer, errors)
+        doubted = spectra.valid & ~(maps["CHI2"] <= self._trusted_chi2)
+        if not refine:
+            maps["FLAGS"][doubted] |= Flag.NOT_TRUSTED.value
+        elif (pixels := np.flatnonzero(doubted)).size:
+            for name, values in self.fitter.fitted_maps(spectra.take(pixels)).items():
+                maps[name][pixels] = values
+        return maps
+
+    def _checked(self, spectra: Spectra, answer: Images, errors: np.ndarray) -> Images:
+        fitter, observation = self.fitter, self.fitter.observation
+        misfit = self._forward.spectra(self._lte.to_rows(answer))
+        misfit -= spectra.stokes
+        misfit *= (observation.weights / observation.noise[:, None]).astype(np.float32)[..., None]
+        if spectra.missing is not None:
+            misfit[spectra.missing] = 0
+        dropped, lacking = (
+            fitter.judge.dropped(spectra),
+            np.where(spectra.valid, 0, np.float32(np.nan)),
+        )
+        chi2 = np.einsum("swp,swp->p", misfit, misfit) / (
+            np.count_nonzero(observation.weights) - dropped
+        )
+
+        parameters = spectra.frame.to_maps(answer)
+        filling, field = parameters.pop("FILLING_FACTOR"), {n: parameters[n] for n in FIELD}
+        maps = field | components(*field.values()) | parameters
+        if fitter.light.is_partly_filled:
+            maps |= flux_densities(maps, filling)
+        maps |= self._errors(maps, errors)
+        weak = (maps["AZIMUTH_ERR"] > WEAK_AZIMUTH) * np.int16(Flag.WEAK_AZIMUTH)
+        return maps | {
+            "CHI2": (chi2 + lacking).astype(np.float32),
+            **spectra.brightness_maps(),
+            "FLAGS": np.where(spectra.valid, weak, np.int16(Flag.NO_DATA)),
+            "BOUND": lacking,
+            "DROPPED": dropped + lacking,
+            "UNCONSTRAINED": unconstrained_bits(maps),
+        }
+
+    def _errors(self, maps: Images, errors: np.ndarray) -> Images:
+        parts = [*errors[:-2].reshape(-1, len(DEPTHS), errors.shape[1]), *errors[-2:]]
+        own = {
+            name: self._factors[name] * part for name, part in zip(ERROR_NAMES, parts, strict=True)
+        }
+        b, gamma, phi = planes_of(maps, "B"), *(np.radians(planes_of(maps, n)) for n in FIELD[1:])
+        along, across = own.pop("BT"), b * np.sin(gamma) * np.sin(np.minimum(own["AZIMUTH"], 1.5))
+        own["BX"] = np.hypot(along * np.cos(phi), across * np.sin(phi))
+        own["BY"] = np.hypot(along * np.sin(phi), across * np.cos(phi))
+        own |= {name: np.minimum(np.degrees(own[name]), 90) for name in FIELD[1:]}
+        own |= {name: own[name] * planes_of(maps, name) for name in ("TEMPERATURE", "VMIC")}
+        found, filling = {"VMAC_ERR": own.pop("VMAC")}, own.pop("FILLING_FACTOR")
+        for name, planes in own.items():
+            found |= as_maps(f"{name}_ERR", planes)
+        if "FILLING_FACTOR" in maps:
+            found["FILLING_FACTOR_ERR"] = filling
+            for name in "B", *COMPONENTS:
+                diluted = maps["FILLING_FACTOR"] * found[f"{name}_ERR"]
+                found[f"FLUX_{name}_ERR"] = np.hypot(diluted, filling * maps[name])
+        return found

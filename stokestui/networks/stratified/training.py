@@ -1,0 +1,119 @@
+"""The examples that a stratified network learns from, and how far it can then be believed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from stokestui.base.parallel import Progress, in_order
+from stokestui.data.fits.mapfile import Box
+from stokestui.learning.optimising import Dataset
+from stokestui.networks.calibration import ONE_SIGMA
+from stokestui.networks.description import ModelGrid
+from stokestui.networks.examples import Choice, Source
+from stokestui.networks.features import Encoder
+from stokestui.networks.model import Model
+from stokestui.networks.stratified.coding import features_of, maps_of, targets_of
+from stokestui.networks.stratified.examples import Examples, Labelled
+from stokestui.networks.stratified.network import ERROR_NAMES, TARGETS, StratifiedCnn
+from stokestui.settings.depths import DEPTHS
+
+EXAMPLES_A_PIXEL, HELD_OUT = 100, 8000  # at most
+BATCH = 2000  # examples that are made at a time
+NOISE_BINS = 5
+WORST_TRUSTED = 0.02  # of the continuum: a poor network must not set its own standard
+
+
+class Batch(NamedTuple):
+    source: Labelled
+    encoder: Encoder
+    examples: Examples
+
+    def encoded(self) -> Dataset:
+        stokes, maps, noise = self.examples
+        features, orientation = features_of(
+            self.encoder, stokes, self.source.unit, maps["MU"], noise
+        )
+        return Dataset(torch.from_numpy(features), torch.from_numpy(targets_of(maps, orientation)))
+
+
+def datasets(
+    sources: Sequence[Source],
+    choices: Sequence[Choice],
+    grid: ModelGrid,
+    samples: int,
+    seed: int,
+    threads: int | None,
+    progress: Progress,
+    widely: bool = True,
+) -> tuple[Dataset, list[Batch]]:
+    """To train on, and held out. Each batch has its own seed, so threads change nothing."""
+    labelled = [(Labelled(*s, widely), Encoder(grid, s[0], "cnn")) for s in sources]
+
+    def parts(masks: list[np.ndarray], most: int) -> list[tuple[int, Box, np.ndarray]]:
+        """The source, a strip of it, and the pixel in that of each example."""
+        copies, found = min(most / sum(map(np.count_nonzero, masks)), EXAMPLES_A_PIXEL), []
+        for index, ((observation, _), mask) in enumerate(zip(sources, masks, strict=True)):
+            for box in observation.cube.boxes():
+                pixels = np.flatnonzero(mask[box])
+                chosen = pixels[
+                    np.arange(0, len(pixels), 1 / copies).astype(int).clip(max=len(pixels) - 1)
+                ]
+                found += [(index, box, chosen[k : k + BATCH]) for k in range(0, len(chosen), BATCH)]
+        return found
+
+    def made(numbered: tuple[int, tuple[int, Box, np.ndarray]]) -> Batch:
+        number, (index, box, pixels) = numbered
+        source, encoder = labelled[index]
+        return Batch(
+            source, encoder, source.drawn(box, pixels, np.random.default_rng([seed, number]))
+        )
+
+    training = parts([choice.training for choice in choices], samples)
+    unseen = parts([choice.validation for choice in choices], HELD_OUT)
+    size, filled = sum(len(part[2]) for part in training), 0
+    # float16 halves the memory, and rounds to less than the noise.
+    features = torch.empty((size, len(grid.wavelength) + 1, 4), dtype=torch.float16)
+    targets = torch.empty((size, TARGETS))
+    for batch in in_order(lambda part: made(part).encoded(), enumerate(training), threads):
+        end = filled + len(batch.targets)
+        (features[filled:end], targets[filled:end]), filled = batch, end
+        progress(0, 0)  # nothing is learnt yet, but a caller may want to stop
+    held_out = list(in_order(made, enumerate(unseen, len(training)), threads))
+    return Dataset(features[:filled], targets[:filled]), held_out
+
+
+@torch.no_grad()
+def calibrated(model: Model, held_out: Sequence[Batch]) -> Model:
+    """With the factors that make its errors hold 68%, and the χ² that is usual at each noise."""
+    network, ratios, noises, chi2 = model.network, [], [], []
+    assert isinstance(network, StratifiedCnn)
+    for source, encoder, (stokes, true, noise) in held_out:
+        features, orientation = features_of(encoder, stokes, source.unit, true["MU"], noise)
+        answer = network(torch.from_numpy(features))
+        misses = network.misses(answer, torch.from_numpy(targets_of(true, orientation)))
+        ratios += [(misses / network.errors(answer)).numpy()]
+        found = maps_of(answer.numpy().T, orientation)
+        spectra = source.spectra({name: found.get(name, true[name]) for name in true})
+        scaled = (
+            (stokes - spectra) * source.observation.weights[..., None] / noise[[0, 1, 1, 1], None]
+        )
+        noises += [noise[1]]
+        chi2 += [np.square(scaled).sum(axis=(0, 1)) / np.count_nonzero(source.observation.weights)]
+    by_name = np.split(
+        np.vstack(ratios), np.cumsum([len(DEPTHS)] * (len(ERROR_NAMES) - 2) + [1]), 1
+    )
+    noise, misfit = np.concatenate(noises), np.concatenate(chi2)
+    trusted = []
+    for some in np.array_split(noise.argsort(), min(NOISE_BINS, len(noise))):
+        level = float(np.median(noise[some]))
+        usual = 2 * float(np.nanquantile(misfit[some], 0.99))
+        trusted += [(level, min(usual, 3 + (WORST_TRUSTED / level) ** 2))]
+    factors = (float(np.quantile(each, ONE_SIGMA)) for each in by_name)
+    found_keys = {
+        "error_factors": dict(zip(ERROR_NAMES, factors, strict=True)),
+        "trusted_by_noise": tuple(trusted),
+    }
+    return replace(model, description=model.description.model_copy(update=found_keys))
