@@ -22,6 +22,7 @@ class Atmosphere(ABC):
     name: ClassVar[str]
     parameters: ClassVar[tuple[Parameter, ...]]  # `settings.atmospheres.SHARED`, and then its own
     macroturbulence: bool | float = False  # km/s, or True if its parameter VMAC is fitted
+    sparseness: float = 1  # how much farther apart than is exact its internal wavelengths may lie
 
     @property
     def extra_rows(self) -> int:

@@ -90,6 +90,9 @@ def invert_files(
     filling_factor: Annotated[
         str | None, Option(metavar="SHARE", help="Of the pixel that has the field; true fits it.")
     ] = None,
+    warm_start: Annotated[
+        bool | None, Option(help="Of lte: learn a sample, and start from that. Default: if faster.")
+    ] = None,
     quick: Annotated[bool, Option("--quick", help="Only the first guess.")] = False,
     disambiguate: Annotated[
         bool, Option("--disambiguate", help="Also resolve the 180° ambiguity.")

@@ -125,12 +125,12 @@ class Observation:
 
     def stokes(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
         """A box of spectra in continuum units, as (4, wavelength, rows, columns)."""
-        stokes = self._counts(rows, columns)
+        stokes = self.counts(rows, columns)
         self.corrections.apply(stokes, self.wavelength, 1 / self.continuum)
         return stokes
 
     def spectra(self, box: Box) -> Spectra:
-        counts = self._counts(*box)
+        counts = self.counts(*box)
         stokes = counts.reshape(*counts.shape[:2], -1)
         # Before the corrections, which would hide zeros and constant padding.
         valid, missing = mend(stokes, self.detector, OFF_LIMB * self.continuum)
@@ -141,7 +141,7 @@ class Observation:
         place = np.reshape(np.meshgrid(*spans, indexing="ij", copy=False), (2, -1))
         return Spectra(stokes, continuum, lit, counts.shape[2:], frame, missing, place)
 
-    def _counts(self, rows: slice, columns: slice) -> np.ndarray:
+    def counts(self, rows: slice, columns: slice) -> np.ndarray:
         if self.cube.axis:
             return np.ascontiguousarray(self.cube.read(columns)[..., rows, :])
         return np.ascontiguousarray(self.cube.read(rows)[..., columns])

@@ -101,6 +101,14 @@ def profile(maps: Images, name: str, log_tau: ArrayLike) -> np.ndarray:
     return restored(name, values).astype(np.float32)
 
 
+def resampled(name: str, log_tau: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """At `DEPTHS`, of values (depth, ...) on another grid. Past its ends, they stay as they are."""
+    order = np.argsort(log_tau)
+    weights = np.array([np.interp(DEPTHS, log_tau[order], k) for k in np.eye(len(order))[:, order]])
+    smooth = np.unwrap(values, period=180, axis=0) if name == "AZIMUTH" else values
+    return weighted(weights.T, smooth)
+
+
 def is_unconstrained(name: str, values: np.ndarray, error: np.ndarray) -> np.ndarray:
     """Where the spectra say little that the smoothness of the atmosphere would not."""
     return error > USUAL_CHANGE[name] / 2 * stretch(name, values)

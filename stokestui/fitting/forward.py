@@ -22,11 +22,9 @@ from stokestui.solver.optics import MOST_SUMS, Optics
 class Forward:
     """One atmosphere, seen through one observation's PSF and mixed with other light."""
 
-    def __init__(
-        self, observation: Observation, atmosphere: Atmosphere, light: Light, sparseness: float = 1
-    ) -> None:
+    def __init__(self, observation: Observation, atmosphere: Atmosphere, light: Light) -> None:
         self.observation, self._atmosphere, self._light = observation, atmosphere, light
-        self._blurred = blurred(observation, atmosphere.macroturbulence, sparseness)
+        self._blurred = blurred(observation, atmosphere.macroturbulence, atmosphere.sparseness)
         self.wavelength = self._blurred.terms[0].wavelength  # at which the physics is worked out
         self.physics = atmosphere.physics(self.wavelength, list(observation.lines.values()))
 

@@ -1,7 +1,6 @@
 """The fit of a stratified atmosphere: from a Milne-Eddington fit, roughly, and then exactly."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -37,9 +36,7 @@ PACE = Pace(
     on_prior=np.float32(1000),
     enough=np.float32(4),
 )
-# The rough fit has so few depths, and its wavelengths so much farther apart. That gives the spectra
-# to about 2e-3, for half the work.
-FEW_DEPTHS, SPARSENESS, ROUGH_ENOUGH = 15, 1.3, np.float32(7)
+ROUGH_ENOUGH = np.float32(7)
 LEAST_NOISE = 5e-4  # of I that the fit believes: below it, float32 loses the prior
 # A gradient of either sign broadens a line, so these lead to separate minima. They are changes for
 # each decade of height, in the `straightened` form.
@@ -80,7 +77,7 @@ class StratifiedFitter(Fitter):
         super().__init__(observation, settings, on_gpu, lte, pace)
         self._noise_floor += believed - 1
         self._slab = Fitter(observation, _for_slab(settings), on_gpu)
-        rough = Forward(self.observation, replace(lte, depths=FEW_DEPTHS), self.light, SPARSENESS)
+        rough = Forward(self.observation, lte.rough(), self.light)
         problem = self._posed.problem._replace(
             physics=rough.physics, pace=pace._replace(enough=ROUGH_ENOUGH)
         )

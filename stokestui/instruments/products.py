@@ -17,6 +17,8 @@ from stokestui.data.quantities import COMPONENTS, FIELD, stem_of, unit_of
 from stokestui.instruments.formats.hmi import read_hmi_product
 from stokestui.instruments.formats.merlin import is_merlin, read_merlin
 from stokestui.instruments.formats.niris import read_niris_product
+from stokestui.instruments.formats.sir import in_numbered_order
+from stokestui.instruments.stratified import read_cubes, read_models
 
 _LAYOUT_CARDS = (
     "SIMPLE",
@@ -37,6 +39,8 @@ def read_maps(path: Paths) -> Maps:
     """Open a maps.fits, an output folder that holds one, or a product of NIRIS, Hinode or HMI."""
     own = Path(path, "maps.fits").expanduser() if isinstance(path, str | os.PathLike) else None
     files = [own] if own and os.path.exists(own) else find_files(path)
+    if all(file.suffix.lower() == ".mod" for file in files):
+        return read_models(in_numbered_order(files))
     if segments := [file for file in files if hmi_product(file)]:
         return read_hmi_product(segments)
     if len(files) > 1:
@@ -47,6 +51,8 @@ def read_maps(path: Paths) -> Maps:
 def _read_file(path: Path) -> Maps:
     with opened(path) as hdus:
         primary, images = LazyCards(hdus[0].header), images_in(path, hdus)
+    if "LOG_TAU" in images:
+        return read_cubes(path, images, primary)
     if is_merlin(images):
         return read_merlin(images, primary)
     stack = images.get("PRIMARY")

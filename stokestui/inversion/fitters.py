@@ -3,13 +3,13 @@
 import numpy as np
 
 from stokestui.data.observation import Observation
-from stokestui.data.strata import POSITIVE
+from stokestui.data.strata import POSITIVE, resampled
 from stokestui.fitting.fitter import Fitter
 from stokestui.fitting.stratified import StratifiedFitter
 from stokestui.instruments.sir.models import read_model
 from stokestui.settings import FitSettings
 from stokestui.settings.atmospheres import LTE
-from stokestui.settings.depths import DEPTHS, STRATIFIED
+from stokestui.settings.depths import STRATIFIED
 
 LEAST_SHARE = 0.02  # of its largest value, of a quantity in a starting model
 
@@ -26,14 +26,9 @@ def fitter_for(observation: Observation, settings: FitSettings, on_gpu: bool = F
 
 
 def starting_model(path: str) -> tuple[dict[str, np.ndarray], float]:
-    """The quantities of one of SIR's models at `DEPTHS`, and its macroturbulence.
-
-    Past its ends, they stay as they are.
-    """
+    """The quantities of one of SIR's models at `DEPTHS`, and its macroturbulence."""
     model = read_model(path)
-    order = np.argsort(model["LOG_TAU"])
-    model["AZIMUTH"] = np.unwrap(model["AZIMUTH"], period=180)
-    planes = {n: np.interp(DEPTHS, model["LOG_TAU"][order], model[n][order]) for n in STRATIFIED}
+    planes = {name: resampled(name, model["LOG_TAU"], model[name]) for name in STRATIFIED}
     # The nodes change these by factors, which cannot lift a zero.
     planes |= {name: planes[name].clip(LEAST_SHARE * planes[name].max()) for name in POSITIVE}
     return planes | {"INCLINATION": planes["INCLINATION"].clip(1, 179)}, abs(float(model["VMAC"]))

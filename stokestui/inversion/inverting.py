@@ -20,6 +20,7 @@ from stokestui.fitting.forward import fitted_spectra
 from stokestui.instruments import read_maps
 from stokestui.inversion.methods import method_for
 from stokestui.inversion.tiles import run_method
+from stokestui.inversion.warming import is_worthwhile
 from stokestui.kernels import devices
 from stokestui.settings import InvertSettings
 from stokestui.settings.atmospheres import MILNE_EDDINGTON
@@ -46,6 +47,7 @@ def invert(
     filling_factor: bool | float | None = None,
     quick: bool = False,
     refine: Literal[False, True, "flagged"] = False,
+    warm_start: bool | None = None,
     disambiguate: Literal[False, True, "potential"] = False,
     trust_frame: bool = False,
     output: PathLike | None = None,
@@ -64,7 +66,9 @@ def invert(
 
     The atmosphere "lte" takes its `nodes`, such as {"temperature": 5}, the cosine `mu` of the
     heliocentric angle, a `macroturbulence` in km/s or True to fit one, and a model file to `start`
-    from. By default the nodes suit the spectra, and μ is each pixel's own.
+    from. By default the nodes suit the spectra, and μ is each pixel's own. With
+    `warm_start` it learns a sample of its pixels and starts the others from that, as by default a
+    large one does.
 
     With `output`, the maps stream to that FITS file and memory does not grow with the observation.
     With a `checkpoint` folder as well, the same call resumes an interrupted one.
@@ -74,8 +78,13 @@ def invert(
     require_observation(observation)
     threads, checkpoint = devices.checked_threads(threads), checkpoint if output else None
     _protect(output)
+    if settings.warm_start is None and not (model or spread):
+        wanted = is_worthwhile(observation, settings) and devices.for_fits(device).kind == "cpu"
+        settings = settings.model_copy(update={"warm_start": wanted or None})
     # Where workers do the tiles, this machine needs no GPU.
-    method = method_for(observation, model, settings, "cpu" if spread else device)
+    method = method_for(
+        observation, model, settings, "cpu" if spread else device, threads, progress
+    )
     if not settings.disambiguate:
         return run_method(method, output, checkpoint, threads, progress, spread)
     check_frame(method.cards())  # now, and not after the work

@@ -8,6 +8,7 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike
+from stokestui.base.parallel import Progress, silent
 from stokestui.data.cube import TILE_VALUES
 from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Tile
@@ -19,6 +20,7 @@ from stokestui.fitting.stratified import StratifiedFitter
 from stokestui.inversion.diagnosis import check_files, checked_tiles, seems_mirrored
 from stokestui.inversion.fitters import fitter_for, starting_model
 from stokestui.inversion.method import Method
+from stokestui.inversion.warming import starter_for
 from stokestui.kernels import devices
 from stokestui.settings import InvertSettings
 from stokestui.settings.atmospheres import LTE, MILNE_EDDINGTON
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from stokestui.networks.model import Model
 
 GPU_TILES = 4  # times as large, to give each of its thousands of threads a pixel
+NETWORK_TILES = 4  # times those of the LTE fit
 LTE_TILE, LTE_GPU_TILE = 1500, 30_000  # pixels; on a CPU, about a second's work
 
 
@@ -37,10 +40,14 @@ def method_for(
     model: "Model | PathLike | None",
     settings: InvertSettings,
     device: str = "auto",
+    threads: int | None = None,
+    progress: Progress = silent,
 ) -> Method:
     settings.check_model(model)
     if model is not None:
         return Inference(observation, model, settings, device)
+    if settings.warm_start:
+        return WarmFit(observation, settings, device, threads, progress)
     return (FirstGuess if settings.quick else Fit)(observation, settings, device)
 
 
@@ -98,6 +105,39 @@ class FirstGuess(Fit):
         return self.fitter.maps(spectra, self.fitter.evaluate(spectra, self.fitter.guess(spectra)))
 
 
+class WarmFit(Fit):
+    """An LTE fit that starts from a network, if one can learn a sample of its pixels."""
+
+    def __init__(
+        self,
+        observation: Observation,
+        settings: InvertSettings,
+        device: str,
+        threads: int | None,
+        progress: Progress,
+    ) -> None:
+        from stokestui.networks.stratified.inference import StratifiedPredictor
+
+        super().__init__(observation, settings, device)
+        assert isinstance(self.fitter, StratifiedFitter)
+        self._model = starter_for(self.fitter, threads, progress)
+        self._predictor = StratifiedPredictor(self._model, self.fitter) if self._model else None
+
+    def _maps(self, spectra: Spectra) -> Images:
+        if self._predictor is None:
+            return super()._maps(spectra)
+        return self._predictor.maps(spectra, refine=True)
+
+    def label(self) -> object:
+        return super().label(), self._model and self._model.network.state_dict()
+
+    def cards(self) -> Cards:
+        return {**super().cards(), "WARMSTRT": self._model is not None}
+
+    def watched(self, tiles: Iterable[Tile]) -> Iterator[Tile]:
+        return _keeping_threads(super().watched(tiles))
+
+
 class Inference(Fit):
     """A network's answer, which the fit's solver checks or refines."""
 
@@ -125,8 +165,8 @@ class Inference(Fit):
         self._predictor: Predictor | StratifiedPredictor
         where = devices.for_networks(device).kind
         if isinstance(self.fitter, StratifiedFitter):
-            self._predictor = StratifiedPredictor(self._model, self.fitter, where)
-            self.tile_scale = self.tile_scale if settings.refine is True else 2 * self.tile_scale
+            self._predictor = StratifiedPredictor(self._model, self.fitter, where, settings.refine)
+            self.tile_scale *= 1 if settings.refine is True else NETWORK_TILES
         else:
             self._predictor = Predictor(self._model, self.fitter, where)
         self.title = self.title if settings.refine is True else "network"
@@ -138,15 +178,23 @@ class Inference(Fit):
             maps[TRAINED] = self._trained[tuple(spectra.place)].astype(np.float32)
         return maps
 
+    def cards(self) -> Cards:
+        return {**super().cards(), **self._predictor.cards()}
+
     def label(self) -> object:
         weights = self._model.network.state_dict()
         return self.settings, self._model.description, weights, self._trained
 
     def watched(self, tiles: Iterable[Tile]) -> Iterator[Tile]:
-        from stokestui.learning.optimising import threads_restored
+        return _keeping_threads(super().watched(tiles))
 
-        with threads_restored():  # since predictions set the count
-            yield from super().watched(tiles)
+
+def _keeping_threads(tiles: Iterable[Tile]) -> Iterator[Tile]:
+    """Predictions set torch's thread count, which the whole process shares."""
+    from stokestui.learning.optimising import threads_restored
+
+    with threads_restored():
+        yield from tiles
 
 
 def _as_learnt(settings: InvertSettings, learnt: "Description", light: Light) -> InvertSettings:

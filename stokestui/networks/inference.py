@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import torch
 
+from stokestui.data.fits.images import Cards
 from stokestui.data.observation import Observation, Spectra
 from stokestui.data.quantities import Flag
 from stokestui.fitting.errors import errors
@@ -31,6 +32,9 @@ class Predictor:
         # A network's own misfit is a share of the signal, so it counts for more in cleaner data.
         excess = max(model.description.trusted_chi2 - NOISE_CHI2, 0) / self._noise_ratio**2
         self._trusted_chi2 = min(model.description.trusted_chi2, NOISE_CHI2) + excess
+
+    def cards(self) -> Cards:
+        return {}
 
     def predict(self, spectra: Spectra) -> np.ndarray:
         """The atmosphere's rows (row, pixel). They mean nothing for invalid pixels."""

@@ -102,7 +102,7 @@ def learn(
     without_fold: tuple[int, int] | None = None,
     widely: bool = True,
 ) -> Model:
-    """Unless it is to serve `widely`, a stratified network learns only its own scan's conditions."""
+    """Unless it is to serve `widely`, a stratified network learns only its scan's conditions."""
     own, random = settings.kind == "cnn", np.random.default_rng(settings.seed)
     choices = choose_pixels(pairs, settings, random, without_fold)
     grid, fits = grid_of(pairs[0][0]), {_fit_of(maps) for _, maps in pairs}

@@ -172,6 +172,7 @@ class InvertSettings(FitSettings):
     disambiguate: Literal[False, True, "potential"] = False
     trust_frame: bool = False
     refine: Literal[False, True, "flagged"] = False
+    warm_start: bool | None = None  # by default, where it is faster
 
     @property
     def method(self) -> Literal["energy", "potential"]:
@@ -181,6 +182,10 @@ class InvertSettings(FitSettings):
     def check_model(self, model: object) -> None:
         if self.refine and model is None:
             raise InputError("`refine` polishes a network's answer, so it needs a `model`")
+        if self.warm_start and (model is not None or self.quick or self.atmosphere != LTE):
+            raise InputError(
+                '`warm_start` is for a whole fit with atmosphere = "lte" and no `model`'
+            )
         if self.quick and model is not None:
             raise InputError("`quick` takes the fit's first guess, so it takes no `model`")
 

@@ -37,6 +37,7 @@ HINTS = {
     "macroturbulence": "Of lte, in km/s; true fits it in each pixel",
     "start": "Of lte: a .mod file of SIR's, whose shape the nodes bend",
     "bounds": "Such as: eta0 = [1, 50], b = [0, 4000]",
+    "warm_start": "Of lte: true starts from a network that learns a sample. Default: if faster",
     "refine": "true starts the fit from the network's answer; flagged refits its doubts",
     "train": "Results, such as: ar1_me, ar2_me",
     "kind": "cnn, paper-cnn, mlp or svr",

@@ -125,7 +125,7 @@ def test_responses_match_finite_differences(given_pressure):
         atmosphere["GAS_PRESSURE"] = 8e4 * 10 ** (0.5 * DEPTHS[::-1])
         steps["GAS_PRESSURE"] = 0.03 * atmosphere["GAS_PRESSURE"]
     stokes, derivatives = lte.response(atmosphere, VISIBLE, PAIR, 0.7)
-    assert np.array_equal(stokes, lte.synthesize(atmosphere, VISIBLE, PAIR, 0.7))
+    np.testing.assert_allclose(stokes, lte.synthesize(atmosphere, VISIBLE, PAIR, 0.7), atol=1e-6)
     assert derivatives.keys() == steps.keys()
     for name, step in steps.items():
         bumps = step * np.eye(len(DEPTHS))

@@ -61,9 +61,7 @@ def on_hinode():
     observation = stokestui.read(samples.SHARED / "hinode" / "SP3D*.fits", **settings)
     maps = beside_sir("Hinode slits (observed)", observation, 12, mu=1)
     best = np.genfromtxt(samples.SHARED / "lte" / "sir_step_352.tsv", names=True)["chi2_best"]
-    print(
-        f"  mean χ² over that of SIR's best of three: {maps['CHI2'][::3, 0].mean() / best.mean():.2f}"
-    )
+    print(f"  χ² over SIR's best of three: {maps['CHI2'][::3, 0].mean() / best.mean():.2f}")
 
 
 def on_sirs_spectra():

@@ -22,7 +22,7 @@ NEEDED = {
 CHANGED_FOR = {
     "simulate": {"path": ""},
     "train": {"simulate": ""},
-    **dict.fromkeys(("nodes", "macroturbulence"), {"atmosphere": "lte"}),
+    **{key: {"atmosphere": "lte"} for key in ("nodes", "macroturbulence", "warm_start")},
     "refine": {"model": "net"},
     "normalise": {"path": "", "result": "a"},
     "rho_q": {"path": "a.txt"},

@@ -39,6 +39,7 @@ from stokestui.settings.depths import DEPTHS, STRATIFIED
 from stokestui.settings.lines import Line
 
 GRID_DEPTHS, BOTTOM = 27, 1.2  # which give the spectra to 2e-4
+FEW_DEPTHS, SPARSENESS = 15, 1.3
 QUIET_SUN = {"TEMPERATURE": np.interp(DEPTHS, hsra.LOG_TAU, hsra.TEMPERATURE)}
 
 
@@ -57,6 +58,11 @@ class Lte(Atmosphere):
     quiet_mu: float = 1
     macroturbulence: bool | float = False
     depths: int = GRID_DEPTHS
+    sparseness: float = 1
+
+    def rough(self) -> "Lte":
+        """With fewer depths and wavelengths: the spectra to about 2e-3, for 40% of the work."""
+        return replace(self, depths=FEW_DEPTHS, sparseness=SPARSENESS)
 
     @property
     def extra_rows(self) -> int:
@@ -96,11 +102,12 @@ class Lte(Atmosphere):
             "QUIETLEV": self.quiet_level,
             "QUIETMU": self.quiet_mu,
             "MACROTUR": self.macroturbulence,
+            **({"ROUGH": True} if self.sparseness > 1 else {}),
         }
 
     def of_cards(self, cards: Cards) -> "Lte":
         return replace(
-            self,
+            self.rough() if cards.get("ROUGH") else self,
             quiet_level=cards.get("QUIETLEV", 1),
             quiet_mu=cards.get("QUIETMU", 1),
             macroturbulence=cards.get("MACROTUR", False),

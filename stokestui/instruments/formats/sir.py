@@ -19,7 +19,7 @@ SAME_OFFSET = 0.1  # mÅ
 
 
 def open_sir(source: Source) -> Cube:
-    files = _in_order(source.files)
+    files = in_numbered_order(source.files)
     choose_scan(path := source.path, 1, source.scan)
     first = read_profiles(path)
     if source.axes:
@@ -54,7 +54,7 @@ def open_sir(source: Source) -> Cube:
     )
 
 
-def _in_order(files: Sequence[Path]) -> list[Path]:
+def in_numbered_order(files: Sequence[Path]) -> list[Path]:
     """Those of a folder or a glob by their numbers, so that 9.per comes before 10.per."""
     if list(files) != sorted(files):
         return list(files)

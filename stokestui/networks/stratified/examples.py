@@ -43,7 +43,7 @@ class Labelled:
         self.observation, self._maps, self._widely = observation, maps, widely
         frame = observation.cube.cards, observation.whole_cards, observation.whole
         self._viewing = viewing_of(*frame)
-        self.lte = Lte().of_cards({"QUIETMU": self._viewing.usual, **maps.cards})
+        self.lte = Lte().of_cards({"QUIETMU": self._viewing.usual, **maps.cards, "ROUGH": False})
         self.forward = Forward(observation, self.lte, light_of(maps))
         self.unit = float(self.lte.unit(self.forward.physics).mean())
         self.noise = np.array([observation.noise[0], observation.noise[1:].mean()], np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from stokestui.atmospheres.lte.nodes import ALL_NODES
+from stokestui.data.fits.images import Cards
 from stokestui.data.maps import components, flux_densities
 from stokestui.data.observation import Spectra
 from stokestui.data.quantities import COMPONENTS, FIELD, Flag, stem_of
@@ -14,7 +15,7 @@ from stokestui.data.strata import as_maps, planes_of, unconstrained_bits
 from stokestui.fitting.fitter import Images
 from stokestui.fitting.forward import Forward
 from stokestui.fitting.stratified import StratifiedFitter
-from stokestui.networks.features import Encoder
+from stokestui.networks.features import Encoder, Orientation
 from stokestui.networks.model import Model
 from stokestui.networks.stratified.coding import features_of, maps_of
 from stokestui.networks.stratified.examples import NOISES
@@ -22,20 +23,24 @@ from stokestui.networks.stratified.network import ERROR_NAMES, StratifiedCnn
 from stokestui.settings.depths import DEPTHS
 
 BATCH = 512  # pixels, whose layers then stay in the cache
-CHECK_DEPTHS = 20  # which give the spectra far better than any network does
 WEAK_AZIMUTH = 10  # degrees of error
 
 
 class StratifiedPredictor:
     """Applies a model to one observation, or refuses the pair. Any thread may use it."""
 
-    def __init__(self, model: Model, fitter: StratifiedFitter, device: str = "cpu") -> None:
+    def __init__(
+        self, model: Model, fitter: StratifiedFitter, device: str = "cpu", refine: bool | str = True
+    ) -> None:
+        """Unless some are to be `refine`d, answers are checked on the rough grid."""
         assert isinstance(model.network, StratifiedCnn)
         learnt, observation = model.description, fitter.observation
         self.fitter, self._device = fitter, device
         self._network = copy.deepcopy(model.network).to(device).eval()
         self._encoder = Encoder(learnt.grid, observation, learnt.kind)
-        self._lte = replace(fitter.atmosphere, nodes=ALL_NODES, depths=CHECK_DEPTHS)
+        self._lte = replace(
+            fitter.atmosphere if refine else fitter.atmosphere.rough(), nodes=ALL_NODES
+        )
         self._forward = Forward(observation, self._lte, fitter.light)
         self._unit = float(self._lte.unit(self._forward.physics).mean())
         self._factors = learnt.error_factors
@@ -47,19 +52,24 @@ class StratifiedPredictor:
         limit = np.exp(np.interp(np.log(noise[1, 0]), levels, limits) + 2 * cleaner)
         self._trusted_chi2 = limit if noise[1, 0] < 2 * max(NOISES[1], np.exp(levels[-1])) else 0
 
+    def cards(self) -> Cards:
+        return self._lte.cards() if self._lte.sparseness > 1 else {}
+
     def predict(self, spectra: Spectra) -> tuple[Images, np.ndarray]:
         """The maps in the frame of the spectra, and their errors as (error, pixel)."""
         torch.set_num_threads(1)  # tiles already run side by side
-        mu = self.fitter.mu(spectra)
+        mu, answers, frames = self.fitter.mu(spectra), [], []
         with torch.inference_mode(), np.errstate(all="ignore"):
-            features, frame = features_of(
-                self._encoder, spectra.stokes, self._unit, mu, self._noise
-            )
-            batches = torch.from_numpy(features).to(self._device).split(BATCH)
-            answer = torch.cat([self._network(batch) for batch in batches])
+            for start in range(0, len(mu), BATCH):
+                some = slice(start, start + BATCH)
+                given = spectra.stokes[..., some], self._unit, mu[some], self._noise
+                features, frame = features_of(self._encoder, *given)
+                answers.append(self._network(torch.from_numpy(features).to(self._device)).cpu())
+                frames.append(frame)
+            answer = torch.cat(answers)
             answer[torch.from_numpy(~spectra.valid)] = np.nan
-            errors = self._network.errors(answer).T.contiguous().cpu().numpy()
-            maps = maps_of(answer.T.contiguous().cpu().numpy(), frame)
+            errors = self._network.errors(answer.to(self._device)).T.contiguous().cpu().numpy()
+            maps = maps_of(answer.T.contiguous().numpy(), Orientation(*np.hstack(frames)))
         for name, values in maps.items():
             np.clip(values, *self.fitter.bounds_of(stem_of(name)), out=values)
         return maps | {"MU": np.where(spectra.valid, mu, np.float32(np.nan))}, errors
