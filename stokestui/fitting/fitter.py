@@ -213,16 +213,12 @@ class Fitter:
         self, spectra: Spectra, start: np.ndarray | None = None, prior: np.ndarray | None = None
     ) -> Images:
         """Every map of a fit, with the errors."""
-        solution = self.fit(spectra, start, prior)
-        return self.finished(*self._despiked(spectra, solution, prior), prior)
 
-    def _despiked(
-        self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None
-    ) -> tuple[Spectra, np.ndarray]:
         def fit_some(some: Spectra, pixels: np.ndarray) -> np.ndarray:
             return self.fit(some, prior=None if prior is None else prior.take(pixels, axis=1))
 
-        return without_spikes(self.forward, spectra, solution, fit_some)
+        solution = self.fit(spectra, start, prior)
+        return self.finished(*without_spikes(self.forward, spectra, solution, fit_some), prior)
 
     def finished(self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None) -> Images:
         maps = self.maps(spectra, solution)

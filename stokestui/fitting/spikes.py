@@ -17,6 +17,11 @@ MISFIT_RATIO = 200  # and this many times what is left of χ² above 1.
 FEW_POINTS = 10  # the fit of a coarser scan can bend to a spike, and leave more misfit beside it
 
 
+def is_suspect(observation: Observation, solution: np.ndarray) -> np.ndarray:
+    share = SUSPECT_SHARE * np.count_nonzero(observation.weights) * solution[CHI2]
+    return solution[WORST] > np.maximum(share, LEAST_GAIN * observation.weights.max() ** 2 / 2)
+
+
 def without_spikes(
     forward: Forward,
     spectra: Spectra,
@@ -29,12 +34,7 @@ def without_spikes(
     """
     observation = forward.observation
     values, weight = np.count_nonzero(observation.weights), observation.weights.max() ** 2
-
-    def is_suspect(fits: np.ndarray) -> np.ndarray:
-        share = SUSPECT_SHARE * values * fits[CHI2]
-        return fits[WORST] > np.maximum(share, LEAST_GAIN * weight / 2)
-
-    if not (pixels := np.flatnonzero(is_suspect(solution))).size:
+    if not (pixels := np.flatnonzero(is_suspect(observation, solution))).size:
         return spectra, solution
     some, best = spectra.take(pixels), solution.take(pixels, axis=1)
     scale = (observation.weights / observation.noise[:, None])[..., None]
@@ -53,7 +53,7 @@ def without_spikes(
         )
         better = gain > least
         best[:, better], proved[..., better] = again[:, better], dropped[..., better]
-        trying = trying & (~better | is_suspect(best) | (best[CHI2] > 2 * weight))
+        trying = trying & (~better | is_suspect(observation, best) | (best[CHI2] > 2 * weight))
         if not trying.any():
             break
     if not proved.any():

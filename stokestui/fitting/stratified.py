@@ -19,6 +19,7 @@ from stokestui.fitting.depth_errors import errors_by_depth
 from stokestui.fitting.errors import without_polarity
 from stokestui.fitting.fitter import Fitter, Images, Posed
 from stokestui.fitting.forward import Forward
+from stokestui.fitting.spikes import is_suspect
 from stokestui.settings import FitSettings
 from stokestui.settings.depths import DEPTHS, LEAST_MU, REFERENCE_DEPTH, STRATIFIED
 from stokestui.settings.light import Light
@@ -77,7 +78,7 @@ class StratifiedFitter(Fitter):
         super().__init__(observation, settings, on_gpu, lte, pace)
         self._noise_floor += believed - 1
         self._slab = Fitter(observation, _for_slab(settings), on_gpu)
-        rough = Forward(self.observation, lte.rough(), self.light)
+        rough = self._rough_forward = Forward(self.observation, lte.rough(), self.light)
         problem = self._posed.problem._replace(
             physics=rough.physics, pace=pace._replace(enough=ROUGH_ENOUGH)
         )
@@ -139,17 +140,44 @@ class StratifiedFitter(Fitter):
         return self.atmosphere.bounds.get(name, (-np.inf, np.inf))
 
     def refined_maps(self, spectra: Spectra, start: np.ndarray) -> Images:
-        """The fit from rows that are already near their minimum, such as a network's."""
-        prior = self._expected(spectra)
-        solution = self._solve(spectra, spectra.valid, start, prior, posed=self._rough)
-        return self.finished(*self._despiked(spectra, solution, None), prior)
+        """The fit from rows that are already near their minimum, such as a network's.
+
+        What the rough spectra lack hardly changes over so short a way. So it is taken out of the
+        observed ones, and the rough fit alone is enough.
+        """
+        start = np.clip(start, self._low, self._high)
+        lacking = self.forward.spectra(start) - self._rough_forward.spectra(start)
+        mended, prior = spectra._replace(stokes=spectra.stokes - lacking), self._expected(spectra)
+        pace = self._posed.problem.pace._replace(first=PACE.least)
+        posed = self._rough._replace(problem=self._rough.problem._replace(pace=pace))
+        solution, root = self._with_root(mended, start, prior, posed)
+        maps = self._all_maps(spectra, solution, root)
+        doubted = is_suspect(self.observation, solution) | (solution[CONVERGED] == 0)
+        return self.refitted(spectra, maps, doubted)
 
     def finished(self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None) -> Images:
-        prior, width = self._expected(spectra) if prior is None else prior, len(self._low)
-        outcome = self._solve(spectra, spectra.valid, next_rows(solution), prior, more=width**2)
+        prior = self._expected(spectra) if prior is None else prior
+        return self._all_maps(spectra, *self._with_root(spectra, next_rows(solution), prior))
+
+    def refitted(self, spectra: Spectra, maps: Images, chosen: np.ndarray) -> Images:
+        """The maps, with the chosen pixels fitted afresh."""
+        if (pixels := np.flatnonzero(chosen & spectra.valid)).size:
+            maps = {name: np.array(values) for name, values in maps.items()}
+            for name, values in self.fitted_maps(spectra.take(pixels)).items():
+                maps[name][pixels] = values
+        return maps
+
+    def _with_root(
+        self, spectra: Spectra, start: np.ndarray, prior: np.ndarray, posed: Posed | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A solution, and the root of its covariance as (row, column, pixel)."""
+        width = len(self._low)
+        outcome = self._solve(spectra, spectra.valid, start, prior, posed=posed, more=width**2)
         solution, root = np.split(outcome, [length_for(width)])
-        maps = super().finished(spectra, solution, prior)
-        root = root.reshape(width, width, -1)
+        return solution, root.reshape(width, width, -1)
+
+    def _all_maps(self, spectra: Spectra, solution: np.ndarray, root: np.ndarray) -> Images:
+        maps = super().finished(spectra, solution, None)
         by_depth = errors_by_depth(self.atmosphere, root, maps, spectra.frame.sense)
         maps |= without_polarity(by_depth, maps, self.judge.lacks_circular(spectra))
         if self._viewing.pointing:

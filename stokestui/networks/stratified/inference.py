@@ -80,11 +80,9 @@ class StratifiedPredictor:
             return self.fitter.refined_maps(spectra, self.fitter.atmosphere.to_rows(answer))
         maps = self._checked(spectra, answer, errors)
         doubted = spectra.valid & ~(maps["CHI2"] <= self._trusted_chi2)
-        if not refine:
-            maps["FLAGS"][doubted] |= Flag.NOT_TRUSTED.value
-        elif (pixels := np.flatnonzero(doubted)).size:
-            for name, values in self.fitter.fitted_maps(spectra.take(pixels)).items():
-                maps[name][pixels] = values
+        if refine:
+            return self.fitter.refitted(spectra, maps, doubted)
+        maps["FLAGS"][doubted] |= Flag.NOT_TRUSTED.value
         return maps
 
     def _checked(self, spectra: Spectra, answer: Images, errors: np.ndarray) -> Images:
