@@ -35,9 +35,10 @@ PACE = Pace(
     after_failure=np.float32(2e-3),
     factor=np.float32(4.5),
     on_prior=np.float32(1000),
-    enough=np.float32(4),
 )
-ROUGH_ENOUGH = np.float32(7)
+# A gain in the sum of squares that is not worth a step, at most, and for each value.
+ENOUGH, ENOUGH_SHARE = 4, 0.01
+ROUGHLY = np.float32(1.75)  # times that
 LEAST_NOISE = 5e-4  # of I that the fit believes: below it, float32 loses the prior
 # A gradient of either sign broadens a line, so these lead to separate minima. They are changes for
 # each decade of height, in the `straightened` form.
@@ -74,13 +75,14 @@ class StratifiedFitter(Fitter):
             self._viewing = viewing_of(observation.cube.cards, *frame)
         lte = _atmosphere_for(observation, settings, model or QUIET_SUN, self._viewing)
         believed = max(1, (LEAST_NOISE * observation.weights[0].max() / observation.noise[0]) ** 2)
-        pace = PACE._replace(noise_chi2=np.float32(believed))
+        enough = min(ENOUGH, ENOUGH_SHARE * np.count_nonzero(observation.weights))
+        pace = PACE._replace(enough=np.float32(enough), noise_chi2=np.float32(believed))
         super().__init__(observation, settings, on_gpu, lte, pace)
         self._noise_floor += believed - 1
         self._slab = Fitter(observation, _for_slab(settings), on_gpu)
         rough = self._rough_forward = Forward(self.observation, lte.rough(), self.light)
         problem = self._posed.problem._replace(
-            physics=rough.physics, pace=pace._replace(enough=ROUGH_ENOUGH)
+            physics=rough.physics, pace=pace._replace(enough=ROUGHLY * pace.enough)
         )
         self._rough = Posed(problem, rough.optics())
 
@@ -132,8 +134,10 @@ class StratifiedFitter(Fitter):
         self._try_again(solution, spectra, promising, next_rows(trial), prior, self._rough)
         return solution
 
-    def bounds_of(self, name: str) -> tuple[float, float]:
-        """Of a map of the atmosphere, at any depth."""
+    def bounds_of(self, name: str, spectra: Spectra) -> tuple[float, float]:
+        """Of a map of the atmosphere at any depth, in the frame of the spectra."""
+        if name == "AZIMUTH" and self._azimuth is not None:
+            return (held := spectra.frame.to_spectra_azimuth(self._azimuth) % 180), held
         rows = {"VMAC": VMAC + 1, "FILLING_FACTOR": -1}
         if name in rows:
             return self._low[rows[name]].item(), self._high[rows[name]].item()

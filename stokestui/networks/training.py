@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -167,8 +168,9 @@ def learn(
             grid=grid,
             training=summary,
         )
-        learnt = (footprint_of(o, c.training) for (o, _), c in zip(pairs, choices, strict=True))
-        return calibrate(Model(network.cpu().eval(), description, history, tuple(learnt)))
+        model = calibrate(Model(network.cpu().eval(), description, history))
+    learnt = (footprint_of(o, c.training) for (o, _), c in zip(pairs, choices, strict=True))
+    return replace(model, learnt=tuple(learnt)) if widely else model
 
 
 def _learnable(maps: Maps, kind: Kind) -> Maps:

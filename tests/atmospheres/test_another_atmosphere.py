@@ -158,7 +158,7 @@ def test_it_is_written_read_and_shown(tmp_path, command):
 def test_a_network_learns_it(tmp_path):
     observation, truth = stokestui.simulate(**SCENE | {"size": (40, 40)})
     stokestui.train((observation, truth), epochs=15).save(tmp_path)
-    maps = stokestui.invert(observation, tmp_path, atmosphere="toy")
+    maps = stokestui.invert(observation, tmp_path)
     assert stokestui.compare(maps, truth)["BZ"]["ppmcc"] > 0.98
     assert np.median(maps["DEPTH"]) == pytest.approx(0.5, abs=0.01)
 

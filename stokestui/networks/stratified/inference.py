@@ -22,7 +22,7 @@ from stokestui.networks.stratified.examples import NOISES
 from stokestui.networks.stratified.network import ERROR_NAMES, StratifiedCnn
 from stokestui.settings.depths import DEPTHS
 
-BATCH = 512  # pixels, whose layers then stay in the cache
+BATCH = 1024  # pixels, whose layers then stay in the cache
 WEAK_AZIMUTH = 10  # degrees of error
 
 
@@ -60,8 +60,7 @@ class StratifiedPredictor:
         torch.set_num_threads(1)  # tiles already run side by side
         mu, answers, frames = self.fitter.mu(spectra), [], []
         with torch.inference_mode(), np.errstate(all="ignore"):
-            for start in range(0, len(mu), BATCH):
-                some = slice(start, start + BATCH)
+            for some in _batches(len(mu)):
                 given = spectra.stokes[..., some], self._unit, mu[some], self._noise
                 features, frame = features_of(self._encoder, *given)
                 answers.append(self._network(torch.from_numpy(features).to(self._device)).cpu())
@@ -71,7 +70,7 @@ class StratifiedPredictor:
             errors = self._network.errors(answer.to(self._device)).T.contiguous().cpu().numpy()
             maps = maps_of(answer.T.contiguous().numpy(), Orientation(*np.hstack(frames)))
         for name, values in maps.items():
-            np.clip(values, *self.fitter.bounds_of(stem_of(name)), out=values)
+            np.clip(values, *self.fitter.bounds_of(stem_of(name), spectra), out=values)
         return maps | {"MU": np.where(spectra.valid, mu, np.float32(np.nan))}, errors
 
     def maps(self, spectra: Spectra, refine: bool | str) -> Images:
@@ -87,18 +86,17 @@ class StratifiedPredictor:
 
     def _checked(self, spectra: Spectra, answer: Images, errors: np.ndarray) -> Images:
         fitter, observation = self.fitter, self.fitter.observation
-        misfit = self._forward.spectra(self._lte.to_rows(answer))
-        misfit -= spectra.stokes
-        misfit *= (observation.weights / observation.noise[:, None]).astype(np.float32)[..., None]
-        if spectra.missing is not None:
-            misfit[spectra.missing] = 0
+        rows, sums = self._lte.to_rows(answer), []
+        scale = (observation.weights / observation.noise[:, None]).astype(np.float32)[..., None]
+        for some in _batches(len(spectra.valid)):
+            misfit = self._forward.spectra(rows[:, some]) - spectra.stokes[..., some]
+            misfit *= scale if spectra.missing is None else scale * ~spectra.missing[..., some]
+            sums.append(np.einsum("swp,swp->p", misfit, misfit))
         dropped, lacking = (
             fitter.judge.dropped(spectra),
             np.where(spectra.valid, 0, np.float32(np.nan)),
         )
-        chi2 = np.einsum("swp,swp->p", misfit, misfit) / (
-            np.count_nonzero(observation.weights) - dropped
-        )
+        chi2 = np.concatenate(sums) / (np.count_nonzero(observation.weights) - dropped)
 
         parameters = spectra.frame.to_maps(answer)
         filling, field = parameters.pop("FILLING_FACTOR"), {n: parameters[n] for n in FIELD}
@@ -136,3 +134,7 @@ class StratifiedPredictor:
                 diluted = maps["FILLING_FACTOR"] * found[f"{name}_ERR"]
                 found[f"FLUX_{name}_ERR"] = np.hypot(diluted, filling * maps[name])
         return found
+
+
+def _batches(count: int) -> list[slice]:
+    return [slice(start, start + BATCH) for start in range(0, count, BATCH)]

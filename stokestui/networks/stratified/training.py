@@ -9,6 +9,7 @@ import torch
 
 from stokestui.base.parallel import Progress, in_order
 from stokestui.data.fits.mapfile import Box
+from stokestui.data.observation import continuum_of
 from stokestui.learning.optimising import Dataset
 from stokestui.networks.calibration import ONE_SIGMA
 from stokestui.networks.description import ModelGrid
@@ -22,6 +23,7 @@ from stokestui.settings.depths import DEPTHS
 
 EXAMPLES_A_PIXEL, HELD_OUT = 100, 8000  # at most
 BATCH = 2000  # examples that are made at a time
+DARKEST = 0.01  # of the continuum; noise can drown a variant of an umbra at the limb
 NOISE_BINS = 5
 WORST_TRUSTED = 0.02  # of the continuum: a poor network must not set its own standard
 
@@ -67,9 +69,10 @@ def datasets(
     def made(numbered: tuple[int, tuple[int, Box, np.ndarray]]) -> Batch:
         number, (index, box, pixels) = numbered
         source, encoder = labelled[index]
-        return Batch(
-            source, encoder, source.drawn(box, pixels, np.random.default_rng([seed, number]))
-        )
+        stokes, maps, noise = source.drawn(box, pixels, np.random.default_rng([seed, number]))
+        lit = continuum_of(stokes, source.observation.continuum_points) > DARKEST
+        kept = {name: values[lit] for name, values in maps.items()}
+        return Batch(source, encoder, Examples(stokes.compress(lit, axis=2), kept, noise[:, lit]))
 
     training = parts([choice.training for choice in choices], samples)
     unseen = parts([choice.validation for choice in choices], HELD_OUT)
