@@ -7,6 +7,7 @@ import pytest
 
 from stokestui import InputError, synchrotron
 from stokestui.synchrotron import Surrogate, exact
+from stokestui.synchrotron.surrogate.mappings import Output
 from tests.synchrotron.reference import at
 
 
@@ -101,6 +102,35 @@ def test_sign_changes_of_rho_q_are_learnt():
     found, true = surrogate.coefficients(**given)[:, 6], exact("thermal", **given)[:, 6]
     assert true[0] > 0 > true[-1]
     assert np.median(abs(found / true - 1)) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("shape", "drop"),
+    [("cutoff", lambda x: 1.9 * np.cbrt(x)), ("knee", lambda x: 2 * np.log1p(np.sqrt(x / 100)))],
+)
+def test_a_bend_is_taken_out_before_learning(shape, drop):
+    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 500))
+    x, terms = np.exp(8 * a - 4 * b + 3), np.array([a, b, a * b, np.ones(500)])
+    values = 1e-30 * np.cbrt(x) * np.exp(-drop(x))
+    output = Output.of("j_I", values, terms, None)
+    assert (output.mapping, output.bend.shape) == ("log", shape)
+    assert abs(target := output.to_target(values, terms)).max() < 0.1
+    stored = Output.parse(output.model_dump(mode="json"))
+    np.testing.assert_allclose(stored.from_target(target, terms), values, 1e-10)
+
+
+def test_a_power_law_has_no_bend_to_slow_it(surrogate):
+    assert not any(output.bend for output in surrogate.description.outputs.values())
+
+
+def test_a_thermal_cutoff_is_followed_over_a_hundred_decades(tmp_path):
+    ranges = {"s": (1e3, 1e7), "theta": (0.5, 1.2), "theta_e": (2, 20)}
+    table = synchrotron.make_table("thermal", rows=1000, ranges=ranges)
+    synchrotron.train(table, epochs=150, width=16).save(tmp_path)
+    given = at(np.geomspace(2e3, 9e6, 20), 0.8) | {"theta_e": 2.1}
+    found, true = synchrotron.load(tmp_path).coefficients(**given), exact("thermal", **given)
+    assert true[-1, 0] < 1e-90 * true[0, 0]
+    np.testing.assert_allclose(found[:, :2], true[:, :2], 0.05)
 
 
 def test_rows_that_cannot_be_learnt_from_are_counted(table):

@@ -43,7 +43,7 @@ class SurrogateDescription(Model):
                 raise ValueError(f"inputs.{name}.range must be positive")
         lengths = {
             len(part) for own in self.outputs.values() for part in (own.reference, own.trend)
-        }
+        } | {len(own.bend.place) for own in self.outputs.values() if own.bend}
         if lengths != {math.comb(len(self.inputs) + 2, 2) + 1}:
             raise ValueError("its outputs do not match its inputs")
         return self

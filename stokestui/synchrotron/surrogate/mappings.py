@@ -2,7 +2,7 @@
 
 Q and V are taken as shares of I, and stretched from the unit disc over the whole plane, so any
 numbers map back to a polarisation below 1. The V terms are divided by cos θ. Each number is then
-mapped to a logarithmic scale, and has a power law in the inputs taken out.
+mapped to a logarithmic scale, and has a power law in the inputs taken out, with its bend.
 """
 
 from collections.abc import Mapping
@@ -13,14 +13,16 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.validation import Model
 from stokestui.settings.kinds import Range
-from stokestui.settings.synchrotron import COEFFICIENTS, MappingName
+from stokestui.settings.synchrotron import MappingName
+from stokestui.synchrotron.surrogate.bends import Bend, fit_bent_law
 
 ROUNDING = 1e-3  # by which a table's polarisation may exceed 1
 MOST_STRETCH = 1e5
 LEAST_ANGLE = 1e-6  # from 0 and from π/2
 LEAST_LOG = -690  # a j_I that a double cannot hold stays just above zero
-STEEP = 20  # e-folds by which a coefficient leaves its power law, as a thermal one does
-LINEAR = 0.1  # the share of its usual size below which `asinh` is linear
+BENT = 0.6  # the rms of e-folds from its power law, above which a number is given a bend
+SIGN_WEIGHT = 4  # of a number that changes sign, which is the hardest to learn
+NEAR_ZERO = 0.1  # the share of its usual size below which its weight grows no more
 EXTRA_FEATURES = 3  # beside the parameters
 _PAIRS = ((0, 2, 4), (1, 3, 5))  # I, Q and V, of j and of α
 _ODD = [4, 5, 7]
@@ -89,6 +91,7 @@ class Output(Model):
 
     mapping: MappingName
     reference: tuple[float, ...]  # by term: the logarithm of the size that it is measured in
+    bend: Bend | None = None  # of that size
     trend: tuple[float, ...] = ()  # by term
 
     @classmethod
@@ -99,31 +102,27 @@ class Output(Model):
         logs = np.log(abs(values[sized]))
         law = np.linalg.lstsq(terms[:, sized].T, logs)[0]
         if mapping is None:
-            steep = name in COEFFICIENTS[:2] and np.ptp(logs - law @ terms[:, sized]) > STEEP
             signs = set(np.sign(values[np.isfinite(values)]).tolist())
-            mapping = (
-                "log_log"
-                if steep
-                else "log"
-                if signs == {1}
-                else "neg_log"
-                if signs == {-1}
-                else "asinh"
-            )
+            mapping = "log" if signs == {1} else "neg_log" if signs == {-1} else "asinh"
+        bend = None
         if mapping == "log_log":  # the depth below a ceiling
             law = np.append(0 * law[:-1], logs.max() + 1)
-        if mapping == "asinh":
-            law[-1] += np.log(LINEAR)
-        output = cls(mapping=mapping, reference=tuple(law), trend=(0,) * len(law))
+        elif np.std(logs - law @ terms[:, sized]) > BENT:
+            law, bend, _ = fit_bent_law(logs, terms[:, sized])
+        output = cls(mapping=mapping, reference=tuple(law), bend=bend, trend=(0,) * len(law))
         mapped = output.to_target(values, terms)
         if not (known := np.isfinite(mapped)).any():
             raise InputError(f"mappings.{name}: {mapping} fits none of its values")
         trend = np.linalg.lstsq(terms[:, known].T, mapped[known])[0]
         return output.model_copy(update={"trend": tuple(trend.tolist())})
 
+    def _log_size(self, terms: np.ndarray) -> np.ndarray:
+        law = np.dot(self.reference, terms)
+        return law - self.bend.drop(terms) if self.bend else law
+
     def to_target(self, values: np.ndarray, terms: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
-            ratio = values / np.exp(np.dot(self.reference, terms))
+            ratio = values / np.exp(self._log_size(terms))
             mapped = {
                 "log": lambda: np.log(ratio),
                 "neg_log": lambda: np.log(-ratio),
@@ -133,8 +132,14 @@ class Output(Model):
             }[self.mapping]()
         return np.where(np.isfinite(mapped), mapped, np.nan) - np.dot(self.trend, terms)
 
+    def weight(self, target: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        """What an error in the target counts for: more near a zero, where it is a larger share."""
+        if self.mapping != "asinh":
+            return np.ones_like(target)
+        return SIGN_WEIGHT / np.hypot(np.tanh(target + np.dot(self.trend, terms)), NEAR_ZERO)
+
     def from_target(self, target: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        size, mapped = np.dot(self.reference, terms), target + np.dot(self.trend, terms)
+        size, mapped = self._log_size(terms), target + np.dot(self.trend, terms)
         if self.mapping in ("asinh", "direct"):
             return np.exp(size) * (
                 np.sinh(mapped.clip(-200, 200)) if self.mapping == "asinh" else mapped

@@ -22,6 +22,7 @@ from stokestui.synchrotron.tables.table import Table, read_table
 
 MIN_ROWS = 50
 DEFAULT_PASSES, MAX_DEFAULT_EPOCHS = 25_000_000, 1000  # rows shown in all
+BENT_GAIN = 4  # on the features: there is fine detail around a bend, such as the ripples of ρ_Q
 
 
 class Dense(Learner):
@@ -29,25 +30,30 @@ class Dense(Learner):
 
     schedule = Schedule(batch=1024, rate=1e-2, decays=True, soap=True)
 
-    def __init__(self, inputs: int, settings: SurrogateSettings, spread: np.ndarray) -> None:
+    def __init__(
+        self, inputs: int, settings: SurrogateSettings, spread: np.ndarray, gain: int
+    ) -> None:
         super().__init__()
         sizes = [inputs, *[settings.width] * settings.layers, 8]
         self.matrices = nn.ParameterList(nn.Linear(a + 1, b).weight for a, b in pairwise(sizes))
-        self.spread = torch.from_numpy(spread).float()
+        self.spread, self.gain = torch.from_numpy(spread).float(), gain
 
     def forward(self, values: Tensor) -> Tensor:
         for index, matrix in enumerate(self.matrices):
-            given = activation(values, torch.sqrt) if index else values
+            given = activation(values, torch.sqrt) if index else self.gain * values
             values = torch.addmm(matrix[:, -1], given, matrix[:, :-1].T)
         return values * self.spread
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
-        """The mean absolute difference, which on these scales is a relative error."""
-        return ((self(features) - targets.nan_to_num()).abs() * targets.isfinite()).mean()
+        """The mean relative error. Targets are (row, 16): eight numbers, then their weights."""
+        wanted, weights = targets.chunk(2, dim=1)
+        return ((self(features) - wanted).abs() * weights).mean()
 
     def layers(self) -> Layers:
-        *hidden, head = (matrix.detach().numpy() for matrix in self.matrices)
-        return [(own[:, :-1], own[:, -1]) for own in (*hidden, head * self.spread.numpy()[:, None])]
+        matrices = [matrix.detach().numpy().copy() for matrix in self.matrices]
+        matrices[0][:, :-1] *= self.gain
+        matrices[-1] *= self.spread.numpy()[:, None]
+        return [(own[:, :-1], own[:, -1]) for own in matrices]
 
 
 @checked_keywords
@@ -79,20 +85,24 @@ def train(
     features = features_of(inputs, parameters)
     terms, values = terms_of(features), unbounded(table.coefficients[whole], parameters["theta"])
     outputs, targets = {}, np.full(values.shape, np.nan, np.float32)
+    weights = np.zeros_like(targets)
     for index, name in enumerate(COEFFICIENTS):
         if np.nan_to_num(values[index]).any():
             outputs[name] = Output.of(name, values[index], terms, checked.mappings.get(name))
             targets[index] = outputs[name].to_target(values[index], terms)
+            weights[index] = outputs[name].weight(targets[index], terms)
     if not outputs:
         raise InputError("the table has no physical values to learn from")
 
+    weighted = np.nan_to_num(np.vstack([targets, np.where(np.isnan(targets), 0, weights)]))
     examples = [
-        torch.from_numpy(part.T.astype(np.float32, order="C")) for part in (features, targets)
+        torch.from_numpy(part.T.astype(np.float32, order="C")) for part in (features, weighted)
     ]
     learnt, kept = (Dataset(*(part[rows] for part in examples)) for rows in (~held, held))
     epochs = checked.epochs or min(math.ceil(DEFAULT_PASSES / len(held)), MAX_DEFAULT_EPOCHS)
+    gain = BENT_GAIN if any(output.bend for output in outputs.values()) else 1
     with seeded(checked.seed, threads=1):
-        network = Dense(len(features), checked, np.nan_to_num(targets).std(axis=1))
+        network = Dense(len(features), checked, np.nan_to_num(targets).std(axis=1), gain)
         history = optimise(network, learnt, kept, epochs, checked.seed, checkpoint, progress)
     unused = len(table) - np.isfinite(targets).sum(axis=1)
     description = SurrogateDescription(

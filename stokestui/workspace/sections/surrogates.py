@@ -19,6 +19,7 @@ from stokestui.workspace.sections.base import (
 
 class SurrogateItem(SurrogateSettings, Item):
     section = "surrogates"
+    algorithm = 2
     unit = "rows"
     summarised = True
     live = True
