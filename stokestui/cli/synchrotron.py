@@ -24,6 +24,10 @@ Folder = Annotated[Path, Option("--output", "-o", metavar="DIR")]
 Sign = Annotated[
     str | None, Option(help="Whose sign of rho_Q the files have: rimphony (default) or symphony.")
 ]
+TrainedSign = Annotated[
+    str | None,
+    Option(help="Whose sign of rho_Q neurosynchro trained on: rimphony (default) or symphony."),
+]
 Seed = Annotated[int | None, Option(help="Default: 0.")]
 
 
@@ -98,6 +102,7 @@ def evaluate(
         list[str], Argument(metavar="NAME=VALUE...", help="nu (Hz), B (G), n_e, theta (rad), p...")
     ],
     psi: Annotated[float | None, Option(help="Rotate to the observer's basis, in rad.")] = None,
+    surrogate_rho_q: TrainedSign = None,
     as_json: options.Json = False,
 ) -> None:
     """Print the coefficients at a point, or at several, as in nu=1e10,1e11."""
@@ -112,7 +117,7 @@ def evaluate(
         check_names(given, ["nu", "B", "n_e", "theta", *parameters_of(source)])
         found = synchrotron.exact(source, **given)
     else:
-        found = synchrotron.load(source).coefficients(outside="raise", **given)
+        found = synchrotron.load(source, surrogate_rho_q).coefficients(outside="raise", **given)
     names = synchrotron.COEFFICIENTS if psi is None else ROTATED
     found = found if psi is None else synchrotron.rotate(found, psi)
     columns = {
@@ -127,17 +132,28 @@ def evaluate(
 
 @app.command()
 def ray(
-    surrogate: Annotated[Path, Argument(help="A surrogate's folder.")],
+    surrogate: Annotated[Path, Argument(help="A surrogate's folder, or one of neurosynchro's.")],
     file: Annotated[
         Path | None, Argument(help="A table with d, psi and n_e. Default: a drawn ray.")
     ] = None,
     nu: Annotated[float, Option(help="In Hz.")] = 1e10,
     seed: Annotated[int, Option(min=0, help="Of the drawn ray.")] = 0,
+    distribution: Annotated[
+        str | None, Option(help="Of the drawn ray, if the surrogate does not state it.")
+    ] = None,
     rho_q: Sign = None,
+    surrogate_rho_q: TrainedSign = None,
     as_json: options.Json = False,
 ) -> None:
     """Integrate a ray through a surrogate and through exact coefficients."""
     from stokestui.views.sections.surrogates import ray_table
 
-    found = synchrotron.ray_test(synchrotron.load(surrogate), file, nu=nu, seed=seed, rho_q=rho_q)
+    found = synchrotron.ray_test(
+        synchrotron.load(surrogate, surrogate_rho_q),
+        file,
+        nu=nu,
+        seed=seed,
+        rho_q=rho_q,
+        distribution=distribution,
+    )
     show_json(found) if as_json else show(ray_table(found))

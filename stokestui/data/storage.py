@@ -5,7 +5,7 @@ import os
 import weakref
 from itertools import product
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -46,6 +46,11 @@ def require_plausible(path: Path, shape: tuple[int, ...], dtype: np.dtype) -> No
             f"{path}: claims the shape {shape}, which its {found:,} bytes cannot hold; it is"
             " damaged or truncated"
         )
+
+
+def lies_elsewhere(dataset: Any, file: Any) -> bool:
+    """Of an HDF5 dataset. It could be any file of the reader's, whose changes would go unseen."""
+    return bool(dataset.file != file or dataset.external or dataset.is_virtual)
 
 
 def require_memory(path: Path, size: int) -> None:

@@ -13,6 +13,7 @@ from stokestui.settings.kinds import Epochs, Range, Seed
 COEFFICIENTS = ("j_I", "alpha_I", "j_Q", "alpha_Q", "j_V", "alpha_V", "rho_Q", "rho_V")
 LEAST_FARADAY_S = 2  # nearer the first harmonic, the integral for ρ does not converge
 MAX_ROWS = 50_000_000
+ORIGIN = "table.toml"  # beside a table, or beside networks that neurosynchro trained on one
 
 
 class TableParameter(NamedTuple):

@@ -1,7 +1,8 @@
 from .calculation.coefficients import exact as exact
 from .rays import ray_test as ray_test
+from .surrogate.loading import load as load
 from .surrogate.model import Surrogate as Surrogate
-from .surrogate.model import load as load
+from .surrogate.neurosynchro import Neurosynchro as Neurosynchro
 from .surrogate.training import train as train
 from .tables.sampling import make_table as make_table
 from .tables.summary import summarise as summarise

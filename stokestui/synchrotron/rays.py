@@ -7,10 +7,10 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike
 from stokestui.base.units import in_unit
-from stokestui.settings.synchrotron import COEFFICIENTS
+from stokestui.settings.synchrotron import COEFFICIENTS, parameters_of
 from stokestui.synchrotron.calculation.coefficients import exact
 from stokestui.synchrotron.calculation.scaling import GYROFREQUENCY, Points
-from stokestui.synchrotron.surrogate.model import Surrogate
+from stokestui.synchrotron.surrogate.approximator import Approximator
 from stokestui.synchrotron.tables.table import read_table
 from stokestui.synchrotron.transfer import integrate
 
@@ -33,16 +33,18 @@ Ray = tuple[np.ndarray, np.ndarray, Plasma, np.ndarray]  # distance, psi, plasma
 
 
 def ray_test(
-    surrogate: Surrogate,
+    surrogate: Approximator,
     path: PathLike | None = None,
     *,
     nu: float = 1e10,
     seed: int = 0,
     rho_q: str | None = None,
+    distribution: str | None = None,
 ) -> RayTest:
     """I, Q, U and V through the surrogate and through exact coefficients.
 
     The ray is a file with the columns d, psi and n_e, or is drawn within the surrogate's ranges.
+    A drawn ray needs the `distribution` of the electrons, if the surrogate does not state it.
     """
     nu = in_unit(nu, "Hz", "nu")
     if not 0 < nu < np.inf:
@@ -51,7 +53,9 @@ def ray_test(
         raise InputError(
             f"a ray needs all eight coefficients, and the surrogate has no {missing[0]}"
         )
-    distance, psi, given, true = _read(path, nu, rho_q) if path else _drawn(surrogate, nu, seed)
+    distance, psi, given, true = (
+        _read(path, nu, rho_q) if path else _drawn(surrogate, distribution, nu, seed)
+    )
     found = surrogate.coefficients(outside="raise", **given)
     ours, theirs = (integrate(distance, own, psi) for own in (found, true))
     return {
@@ -80,10 +84,15 @@ def _read(path: PathLike, nu: float, rho_q: str | None) -> Ray:
     return table.meta["d"], table.meta["psi"], _physical(table.parameters, nu, n_e), true
 
 
-def _drawn(surrogate: Surrogate, nu: float, seed: int) -> Ray:
+def _drawn(surrogate: Approximator, distribution: str | None, nu: float, seed: int) -> Ray:
     """Each parameter swings over a third of its range, and the field turns as it goes."""
-    if (distribution := surrogate.description.distribution) is None:
-        raise InputError("its table's distribution is unknown, so give a file with a ray")
+    if (distribution := distribution or surrogate.description.distribution) is None:
+        raise InputError(
+            "its table's distribution is unknown, so name it, or give a file with a ray"
+        )
+    if set(surrogate.description.inputs) != {"s", "theta", *parameters_of(distribution)}:
+        names = ", ".join(surrogate.description.inputs)
+        raise InputError(f"the surrogate takes {names}, which are not those of {distribution}")
     random, way, parameters = np.random.default_rng(seed), np.linspace(0, 1, SAMPLES), {}
 
     def wave() -> np.ndarray:

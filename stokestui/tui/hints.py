@@ -98,6 +98,12 @@ _OWN_HINTS = {
     ("models", "simulate"): "In place of results, such as: seed = 1, size = [600, 600]. Or just {}",
     ("studies", "train"): 'Named sets of results, such as: first = ["ar1_me"]',
     ("studies", "kind"): "cross-validation or transfer",
+    ("surrogates", "table"): "The table to learn, or to test the surrogate of a path on",
+    ("surrogates", "path"): "In place of training: a surrogate's folder, or one of neurosynchro's",
+    (
+        "surrogates",
+        "rho_q",
+    ): "The sign that neurosynchro learnt: rimphony (the default) or symphony",
     ("lines", "wavelength"): "In Å, in air, such as: 6302.4936",
 }
 

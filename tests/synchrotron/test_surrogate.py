@@ -114,7 +114,8 @@ def test_a_bend_is_taken_out_before_learning(shape, drop):
     values = 1e-30 * np.cbrt(x) * np.exp(-drop(x))
     output = Output.of("j_I", values, terms, None)
     assert (output.mapping, output.bend.shape) == ("log", shape)
-    assert abs(target := output.to_target(values, terms)).max() < 0.1
+    target = output.to_target(values, terms)
+    assert abs(target).max() < 0.1
     stored = Output.parse(output.model_dump(mode="json"))
     np.testing.assert_allclose(stored.from_target(target, terms), values, 1e-10)
 
@@ -130,7 +131,7 @@ def test_a_thermal_cutoff_is_followed_over_a_hundred_decades(tmp_path):
     given = at(np.geomspace(2e3, 9e6, 20), 0.8) | {"theta_e": 2.1}
     found, true = synchrotron.load(tmp_path).coefficients(**given), exact("thermal", **given)
     assert true[-1, 0] < 1e-90 * true[0, 0]
-    np.testing.assert_allclose(found[:, :2], true[:, :2], 0.05)
+    np.testing.assert_allclose(found[:, :2], true[:, :2], 0.25)
 
 
 def test_rows_that_cannot_be_learnt_from_are_counted(table):

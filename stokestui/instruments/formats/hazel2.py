@@ -9,7 +9,7 @@ from stokestui.base.errors import InputError
 from stokestui.base.files import named_errors
 from stokestui.base.finding import wavelength_files
 from stokestui.data.cube import Cube
-from stokestui.data.storage import require_plausible
+from stokestui.data.storage import lies_elsewhere, require_plausible
 from stokestui.instruments.layout import Source, cube_of, fitted_axes
 from stokestui.instruments.wavelengths import lacking, read_wavelengths
 
@@ -29,7 +29,7 @@ def open_hazel2(source: Source) -> Cube:
     if not isinstance(stokes, h5py.Dataset) or stokes.dtype.kind not in "fiu":
         raise InputError(f"{path}: lacks Hazel2's dataset `stokes`; it holds {', '.join(file)}")
     for dataset in stokes, sigma:
-        if isinstance(dataset, h5py.Dataset) and _lies_elsewhere(dataset, file):
+        if isinstance(dataset, h5py.Dataset) and lies_elsewhere(dataset, file):
             raise InputError(f"{path}: keeps {dataset.name} in other files, which are not read")
     require_plausible(path, stokes.shape or (), stokes.dtype)
     axes, wavelength = fitted_axes(path, stokes.shape or (), source.axes or AXES), source.wavelength
@@ -40,11 +40,6 @@ def open_hazel2(source: Source) -> Cube:
     cube = cube_of(path, "hazel2", stokes, axes, wavelength, source.scan)
     has_noise = getattr(sigma, "shape", None) == stokes.shape and tuple(axes) == AXES
     return replace(cube, noise=_noise(sigma) if has_noise and stokes.size else None)
-
-
-def _lies_elsewhere(dataset: Any, file: Any) -> bool:
-    """Such data could be any file of the reader's, and a change in them would go unseen."""
-    return bool(dataset.file != file or dataset.external or dataset.is_virtual)
 
 
 def _noise(sigma: Any) -> np.ndarray | None:

@@ -9,13 +9,13 @@ from pydantic import Field, model_validator
 from stokestui.base.files import read_toml
 from stokestui.base.validation import Model
 from stokestui.settings.synchrotron import COEFFICIENTS, check_names
+from stokestui.synchrotron.surrogate.folders import DESCRIPTION, NN_CONFIG, describing_file
 from stokestui.synchrotron.surrogate.mappings import Input, Output
-
-DESCRIPTION = "surrogate.toml"
+from stokestui.synchrotron.surrogate.nn_config import NeurosynchroDescription, read_nn_config
 
 
 class Score(Model):
-    """Relative errors on the held-out rows."""
+    """Relative errors on the held-out rows, or on those of another table."""
 
     median: float
     p95: float
@@ -49,5 +49,10 @@ class SurrogateDescription(Model):
         return self
 
 
-def read_description(folder: Path) -> SurrogateDescription:
+Description = SurrogateDescription | NeurosynchroDescription
+
+
+def read_description(folder: Path) -> Description:
+    if describing_file(folder).name == NN_CONFIG:
+        return read_nn_config(folder)
     return read_toml(folder / DESCRIPTION, SurrogateDescription)

@@ -14,10 +14,11 @@ from stokestui.base.parallel import Progress, silent
 from stokestui.learning.learner import Learner, Schedule
 from stokestui.learning.optimising import Dataset, optimise, seeded
 from stokestui.settings.synchrotron import COEFFICIENTS, MappingName, SurrogateSettings, check_names
-from stokestui.synchrotron.surrogate.description import Score, SurrogateDescription
+from stokestui.synchrotron.surrogate.description import SurrogateDescription
 from stokestui.synchrotron.surrogate.forward import Layers, activation
 from stokestui.synchrotron.surrogate.mappings import Input, Output, features_of, terms_of, unbounded
 from stokestui.synchrotron.surrogate.model import Surrogate
+from stokestui.synchrotron.surrogate.scoring import Errors, errors_on, scores_of
 from stokestui.synchrotron.tables.table import Table, read_table
 
 MIN_ROWS = 50
@@ -115,22 +116,13 @@ def train(
         unused=dict(zip(COEFFICIENTS, unused.tolist(), strict=True)),
     )
     errors = held_out_errors(Surrogate(description, network.layers()), table, checked)
-    scores = {name: _score(values) for name, values in errors.items()}
+    scores = scores_of(errors)
     return Surrogate(description.model_copy(update={"errors": scores}), network.layers(), history)
 
 
-def held_out_errors(
-    surrogate: Surrogate, table: Table, settings: SurrogateSettings
-) -> dict[str, np.ndarray]:
-    """Surrogate over table, less 1, for each coefficient that has held-out values."""
+def held_out_errors(surrogate: Surrogate, table: Table, settings: SurrogateSettings) -> Errors:
     whole, held = _split(table, settings)
-    rows = np.flatnonzero(whole)[held]
-    found = surrogate.unit_coefficients({n: values[rows] for n, values in table.parameters.items()})
-    usable = np.isfinite(unbounded(table.coefficients[rows], table.parameters["theta"][rows]))
-    with np.errstate(all="ignore"):
-        errors = np.where(usable, (found / table.coefficients[rows]).T - 1, np.nan)
-    named = zip(COEFFICIENTS, errors, strict=True)
-    return {name: own[np.isfinite(own)] for name, own in named if np.isfinite(own).any()}
+    return errors_on(surrogate, table, np.flatnonzero(whole)[held])
 
 
 def _split(table: Table, settings: SurrogateSettings) -> tuple[np.ndarray, np.ndarray]:
@@ -154,8 +146,3 @@ def _inputs(table: Table, parameters: Mapping[str, np.ndarray]) -> dict[str, Inp
         )
         for name, values in parameters.items()
     }
-
-
-def _score(errors: np.ndarray) -> Score:
-    median, p95, p99, worst = np.quantile(abs(errors), [0.5, 0.95, 0.99, 1]).tolist()
-    return Score(median=median, p95=p95, p99=p99, worst=worst)

@@ -11,9 +11,9 @@ from stokestui.base.checkpoint import Checkpoint, label_of
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike, creating, write_toml
 from stokestui.base.parallel import Progress, Spread, in_order, silent
-from stokestui.settings.synchrotron import PARAMETERS, TableSettings
+from stokestui.settings.synchrotron import ORIGIN, PARAMETERS, TableSettings
 from stokestui.synchrotron.calculation.coefficients import unit_coefficients
-from stokestui.synchrotron.tables.table import ORIGIN, Origin, Table, read_table
+from stokestui.synchrotron.tables.table import Origin, Table, read_table
 
 PART = 2000  # rows
 

@@ -11,10 +11,9 @@ from stokestui.base.files import PathLike, Paths, read_toml, write_text, write_t
 from stokestui.base.finding import find_tables
 from stokestui.base.validation import Model
 from stokestui.settings.kinds import Range
-from stokestui.settings.synchrotron import COEFFICIENTS, Convention
+from stokestui.settings.synchrotron import COEFFICIENTS, ORIGIN, Convention
 from stokestui.synchrotron.rows import read_rows
 
-ORIGIN = "table.toml"
 RHO_Q = COEFFICIENTS.index("rho_Q")
 BRIGHTEST = 1e-26  # j_I at 1 Hz and 1 cm⁻³ stays below 1e-29
 _SCALED_OUT = ("nu", "B", "n_e")
@@ -26,6 +25,16 @@ class Origin(Model):
     distribution: str | None = None
     ranges: dict[str, Range] | None = None
     rho_q: Convention = "rimphony"  # whose sign the files have
+
+    @property
+    def rho_q_factor(self) -> int:
+        """From the files' sign to ours."""
+        return -1 if self.rho_q == "rimphony" else 1
+
+
+def read_origin(folder: Path, rho_q: str | None) -> Origin:
+    origin = read_toml(folder / ORIGIN, Origin) if (folder / ORIGIN).is_file() else Origin()
+    return Origin.parse(origin.part(Origin) | {"rho_q": rho_q or origin.rho_q})
 
 
 @dataclass(frozen=True)
@@ -66,9 +75,7 @@ def read_table(path: Paths, rho_q: str | None = None, *, ray: bool = False) -> T
     A `ray` may have θ up to π.
     """
     files, notes = find_tables(path), list[str]()
-    described = files[0].with_name(ORIGIN)
-    origin = read_toml(described, Origin) if described.is_file() else Origin()
-    origin = Origin.parse(origin.part(Origin) | {"rho_q": rho_q or origin.rho_q})
+    origin = read_origin(files[0].parent, rho_q)
     parts = [part for file in files if (part := read_rows(file, notes))]
     if not parts:
         raise InputError(f"{files[0]}: holds no rows")
@@ -84,7 +91,7 @@ def read_table(path: Paths, rho_q: str | None = None, *, ray: bool = False) -> T
     scales = {name: kind for name, kind in first.kinds.items() if kind in ("lin", "log")}
     scales = dict(sorted(scales.items(), key=lambda item: (item[0] != "s", item[0] != "theta")))
     coefficients = np.stack([column(name) for name in COEFFICIENTS], axis=1)
-    coefficients[:, RHO_Q] *= -1 if origin.rho_q == "rimphony" else 1
+    coefficients[:, RHO_Q] *= origin.rho_q_factor
     meta = {name: column(name) for name, kind in first.kinds.items() if kind == "meta"}
     parameters = {name: column(name) for name in scales}
     table = Table(parameters, scales, coefficients, meta, origin, tuple(notes))

@@ -14,7 +14,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Label, Static
 
 from stokestui.base.errors import InputError
-from stokestui.base.finding import WORKSPACE_FILE, find_files
+from stokestui.base.finding import WORKSPACE_FILE
 from stokestui.settings.files import FORMATS
 from stokestui.settings.lines import CATALOGUE
 from stokestui.settings.synchrotron import DISTRIBUTIONS
@@ -25,6 +25,7 @@ from stokestui.views.text import plain
 from stokestui.workspace import Workspace
 from stokestui.workspace.edit.typed import as_typed, parse_typed
 from stokestui.workspace.schema import SECTIONS
+from stokestui.workspace.sections import Item
 
 # These say what to work on or are used most, and come first.
 LEADING = (
@@ -148,9 +149,9 @@ class Form(ModalScreen[Saved | None]):
         before = self._first if self._existing else {}
         typed = {key: text for key, text in typed.items() if text != before.get(key, "")}
         settings = parse_typed(typed)
-        if settings.get("path"):
+        if settings.get("path") and issubclass(kind := SECTIONS[self._section], Item):
             try:
-                find_files(settings["path"], root)
+                kind.files_at(settings["path"], root)
             except InputError as error:
                 raise InputError(f"path: {error}".replace(f"{root}/", "")) from None
         workspace = Workspace(root) if (root / WORKSPACE_FILE).exists() else Workspace.create(root)

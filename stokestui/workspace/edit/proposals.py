@@ -17,6 +17,7 @@ from stokestui.base.finding import (
     is_fits,
 )
 from stokestui.base.validation import Keys
+from stokestui.synchrotron.surrogate.folders import NN_CONFIG, RESULTS
 from stokestui.workspace.sections import KINDS
 from stokestui.workspace.sections.base import Offer, OfferBasis
 from stokestui.workspace.store import Store
@@ -33,7 +34,7 @@ class Proposal(NamedTuple):
 
 
 def in_folder(root: Path, workspace: Store | None) -> list[Proposal]:
-    """An item for each cube, frame, day of slits or HMI inversion that is not yet in use."""
+    """An item for each cube, frame, day of slits, HMI inversion or surrogate not yet in use."""
     paths = [
         path
         for pattern in ("*", "*/*", "*/*/*")
@@ -41,8 +42,9 @@ def in_folder(root: Path, workspace: Store | None) -> list[Proposal]:
         if path.parts[0] != "outputs"
     ]
     datasets = {path.parent for path in paths if has_ending(path, ASDF)}
+    trained = {path.parent for path in paths if path.name == NN_CONFIG}
     scans = Counter(
-        str(path.parent) if path.parent in datasets else _group(path)
+        str(path.parent) if path.parent in datasets or _is_network(path, trained) else _group(path)
         for path in paths
         if is_fits(path) or is_cube(path) or has_ending(path, ASDF)
     )
@@ -54,12 +56,20 @@ def in_folder(root: Path, workspace: Store | None) -> list[Proposal]:
     return [
         Proposal(
             f"Use {path} ({scans[path]} files)" if scans[path] > 1 else f"Use {path}",
-            "results" if hmi_product(Path(path)) else "observations",
+            _section_for(Path(path), trained),
             _free(_name_for(Path(path)), workspace),
             {"path": path},
         )
         for path in unused[:MAX_PROPOSALS]
     ]
+
+
+def _is_network(path: Path, trained: set[Path]) -> bool:
+    return path.parent in trained and path.stem in RESULTS
+
+
+def _section_for(path: Path, trained: set[Path]) -> str:
+    return "surrogates" if path in trained else "results" if hmi_product(path) else "observations"
 
 
 def _group(path: Path) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
-from stokestui.base.files import write_text
+from stokestui.base.files import Paths, write_text
 from stokestui.base.finding import companions, find_files
 from stokestui.base.parallel import Progress, Spread
 from stokestui.base.validation import Keys, Model
@@ -147,6 +147,11 @@ class Item(Model):
     def paths(self) -> tuple[str, ...]:
         """The files, folders and globs that its keys name."""
         return ()
+
+    @classmethod
+    def files_at(cls, path: Paths, root: Path) -> list[Path]:
+        """The files that a `path` stands for in this section."""
+        return find_files(path, root)
 
     def inputs(self, root: Path) -> list[Path]:
         """The files that it reads."""

@@ -7,9 +7,10 @@ from typing import Self
 from pydantic import model_validator
 
 from stokestui import synchrotron  # which loads each of its names on first use
+from stokestui.base.files import Paths
 from stokestui.base.finding import find_tables
 from stokestui.settings.kinds import Names
-from stokestui.settings.synchrotron import Convention, TableSettings
+from stokestui.settings.synchrotron import ORIGIN, Convention, TableSettings
 from stokestui.workspace.sections.base import (
     Item,
     Made,
@@ -40,11 +41,15 @@ class TableItem(TableSettings, Item):
     def offer(cls, basis: OfferBasis) -> Offer:
         return Offer("A table of synchrotron coefficients", "table", {}, then="surrogates")
 
+    @classmethod
+    def files_at(cls, path: Paths, root: Path) -> list[Path]:
+        return find_tables(path, root)
+
     def inputs(self, root: Path) -> list[Path]:
         files = find_tables(self.path, root) if self.path else []
         return [
             *files,
-            *(filter(Path.is_file, [files[0].with_name("table.toml")]) if files else ()),
+            *(filter(Path.is_file, [files[0].with_name(ORIGIN)]) if files else ()),
         ]
 
     def make(self, task: Task) -> Made:
