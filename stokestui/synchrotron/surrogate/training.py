@@ -14,14 +14,16 @@ from stokestui.base.parallel import Progress, silent
 from stokestui.learning.learner import Learner, Schedule
 from stokestui.learning.optimising import Dataset, optimise, seeded
 from stokestui.settings.synchrotron import COEFFICIENTS, MappingName, SurrogateSettings, check_names
-from stokestui.synchrotron.surrogate.description import Score, SurrogateDescription
+from stokestui.synchrotron.surrogate.description import SurrogateDescription
 from stokestui.synchrotron.surrogate.forward import Layers, activation
 from stokestui.synchrotron.surrogate.mappings import Input, Output, features_of, terms_of, unbounded
 from stokestui.synchrotron.surrogate.model import Surrogate
+from stokestui.synchrotron.surrogate.scoring import Errors, errors_on, scores_of
 from stokestui.synchrotron.tables.table import Table, read_table
 
 MIN_ROWS = 50
 DEFAULT_PASSES, MAX_DEFAULT_EPOCHS = 25_000_000, 1000  # rows shown in all
+BENT_GAIN = 4  # on the features: there is fine detail around a bend, such as the ripples of ρ_Q
 
 
 class Dense(Learner):
@@ -29,25 +31,30 @@ class Dense(Learner):
 
     schedule = Schedule(batch=1024, rate=1e-2, decays=True, soap=True)
 
-    def __init__(self, inputs: int, settings: SurrogateSettings, spread: np.ndarray) -> None:
+    def __init__(
+        self, inputs: int, settings: SurrogateSettings, spread: np.ndarray, gain: int
+    ) -> None:
         super().__init__()
         sizes = [inputs, *[settings.width] * settings.layers, 8]
         self.matrices = nn.ParameterList(nn.Linear(a + 1, b).weight for a, b in pairwise(sizes))
-        self.spread = torch.from_numpy(spread).float()
+        self.spread, self.gain = torch.from_numpy(spread).float(), gain
 
     def forward(self, values: Tensor) -> Tensor:
         for index, matrix in enumerate(self.matrices):
-            given = activation(values, torch.sqrt) if index else values
+            given = activation(values, torch.sqrt) if index else self.gain * values
             values = torch.addmm(matrix[:, -1], given, matrix[:, :-1].T)
         return values * self.spread
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
-        """The mean absolute difference, which on these scales is a relative error."""
-        return ((self(features) - targets.nan_to_num()).abs() * targets.isfinite()).mean()
+        """The mean relative error. Targets are (row, 16): eight numbers, then their weights."""
+        wanted, weights = targets.chunk(2, dim=1)
+        return ((self(features) - wanted).abs() * weights).mean()
 
     def layers(self) -> Layers:
-        *hidden, head = (matrix.detach().numpy() for matrix in self.matrices)
-        return [(own[:, :-1], own[:, -1]) for own in (*hidden, head * self.spread.numpy()[:, None])]
+        matrices = [matrix.detach().numpy().copy() for matrix in self.matrices]
+        matrices[0][:, :-1] *= self.gain
+        matrices[-1] *= self.spread.numpy()[:, None]
+        return [(own[:, :-1], own[:, -1]) for own in matrices]
 
 
 @checked_keywords
@@ -79,20 +86,24 @@ def train(
     features = features_of(inputs, parameters)
     terms, values = terms_of(features), unbounded(table.coefficients[whole], parameters["theta"])
     outputs, targets = {}, np.full(values.shape, np.nan, np.float32)
+    weights = np.zeros_like(targets)
     for index, name in enumerate(COEFFICIENTS):
         if np.nan_to_num(values[index]).any():
             outputs[name] = Output.of(name, values[index], terms, checked.mappings.get(name))
             targets[index] = outputs[name].to_target(values[index], terms)
+            weights[index] = outputs[name].weight(targets[index], terms)
     if not outputs:
         raise InputError("the table has no physical values to learn from")
 
+    weighted = np.nan_to_num(np.vstack([targets, np.where(np.isnan(targets), 0, weights)]))
     examples = [
-        torch.from_numpy(part.T.astype(np.float32, order="C")) for part in (features, targets)
+        torch.from_numpy(part.T.astype(np.float32, order="C")) for part in (features, weighted)
     ]
     learnt, kept = (Dataset(*(part[rows] for part in examples)) for rows in (~held, held))
     epochs = checked.epochs or min(math.ceil(DEFAULT_PASSES / len(held)), MAX_DEFAULT_EPOCHS)
+    gain = BENT_GAIN if any(output.bend for output in outputs.values()) else 1
     with seeded(checked.seed, threads=1):
-        network = Dense(len(features), checked, np.nan_to_num(targets).std(axis=1))
+        network = Dense(len(features), checked, np.nan_to_num(targets).std(axis=1), gain)
         history = optimise(network, learnt, kept, epochs, checked.seed, checkpoint, progress)
     unused = len(table) - np.isfinite(targets).sum(axis=1)
     description = SurrogateDescription(
@@ -105,22 +116,13 @@ def train(
         unused=dict(zip(COEFFICIENTS, unused.tolist(), strict=True)),
     )
     errors = held_out_errors(Surrogate(description, network.layers()), table, checked)
-    scores = {name: _score(values) for name, values in errors.items()}
+    scores = scores_of(errors)
     return Surrogate(description.model_copy(update={"errors": scores}), network.layers(), history)
 
 
-def held_out_errors(
-    surrogate: Surrogate, table: Table, settings: SurrogateSettings
-) -> dict[str, np.ndarray]:
-    """Surrogate over table, less 1, for each coefficient that has held-out values."""
+def held_out_errors(surrogate: Surrogate, table: Table, settings: SurrogateSettings) -> Errors:
     whole, held = _split(table, settings)
-    rows = np.flatnonzero(whole)[held]
-    found = surrogate.unit_coefficients({n: values[rows] for n, values in table.parameters.items()})
-    usable = np.isfinite(unbounded(table.coefficients[rows], table.parameters["theta"][rows]))
-    with np.errstate(all="ignore"):
-        errors = np.where(usable, (found / table.coefficients[rows]).T - 1, np.nan)
-    named = zip(COEFFICIENTS, errors, strict=True)
-    return {name: own[np.isfinite(own)] for name, own in named if np.isfinite(own).any()}
+    return errors_on(surrogate, table, np.flatnonzero(whole)[held])
 
 
 def _split(table: Table, settings: SurrogateSettings) -> tuple[np.ndarray, np.ndarray]:
@@ -144,8 +146,3 @@ def _inputs(table: Table, parameters: Mapping[str, np.ndarray]) -> dict[str, Inp
         )
         for name, values in parameters.items()
     }
-
-
-def _score(errors: np.ndarray) -> Score:
-    median, p95, p99, worst = np.quantile(abs(errors), [0.5, 0.95, 0.99, 1]).tolist()
-    return Score(median=median, p95=p95, p99=p99, worst=worst)
