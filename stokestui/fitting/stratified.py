@@ -43,6 +43,7 @@ LEAST_NOISE = 5e-4  # of I that the fit believes: below it, float32 loses the pr
 # A gradient of either sign broadens a line, so these lead to separate minima. They are changes for
 # each decade of height, in the `straightened` form.
 FIRST_TILTS, OTHER_TILTS = {"B": -0.15, "VLOS": -0.8}, {"B": 0.1, "VLOS": 0.8}
+SPREADING = {"B": -0.12}  # of the prior: a field widens with height, and so weakens
 TRIAL = 4  # evaluations, after which a second start must promise to be better
 SKY = 0.3  # of the quiet Sun's continuum
 OUT_OF_LTE = "Na I", "Mg I", "Si I", "K I", "Ca II", "Sr I", "Sr II", "Ba II"  # their strong lines
@@ -103,7 +104,7 @@ class StratifiedFitter(Fitter):
 
     def guess(self, spectra: Spectra) -> np.ndarray:
         if self._model is None:
-            return self._from_slab(spectra)
+            return self._tilted(self._from_slab(spectra), {"B": 0})
         expected, maps = self._expected(spectra), Images()
         for name, planes in self._model.items():
             maps |= as_maps(name, np.repeat(planes[:, None], len(spectra.valid), axis=1))
@@ -202,6 +203,7 @@ class StratifiedFitter(Fitter):
         rows[TEMPERATURE + 1], rows[[VMIC + 1, VMAC + 1]] = temperature[REFERENCE], TURBULENCE
         if self._model is None:
             rows[lte.shapes_of("TEMPERATURE") + 1] = lte.amplitudes("TEMPERATURE", temperature)
+            rows[:] = self._tilted(rows, SPREADING)
         np.clip(rows, self._low, self._high, out=rows)
         weights[TEMPERATURE], weights[[VMIC, VMAC]] = 1 / TEMPERATURE_SPREAD, 1 / TURBULENCE_SPREAD
         # Too weak to pull, but spectra that lack Q and U say nothing at all of the angles.

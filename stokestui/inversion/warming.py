@@ -19,10 +19,10 @@ from stokestui.settings.atmospheres import LTE
 if TYPE_CHECKING:
     from stokestui.networks.model import Model
 
-# Pixels times internal wavelengths: 400,000 of Hinode's. From there it pays on up to four cores.
+# Pixels times internal wavelengths: 400,000 of Hinode's. From there it pays on several cores.
 WORTHWHILE = 45_000_000
 SAMPLE, TESTED, PART = 6000, 600, 300  # pixels
-TRAINING = TrainSettings(samples=200_000, epochs=3)
+TRAINING = TrainSettings(samples=100_000, epochs=3)
 STRONG, STRONG_WEIGHT = 0.1, 5  # polarised pixels are the most varied, so more of them are taken
 SAME_CHI2 = 1.02
 
