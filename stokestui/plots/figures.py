@@ -18,12 +18,13 @@ from stokestui.plots.chart import Chart
 from stokestui.plots.colours import colours
 from stokestui.plots.image import Density, MapImage
 from stokestui.plots.matrix import PALETTE, Matrix, number
-from stokestui.plots.residuals import Fit, panels
+from stokestui.plots.residuals import BARS, Fit, panels
 
 _COLOURS = {
     "magenta": "tab:purple",
     "yellow": "tab:orange",
-    "bright_yellow": "gold",
+    "orange1": "gold",
+    BARS: "tab:blue",
     "": "tab:gray",
 }
 _MARKERS = {"g": "o", "o": "o", "l": "s", "+": "+", "*": "x", "?": "x"}

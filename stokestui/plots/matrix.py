@@ -10,7 +10,7 @@ from rich.text import Text
 from stokestui.plots.colours import LEVELS, colours, has_few_colours
 
 PALETTE = "sequential"
-_RAMP = ".:+*#"  # no minus, which would read as a sign
+_RAMP = "_:+*#"  # no minus or point, which would read as part of a number
 _LEAST_CELL = 7  # columns
 
 
@@ -74,5 +74,5 @@ class Matrix:
 
 
 def number(value: float) -> str:
-    """In at most five characters, at everyday sizes."""
+    """In four characters, at everyday sizes."""
     return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}"

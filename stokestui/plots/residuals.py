@@ -8,10 +8,11 @@ import numpy as np
 from stokestui.plots.chart import Chart, Series
 
 Fit = Mapping[str, Any]  # one series of fit.json
+BARS = "#1c3faa"  # dark, so that the marks on them can be read
 # The lognormal mixture comes last, so that it is drawn on top.
 _LAWS = {
     "gaussian": ("Gaussian", "g", "bright_red"),
-    "laplace": ("Laplace", "l", "bright_yellow"),
+    "laplace": ("Laplace", "l", "orange1"),
     "finite_mixture": ("finite", "+", "bright_cyan"),
     "lognormal_mixture": ("lognormal", "*", "bright_green"),
 }
@@ -22,7 +23,7 @@ def histogram(fit: Fit, log: bool = False, height: int = 14) -> Chart:
     found = fit["histograms"]["tails" if log else "core"]
     edges, observed = np.array(found["edges"]), np.array(found["observed"])
     x, top = (edges[1:] + edges[:-1]) / 2, max(observed.max(), *found["lognormal_mixture"])
-    series = [Series(x, observed, "data", "bars", colour="blue")]
+    series = [Series(x, observed, "data", "bars", colour=BARS)]
     series += [Series(x, found[law], label, "line", *look) for law, (label, *look) in _LAWS.items()]
     limits = (observed[observed > 0].min() / 2, 1.5 * top) if log else (0, 1.05 * top)
     return Chart(
@@ -41,7 +42,7 @@ def window_histogram(fit: Fit, height: int = 12) -> Chart | None:
     density = np.exp(-((np.log(x / found["median"]) / s) ** 2) / 2) / (x * s * np.sqrt(2 * np.pi))
     expected = density * windows["count"] * edges[1]
     series = [
-        Series((edges[1:] + edges[:-1]) / 2, found["counts"], "data", "bars", colour="blue"),
+        Series((edges[1:] + edges[:-1]) / 2, found["counts"], "data", "bars", colour=BARS),
         Series(x, expected, "lognormal", "line", "*", "green"),
     ]
     title = f"Windows of {windows['size']:.3g} {windows['unit']}"
@@ -76,12 +77,17 @@ def distances(fit: Fit, height: int = 14) -> Chart:
     return Chart(series, "values", "KS distance D", height, log_x=True, log_y=True)
 
 
+def labelled(name: str, entry: Fit) -> str:
+    """With the unit of a fit or of its split."""
+    return f"{name} ({entry['unit']})" if entry.get("unit") else name
+
+
 def split_charts(fit: Fit, height: int = 10) -> list[Chart]:
-    """σ and s in each bin of the split, against those of all the values. None without a split."""
+    """σ and s in each bin of the split, against those of all the values. Empty with no split."""
     split = fit.get("split", {"bins": []})
     if len(bins := [each for each in split["bins"] if each["sigma"]]) < 2:
         return []
-    x, x_label = [each["median"] for each in bins], f"{split['by']} {split['unit']}".strip()
+    x, x_label = [each["median"] for each in bins], labelled(split["by"], split)
 
     def chart(key: str, label: str, y_range: tuple[float, float] | None = None) -> Chart:
         series = [
@@ -94,7 +100,7 @@ def split_charts(fit: Fit, height: int = 10) -> list[Chart]:
         )
 
     top = 1.1 * max(fit["likelihood"]["s"], *(each["s"] for each in bins), 0.2)
-    return [chart("sigma", f"sigma {fit.get('unit', '')}".strip()), chart("s", "s", (0, top))]
+    return [chart("sigma", labelled("sigma", fit)), chart("s", "s", (0, top))]
 
 
 def panels(fit: Fit) -> list[Chart | None]:

@@ -61,7 +61,7 @@ def split_of(values: np.ndarray, by: np.ndarray, name: str, unit: str = "") -> S
     cuts = _cuts(by, [k / count for k in range(1, count)], LEAST_SLICE // 2)
     s = centred = within = None
     if cuts:
-        slices = [part - np.median(part) for part in np.split(_dithered(values), cuts)]
+        slices = list(map(_unbiased, np.split(_dithered(values), cuts), np.split(by, cuts)))
         scaled = [part / abs(part).mean() for part in slices if part.any()]
         s, centred, within = (_fit(np.hstack([[], *v]))[1] for v in ([values], slices, scaled))
     cause, verdict = _judged(s, centred, within, len(values), name)
@@ -84,6 +84,13 @@ def _dithered(values: np.ndarray) -> np.ndarray:
     """Rounded values spread over their step, which the fit could not find once they are scaled."""
     step = rounding_step(np.sort(values)) if np.ptp(values) else 0
     return values + step * np.random.default_rng(0).uniform(-0.5, 0.5, len(values))
+
+
+def _unbiased(values: np.ndarray, by: np.ndarray) -> np.ndarray:
+    """Less the line through the medians of both halves. The last slice can span a wide range."""
+    (x0, x1), (y0, y1) = (map(np.median, np.array_split(each, 2)) for each in (by, values))
+    level = values - (y1 - y0) / (x1 - x0) * (by - x0) if x1 > x0 else values
+    return level - np.median(level)
 
 
 def _fit(values: np.ndarray) -> tuple[float | None, float | None]:

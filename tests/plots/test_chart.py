@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+from rich.color import Color
 from rich.console import Console
 
 from stokestui.plots.chart import Chart, Series
@@ -33,3 +34,16 @@ def test_bars_fill_up_to_their_value():
 
 def test_control_characters_are_spelt_out():
     assert plain("[/data] \x1b[2J\x07").plain == r"[/data] \x1b[2J\x07"
+
+
+@pytest.mark.parametrize("colours", [None, "truecolor"])
+def test_a_mark_leaves_no_hole_in_a_bar(colours):
+    series = [
+        Series([0, 1], [1, 4], kind="bars", colour="blue"),
+        Series([0, 1], [2.5, 2.5], mark="g", colour="red"),
+    ]
+    console = Console(file=io.StringIO(), width=48, color_system=colours, no_color=False)
+    line = console.render_lines(Chart(series, "x", "y", 7, y_range=(0, 4)))[2]
+    cells = [(mark, part.style and part.style.bgcolor) for part in line for mark in part.text]
+    assert set(cells[8:28]) == {("g", None)}
+    assert set(cells[28:]) == {("g", Color.parse("blue")) if colours else ("█", None)}

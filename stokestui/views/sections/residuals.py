@@ -222,7 +222,7 @@ def _with_unit(value: float, fit: Fit) -> str:
 
 
 def _in_unit(fit: Fit) -> str:
-    return f" ({fit['unit']})" if fit.get("unit") else ""
+    return plots.labelled("", fit)
 
 
 def _p(value: float | None) -> Shown:
