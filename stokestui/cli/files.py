@@ -248,7 +248,11 @@ def residuals(
         if reference:
             from stokestui.instruments import read_maps
 
-            scored = {"mask": _mask(mask), "include_trained": include_trained, "depth": depth}
+            scored: options.Keys = {
+                "mask": _mask(mask),
+                "include_trained": include_trained,
+                "depth": depth,
+            }
             sides = read_maps(files[0] if len(files) == 1 else files), read_maps(reference)
             fits = fit_comparison(*sides, progress=progress, **scored | settings)
         else:

@@ -29,6 +29,7 @@ def blurred(sharp: Read, rows: int, fwhm: float) -> Read:
 
     def one(row: int) -> np.ndarray:
         near = np.clip(range(row - reach, row + reach + 1), 0, rows - 1).tolist()
-        return sum((weight * along_x(other) for weight, other in zip(weights, near, strict=True)))
+        parts = (weight * along_x(other) for weight, other in zip(weights, near, strict=True))
+        return sum(parts, next(parts))
 
     return lambda span: np.concatenate([one(row) for row in range(rows)[span]], axis=2)

@@ -56,7 +56,7 @@ def test_options_mean_what_the_keys_do(command, cube):
     np.testing.assert_equal(dict(stokestui.read_maps("maps.fits")), dict(expected))
     assert "already exists" in command("invert", cube, code=2).err
     lines = command("compare", "maps.fits", "maps.fits", "--csv").out.splitlines()
-    assert lines[0] == "quantity,unit,mae,pa,r2,ppmcc,outlier_difference"
+    assert lines[0].startswith("quantity,unit,mae,pa,r2,ppmcc,outlier_difference,pixels,")
     assert lines[1].startswith("B,G,0.0,100.0,")
 
 

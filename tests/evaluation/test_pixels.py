@@ -191,3 +191,17 @@ def test_a_workspace_scores_and_fits_the_same_pixels(workspace):
     page = stokestui.report(workspace, "errors").read_text(encoding="utf-8")
     assert f"{scores['left_out_trained']} that the network was trained on" in page
     assert "From predicted error (G)" in page
+
+
+def test_a_series_without_marks_is_told_on(workspace, monkeypatch, command):
+    monkeypatch.setattr("stokestui.networks.model.save_learnt", lambda *_: None)
+    workspace.add("observations", "day", series="cube*.fits", lines="FeI-15648")
+    workspace.add("results", "day_me", observation="day")
+    workspace.add("models", "net", train="day_me", epochs=1, variants=0)
+    for name, observation, fit in ("a", "day", "day_me"), ("b", "spot", "spot_me"):
+        workspace.add("results", name, observation=observation, model="net")
+        workspace.add("comparisons", f"{name}_score", result=name, reference=fit)
+    workspace.run("a_score", "b_score")
+    for name in "a_score/cube", "b_score":
+        assert workspace.metrics(name)["B"]["scored_trained"] is None
+        assert "its own training scan" in " ".join(command("show", ".", name).out.split())

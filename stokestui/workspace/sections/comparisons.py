@@ -64,20 +64,22 @@ def _is_on_training_scan(workspace: Outputs, name: str) -> bool:
     result = workspace.item(name)
     if not isinstance(result, ResultItem) or not result.model or result.refine is True:
         return False
-    model, scan = workspace.item(result.model), _scan_of(workspace, name)
-    if not isinstance(model, ModelItem):
-        return False
-    # A model takes every scan of a series.
-    whole = _scan_of(workspace, name.partition("/")[0])
-    return any(_scan_of(workspace, label) in (scan, whole) for label in model.train or ())
+    model = workspace.item(result.model)
+    labels = model.train or () if isinstance(model, ModelItem) else ()
+    scans = (scan for label in labels for scan in workspace.scans(label))
+    sources = _sources_of(workspace, name)
+    return any(sources & _sources_of(workspace, scan) for scan in scans)
 
 
-def _scan_of(workspace: Outputs, name: str) -> object:
+def _sources_of(workspace: Outputs, name: str) -> set[object]:
     """What an observation, or that of a result, is read from, however it is cut and calibrated."""
     item = workspace.item(name)
     if isinstance(item, ResultItem) and item.observation:
         item = workspace.item(item.observation)
     if not isinstance(item, ObservationItem):
-        return name
-    files = item.path and {file.resolve() for file in find_files(item.path, workspace.root)}
-    return files, item.series, item.simulate, item.scan or 0
+        return set()
+    if item.simulate:
+        return {item.simulate.model_dump_json()}
+    return {
+        (file.resolve(), item.scan or 0) for file in find_files(item.path or (), workspace.root)
+    }
