@@ -22,8 +22,6 @@ NEEDED = {
 CHANGED_FOR = {
     "simulate": {"path": ""},
     "train": {"simulate": ""},
-    "nodes": {"atmosphere": "lte"},
-    "macroturbulence": {"atmosphere": "lte"},
     "refine": {"model": "net"},
     "normalise": {"path": "", "result": "a"},
     "rho_q": {"path": "a.txt"},
