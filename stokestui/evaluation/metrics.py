@@ -167,7 +167,12 @@ def _paired(first: Maps, second: Maps, circular: bool) -> dict[str, Pair]:
 
 
 def at_depth(result: Maps, reference: Maps, depth: float | None) -> tuple[Maps, Maps]:
-    """Both sets of maps, with those that are stratified taken at that log τ."""
+    """Both sets of maps, with those that are stratified taken at that log τ.
+
+    By default it is the depth at which the other set was taken, if it was.
+    """
+    if depth is None and (result.depths or reference.depths):
+        depth = (reference if result.depths else result).cards.get("LOGTAU")
     if depth is None:
         return result, reference
     if not (result.depths or reference.depths):

@@ -22,7 +22,7 @@ def in_memory(observation):
     """So that the time is not that of simulating the spectra."""
     stokes = observation.cube.read(slice(None))
     cube = replace(observation.cube, read=lambda rows: stokes[:, :, rows].copy())
-    return replace(observation, cube=cube)
+    return replace(observation, cube=cube, frame=cube)
 
 
 def timed(observation, **settings):

@@ -261,3 +261,16 @@ def test_a_quick_look_imposes_no_gradient():
     maps = fit(observed(lte.synthesize(column(), GRID, PAIR)), quick=True)
     np.testing.assert_allclose(maps["B@-3.0"], maps["B@+0.0"])
     np.testing.assert_allclose(maps["VLOS@-3.0"], maps["VLOS@+0.0"])
+
+
+def test_a_depth_is_compared_with_the_same_depth():
+    _, truth = stokestui.simulate("hmi", size=(9, 9), atmosphere="lte")
+    assert stokestui.compare(truth.at_depth(0), truth)["B"]["mae"] == 0
+
+
+def test_a_line_that_forms_out_of_lte_is_named(command, tmp_path):
+    wavelength = np.linspace(10826, 10828, 30)
+    stokes = samples.with_noise(lte.synthesize(column(), wavelength, "SiI-10827"))
+    samples.write_cube(tmp_path / "si.fits", stokes[None, None], wavelength)
+    words = "si.fits", "--lines", "SiI-10827", "--continuum", 1, "--atmosphere", "lte"
+    assert "out of LTE, which is not described: SiI-10827" in command("invert", *words).out

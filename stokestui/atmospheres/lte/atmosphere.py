@@ -121,7 +121,7 @@ class Lte(Atmosphere):
     def unit(self, physics: LtePhysics) -> np.ndarray:
         """By wavelength: what its spectra count from, over the continuum at disc centre."""
         medium = physics.medium
-        centre = quiet_continuum(RADIATION / medium.photon.astype(float), 1)
+        centre = [quiet_continuum(RADIATION / photon, 1) for photon in medium.photon.tolist()]
         return (1 / (centre * medium.source))[medium.band]
 
     def spectra(self, physics: LtePhysics, rows: np.ndarray, points: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The spectra of atmospheres that are given at every depth of a grid."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -107,13 +108,12 @@ def hydrostatic_pressure(log_tau: np.ndarray, temperature: np.ndarray) -> np.nda
     return np.exp(spline_weights(grid, log_tau) @ ln_p).T.reshape(np.shape(temperature))
 
 
-def quiet_continuum(middles: np.ndarray, mu: float) -> np.ndarray:
-    """That of HSRA in each band, as it is seen at this μ."""
+@lru_cache(256)
+def quiet_continuum(wavelength: float, mu: float) -> np.float32:
+    """That of HSRA, as it is seen at this μ."""
     grid, quantities = _field_free(hsra.LOG_TAU, hsra.TEMPERATURE[:, None])
-    each = (medium_of(grid, middle[None], [ANY_LINE]) for middle in middles)
-    return np.array(
-        [light_of(m._replace(groups=0 * m.groups), quantities, mu)[0, 0, 0] for m in each]
-    )
+    medium = medium_of(grid, np.array([wavelength]), [ANY_LINE])
+    return light_of(medium._replace(groups=0 * medium.groups), quantities, mu)[0, 0, 0]
 
 
 def over_quiet_sun(
@@ -121,4 +121,5 @@ def over_quiet_sun(
 ) -> Medium:
     """A medium whose spectra are over the continuum of HSRA, as it is seen at this μ."""
     medium = medium_of(log_tau, wavelength, lines)
-    return medium._replace(source=1 / quiet_continuum(bands_of(wavelength)[0], mu))
+    continuum = [quiet_continuum(middle, mu) for middle in bands_of(wavelength)[0].tolist()]
+    return medium._replace(source=1 / np.array(continuum))

@@ -22,7 +22,7 @@ class Grid(NamedTuple):
 def grid_of(log_tau: np.ndarray) -> Grid:
     count = len(log_tau)
     slope = _exact_for_polynomials(count, np.eye(STENCIL + 1)[1])
-    curvature = slope @ slope
+    curvature = _exact_for_polynomials(count, 2 * np.eye(STENCIL + 1)[2])
     cells = _exact_for_polynomials(count, 1 / np.arange(1, STENCIL + 1))[:-1]
     first = _stencil_starts(count, STENCIL)[:-1]
     parts = {

@@ -113,7 +113,7 @@ def _add_source_slopes(medium: Medium, rows: Reals) -> None:
     for k in range(count):
         own, cell = continuum_in(rows[k]), min(k, count - 2)
         slope = skew = ZERO * own.source
-        for j in range(max(k - 2 * STENCIL, 0), min(k + 2 * STENCIL + 1, count)):
+        for j in range(max(k - STENCIL, 0), min(k + STENCIL + 1, count)):
             rise = continuum_in(rows[j]).source - own.source
             slope, skew = slope + grid.slope[k, j] * rise, skew + grid.skew[cell, j] * rise
         half = HALF * (continuum_in(rows[cell + 1]).source - own.source)

@@ -124,6 +124,10 @@ def _lte_notes(maps: "Maps") -> Iterator[str]:
         yield f"Depths: {len(depths)}, from log τ = {depths[0]:g} to {depths[-1]:g}"
     if nodes := maps.cards.get("NODES"):
         yield f"Nodes: {nodes}"
+    if maps.cards.get("WARMSTRT"):
+        yield "Started from a network that learnt a sample of the pixels"
+    if lines := maps.cards.get("NOTLTE"):
+        yield f"May form out of LTE, which is not described: {lines}"
     if "MU" in maps and (mu := sample_of(maps, "MU")).size:
         span = " to ".join(dict.fromkeys(f"{end:.2f}" for end in (mu.min(), mu.max())))
         yield f"μ: {span} ({source})" if (source := maps.cards.get("MUFROM")) else f"μ: {span}"

@@ -27,7 +27,7 @@ from stokestui.workspace.sections.base import (
 
 class ResultItem(InvertSettings, Item):
     section = "results"
-    algorithm = 2
+    algorithm = 3
     live = True
     typed = TypedKeys(text=("observation", "model"))
 
