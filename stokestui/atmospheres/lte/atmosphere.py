@@ -122,7 +122,7 @@ class Lte(Atmosphere):
         """By wavelength: what its spectra count from, over the continuum at disc centre."""
         medium = physics.medium
         centre = [quiet_continuum(RADIATION / photon, 1) for photon in medium.photon.tolist()]
-        return (1 / (centre * medium.source))[medium.band]
+        return (1 / (np.array(centre) * medium.source))[medium.band]
 
     def spectra(self, physics: LtePhysics, rows: np.ndarray, points: int) -> np.ndarray:
         on_grid = {
