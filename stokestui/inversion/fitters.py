@@ -5,7 +5,7 @@ import numpy as np
 from stokestui.data.observation import Observation
 from stokestui.data.strata import POSITIVE, resampled
 from stokestui.fitting.fitter import Fitter
-from stokestui.fitting.stratified import StratifiedFitter
+from stokestui.fitting.stratified.fitter import StratifiedFitter
 from stokestui.instruments.sir.models import read_model
 from stokestui.settings import FitSettings
 from stokestui.settings.atmospheres import LTE

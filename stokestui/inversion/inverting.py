@@ -18,7 +18,7 @@ from stokestui.data.observation import Observation, require_observation
 from stokestui.data.quantities import defining_names
 from stokestui.fitting.forward import fitted_spectra
 from stokestui.instruments import read_maps
-from stokestui.inversion.methods import method_for
+from stokestui.inversion.choosing import method_for
 from stokestui.inversion.tiles import run_method
 from stokestui.inversion.warming import is_worthwhile
 from stokestui.kernels import devices

@@ -12,7 +12,7 @@ from stokestui.data.fits.mapfile import Box
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, Spectra
 from stokestui.fitting.fitter import Images
-from stokestui.fitting.stratified import StratifiedFitter
+from stokestui.fitting.stratified.fitter import StratifiedFitter
 from stokestui.settings import InvertSettings, TrainSettings
 from stokestui.settings.atmospheres import LTE
 

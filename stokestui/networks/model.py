@@ -22,7 +22,7 @@ from stokestui.networks.description import (
     read_description,
 )
 from stokestui.networks.learnt import load_learnt, save_learnt
-from stokestui.networks.stratified.network import StratifiedCnn
+from stokestui.networks.stratified_cnn import StratifiedCnn
 from stokestui.settings import Kind
 from stokestui.settings.atmospheres import LTE, PARAMETERS
 

@@ -6,7 +6,7 @@ from stokestui.data.maps import folded
 from stokestui.data.strata import LEAST, as_maps, planes_of
 from stokestui.fitting.fitter import Images
 from stokestui.networks.features import Encoder, Orientation
-from stokestui.networks.stratified.network import PLANES
+from stokestui.networks.stratified_cnn import PLANES
 from stokestui.settings.depths import DEPTHS, STRATIFIED
 
 

@@ -14,12 +14,12 @@ from stokestui.data.quantities import COMPONENTS, FIELD, Flag, stem_of
 from stokestui.data.strata import as_maps, planes_of, unconstrained_bits
 from stokestui.fitting.fitter import Images
 from stokestui.fitting.forward import Forward
-from stokestui.fitting.stratified import StratifiedFitter
+from stokestui.fitting.stratified.fitter import StratifiedFitter
 from stokestui.networks.features import Encoder, Orientation
 from stokestui.networks.model import Model
 from stokestui.networks.stratified.coding import features_of, maps_of
 from stokestui.networks.stratified.examples import NOISES
-from stokestui.networks.stratified.network import ERROR_NAMES, StratifiedCnn
+from stokestui.networks.stratified_cnn import ERROR_NAMES, StratifiedCnn
 from stokestui.settings.depths import DEPTHS
 
 BATCH = 1024  # pixels, whose layers then stay in the cache

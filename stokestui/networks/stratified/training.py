@@ -18,7 +18,7 @@ from stokestui.networks.features import Encoder
 from stokestui.networks.model import Model
 from stokestui.networks.stratified.coding import features_of, maps_of, targets_of
 from stokestui.networks.stratified.examples import Examples, Labelled
-from stokestui.networks.stratified.network import ERROR_NAMES, TARGETS, StratifiedCnn
+from stokestui.networks.stratified_cnn import ERROR_NAMES, TARGETS, StratifiedCnn
 from stokestui.settings.depths import DEPTHS
 
 EXAMPLES_A_PIXEL, HELD_OUT = 100, 8000  # at most

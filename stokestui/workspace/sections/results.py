@@ -83,7 +83,7 @@ class ResultItem(InvertSettings, Item):
         return self._invert(task) if self.path is None else self._import(task, self.path)
 
     def worker(self, workspace: Outputs, device: str) -> Worker:
-        from stokestui.inversion.methods import method_for
+        from stokestui.inversion.choosing import method_for
         from stokestui.inversion.tiles import tile_of
 
         observation = workspace.observation(str(self.observation))

@@ -1,0 +1,1 @@
+"""The fit of an atmosphere that changes with depth."""
