@@ -20,6 +20,7 @@ from stokestui.inversion.warming import starter_for
 from stokestui.kernels import devices
 from stokestui.settings import InvertSettings
 from stokestui.settings.atmospheres import MILNE_EDDINGTON
+from stokestui.settings.depths import Nodes
 from stokestui.settings.light import Light
 
 if TYPE_CHECKING:
@@ -84,6 +85,18 @@ class Inference(Fit):
             raise InputError(
                 "the model learnt from fits with another `stray_light` or `filling_factor`; leave"
                 " these out, or `refine` its answer"
+            )
+        if not settings.refine and (settings.nodes != Nodes() or settings.start):
+            raise InputError(
+                "`nodes` and `start` shape a fit, so with a `model` they need `refine`"
+            )
+        if (
+            settings.macroturbulence not in (None, learnt.macroturbulence)
+            and settings.refine is not True
+        ):
+            raise InputError(
+                "the model learnt from fits with another `macroturbulence`; leave that out, or"
+                " `refine` its answer"
             )
         super().__init__(observation, _as_learnt(settings, learnt, light), "cpu")
         self._predictor: Predictor | StratifiedPredictor

@@ -14,6 +14,7 @@ from stokestui.settings.light import Light
 from stokestui.settings.lines import Line
 
 LEAST_NOISE = 2e-4  # of a grid; a lower one would stretch the features without need
+Limits = tuple[tuple[Positive, Positive], ...]  # pairs of a signal and the most misfit at it
 Size = Annotated[int, Field(ge=1, le=4096)]
 
 
@@ -63,8 +64,8 @@ class Description(Model):
     light: Light = Light()  # of the fits that it learnt from
     macroturbulence: Macroturbulence = False
     trusted_chi2: Real = 0  # a pixel that the answer fits worse than this is flagged
-    # The same for a stratified network, which serves many exposures: pairs of a noise and that χ².
-    trusted_by_noise: tuple[tuple[Positive, Positive], ...] = ()
+    # The same for a stratified network, for the misfit of I and for that of Q, U and V.
+    trusted_misfits: tuple[Limits, ...] = ()
     error_factors: dict[str, Annotated[float, within(0, 1e12)]] = Field(default_factory=dict)
     architecture: Architecture | None = None  # of the cnn; the other kinds have one shape
     grid: ModelGrid

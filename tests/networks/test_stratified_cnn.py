@@ -156,3 +156,18 @@ def test_a_large_fit_starts_warm_by_itself_whatever_the_threads(monkeypatch):
     given_up = stokestui.invert(observation, atmosphere="lte")
     assert given_up.cards["WARMSTRT"] is False
     assert np.array_equal(given_up["B"], cold["B"])
+
+
+def test_what_it_has_not_learnt_is_not_trusted_or_is_left_to_the_fit(model, region):
+    stokes = region.observation.stokes().transpose(2, 3, 0, 1)[:4].copy()
+    keys = {"instrument": "crisp", "calibrate": False, "continuum": 1, "noise": 1e-3}
+    stokes[:, :, 1:3] = 0
+    observation = stokestui.from_array(stokes, region.observation.wavelength, "FeI-6173", **keys)
+    assert (stokestui.invert(observation, model)["FLAGS"] & Flag.NOT_TRUSTED).all()
+    blurred = {"atmosphere": "lte", "macroturbulence": True}
+    with pytest.raises(InputError, match="another `macroturbulence`"):
+        stokestui.invert(observation, model, **blurred)
+    with pytest.raises(InputError, match="they need `refine`"):
+        stokestui.invert(observation, model, atmosphere="lte", nodes={"b": 1})
+    refined = stokestui.invert(observation, model, refine=True, **blurred)
+    assert np.array_equal(refined["VMAC"], stokestui.invert(observation, **blurred)["VMAC"])

@@ -12,7 +12,7 @@ from stokestui.data.quantities import Flag
 from stokestui.data.strata import as_maps, unconstrained_bits
 from stokestui.data.viewing import Viewing, viewing_of
 from stokestui.fitting.errors import without_polarity
-from stokestui.fitting.fitter import Fitter, Images, Posed
+from stokestui.fitting.fitter import FILLINGS, Fitter, Images, Posed, concentrated
 from stokestui.fitting.forward import Forward
 from stokestui.fitting.spikes import is_suspect
 from stokestui.fitting.stratified.choosing import atmosphere_for, for_slab
@@ -39,6 +39,9 @@ LEAST_NOISE = 5e-4  # of I that the fit believes: below it, float32 loses the pr
 # A gradient of either sign broadens a line, so these lead to separate minima.
 FIRST_TILTS, OTHER_TILTS = {"B": -0.15, "VLOS": -0.8}, {"B": 0.1, "VLOS": 0.8}
 TRIAL = 4  # evaluations, after which a second start must promise to be better
+# A field is unresolved if a slab in at most this share of the pixel leaves at most so many times
+# the χ², after so many evaluations.
+UNRESOLVED_SHARE, UNRESOLVED_CHI2, UNRESOLVED_TRIAL = 0.85, 1.1, 8
 SKY = 0.3  # of the quiet Sun's continuum
 OUT_OF_LTE = "Na I", "Mg I", "Si I", "K I", "Ca II", "Sr I", "Sr II", "Ba II"  # their strong lines
 
@@ -65,6 +68,8 @@ class StratifiedFitter(Fitter):
         super().__init__(observation, settings, on_gpu, lte, pace)
         self._noise_floor += believed - 1
         self._slab = Fitter(observation, for_slab(settings), on_gpu)
+        partial = FitSettings(filling_factor=True, stray_light=self.light.veil)
+        self._partial_slab = Fitter(observation, partial, on_gpu)
         rough = self._rough_forward = Forward(self.observation, lte.rough(), self.light)
         problem = self._posed.problem._replace(
             physics=rough.physics, pace=pace._replace(enough=ROUGHLY * pace.enough)
@@ -169,9 +174,18 @@ class StratifiedFitter(Fitter):
         maps = super().finished(spectra, solution, None)
         by_depth = errors_by_depth(self.atmosphere, root, maps, spectra.frame.sense)
         maps |= without_polarity(by_depth, maps, self.judge.lacks_circular(spectra))
+        if not self.light.is_partly_filled:
+            maps["FLAGS"] |= self._is_unresolved(spectra, solution) * np.int16(Flag.POOR_FIT)
         if self._viewing.pointing:
             maps["FLAGS"] |= (maps["MU"] <= LEAST_MU) * np.int16(Flag.AT_BOUND)
         return maps | {"UNCONSTRAINED": unconstrained_bits(maps)}
+
+    def _is_unresolved(self, spectra: Spectra, solution: np.ndarray) -> np.ndarray:
+        """Gradients mimic a field in part of the pixel, and its flux then comes out wrong."""
+        slab, poor = self._partial_slab, spectra._replace(valid=self._is_poor(spectra, solution))
+        found = slab.evaluate(poor, concentrated(slab.guess(poor), FILLINGS[0]), UNRESOLVED_TRIAL)
+        is_partial = best_rows(found)[-1] < UNRESOLVED_SHARE
+        return is_partial & (found[CHI2] < UNRESOLVED_CHI2 * solution[CHI2])
 
     def _is_poor(self, spectra: Spectra, solution: np.ndarray) -> np.ndarray:
         return spectra.valid & ~(solution[CHI2] <= self._noise_floor)

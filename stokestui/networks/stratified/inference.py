@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from stokestui.atmospheres.lte.nodes import ALL_NODES
+from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
 from stokestui.data.maps import components, flux_densities
 from stokestui.data.observation import Spectra
@@ -19,10 +20,13 @@ from stokestui.networks.features import Encoder, Orientation
 from stokestui.networks.model import Model
 from stokestui.networks.stratified.coding import features_of, maps_of
 from stokestui.networks.stratified.examples import NOISES
+from stokestui.networks.stratified.trust import is_usual, mean_squares, signal_of
 from stokestui.networks.stratified_cnn import ERROR_NAMES, StratifiedCnn
 from stokestui.settings.depths import DEPTHS
 
 BATCH = 1024  # pixels, whose layers then stay in the cache
+COARSER = 1.25  # than the model's wavelengths, at most, for an answer that is trusted
+MOST_DROPPED = 0.2  # of a trusted pixel's values
 WEAK_AZIMUTH = 10  # degrees of error
 
 
@@ -43,14 +47,22 @@ class StratifiedPredictor:
         )
         self._forward = Forward(observation, self._lte, fitter.light)
         self._unit = float(self._lte.unit(self._forward.physics).mean())
-        self._factors = learnt.error_factors
+        self._factors, self._limits = learnt.error_factors, learnt.trusted_misfits
+        if len(self._limits) != 2 or not all(self._limits) or set(ERROR_NAMES) - set(self._factors):
+            raise InputError(
+                "the model's model.toml lacks its `trusted_misfits` or `error_factors`"
+            )
 
         noise = np.array([[observation.noise[0]], [observation.noise[1:].mean()]], np.float32)
-        self._noise, (levels, limits) = noise.clip(NOISES[0]), np.log(learnt.trusted_by_noise).T
-        # A network's own misfit is a share of the signal, so it counts for more in cleaner data.
-        cleaner = max(levels[0] - np.log(noise[1, 0]), 0)
-        limit = np.exp(np.interp(np.log(noise[1, 0]), levels, limits) + 2 * cleaner)
-        self._trusted_chi2 = limit if noise[1, 0] < 2 * max(NOISES[1], np.exp(levels[-1])) else 0
+        self._noise, step = noise.clip(NOISES[0]), np.median(np.diff(learnt.grid.wavelength))
+        self._is_familiar = (
+            noise[1, 0] < 2 * max(NOISES[1], learnt.grid.noise)
+            and np.median(np.diff(observation.wavelength)) < COARSER * step
+            and observation.weights.any(axis=1).all()
+        )
+        # With light that it has never seen mixed in, its answer is no start for the fit.
+        taught = learnt.light.cards(), learnt.macroturbulence
+        self._can_start = taught == (fitter.light.cards(), fitter.atmosphere.macroturbulence)
 
     def cards(self) -> Cards:
         return self._lte.cards() if self._lte.sparseness > 1 else {}
@@ -74,30 +86,37 @@ class StratifiedPredictor:
         return maps | {"MU": np.where(spectra.valid, mu, np.float32(np.nan))}, errors
 
     def maps(self, spectra: Spectra, refine: bool | str) -> Images:
+        if refine is True and not self._can_start:
+            return self.fitter.fitted_maps(spectra)
         answer, errors = self.predict(spectra)
         if refine is True:
             return self.fitter.refined_maps(spectra, self.fitter.atmosphere.to_rows(answer))
-        maps = self._checked(spectra, answer, errors)
-        doubted = spectra.valid & ~(maps["CHI2"] <= self._trusted_chi2)
+        chi2, trusted = self._checked(spectra, answer)
+        maps, doubted = self._maps(spectra, answer, errors, chi2), spectra.valid & ~trusted
         if refine:
             return self.fitter.refitted(spectra, maps, doubted)
         maps["FLAGS"][doubted] |= Flag.NOT_TRUSTED.value
         return maps
 
-    def _checked(self, spectra: Spectra, answer: Images, errors: np.ndarray) -> Images:
-        fitter, observation = self.fitter, self.fitter.observation
-        rows, sums = self._lte.to_rows(answer), []
-        scale = (observation.weights / observation.noise[:, None]).astype(np.float32)[..., None]
+    def _checked(self, spectra: Spectra, answer: Images) -> tuple[np.ndarray, np.ndarray]:
+        """The answer's χ², and where it is trusted."""
+        observation, rows, parts = self.fitter.observation, self._lte.to_rows(answer), []
+        weights = (observation.weights / observation.noise[:, None]).astype(np.float32)[..., None]
         for some in _batches(len(spectra.valid)):
-            misfit = self._forward.spectra(rows[:, some]) - spectra.stokes[..., some]
-            misfit *= scale if spectra.missing is None else scale * ~spectra.missing[..., some]
-            sums.append(np.einsum("swp,swp->p", misfit, misfit))
-        dropped, lacking = (
-            fitter.judge.dropped(spectra),
-            np.where(spectra.valid, 0, np.float32(np.nan)),
-        )
-        chi2 = np.concatenate(sums) / (np.count_nonzero(observation.weights) - dropped)
+            stokes = spectra.stokes[..., some]
+            scale = weights if spectra.missing is None else weights * ~spectra.missing[..., some]
+            misfit = mean_squares(self._forward.spectra(rows[:, some]) - stokes, scale)
+            parts.append([signal_of(stokes, spectra.continuum[some], scale), misfit])
+        signal, misfit = np.concatenate(parts, axis=-1)
+        values, dropped = np.count_nonzero(observation.weights), self.fitter.judge.dropped(spectra)
+        chi2 = (misfit[0] + 3 * misfit[1]) * len(observation.wavelength) / (values - dropped)
+        usual = np.all(list(map(is_usual, self._limits, signal, misfit)), axis=0)
+        return chi2, usual & (dropped <= MOST_DROPPED * values) & self._is_familiar
 
+    def _maps(
+        self, spectra: Spectra, answer: Images, errors: np.ndarray, chi2: np.ndarray
+    ) -> Images:
+        fitter, lacking = self.fitter, np.where(spectra.valid, 0, np.float32(np.nan))
         parameters = spectra.frame.to_maps(answer)
         filling, field = parameters.pop("FILLING_FACTOR"), {n: parameters[n] for n in FIELD}
         maps = field | components(*field.values()) | parameters
@@ -110,7 +129,7 @@ class StratifiedPredictor:
             **spectra.brightness_maps(),
             "FLAGS": np.where(spectra.valid, weak, np.int16(Flag.NO_DATA)),
             "BOUND": lacking,
-            "DROPPED": dropped + lacking,
+            "DROPPED": fitter.judge.dropped(spectra) + lacking,
             "UNCONSTRAINED": unconstrained_bits(maps),
         }
 

@@ -18,14 +18,13 @@ from stokestui.networks.features import Encoder
 from stokestui.networks.model import Model
 from stokestui.networks.stratified.coding import features_of, maps_of, targets_of
 from stokestui.networks.stratified.examples import Examples, Labelled
+from stokestui.networks.stratified.trust import mean_squares, signal_of, usual_limits
 from stokestui.networks.stratified_cnn import ERROR_NAMES, TARGETS, StratifiedCnn
 from stokestui.settings.depths import DEPTHS
 
 EXAMPLES_A_PIXEL, HELD_OUT = 100, 8000  # at most
 BATCH = 2000  # examples that are made at a time
 DARKEST = 0.01  # of the continuum; noise can drown a variant of an umbra at the limb
-NOISE_BINS = 5
-WORST_TRUSTED = 0.02  # of the continuum: a poor network must not set its own standard
 
 
 class Batch(NamedTuple):
@@ -90,8 +89,8 @@ def datasets(
 
 @torch.no_grad()
 def calibrated(model: Model, held_out: Sequence[Batch]) -> Model:
-    """With the factors that make its errors hold 68%, and the χ² that is usual at each noise."""
-    network, ratios, noises, chi2 = model.network, [], [], []
+    """With the factors that make its errors hold 68%, and the misfits that are usual."""
+    network, ratios, signals, misfits = model.network, [], [], []
     assert isinstance(network, StratifiedCnn)
     for source, encoder, (stokes, true, noise) in held_out:
         features, orientation = features_of(encoder, stokes, source.unit, true["MU"], noise)
@@ -100,23 +99,15 @@ def calibrated(model: Model, held_out: Sequence[Batch]) -> Model:
         ratios += [(misses / network.errors(answer)).numpy()]
         found = maps_of(answer.numpy().T, orientation)
         spectra = source.spectra({name: found.get(name, true[name]) for name in true})
-        scaled = (
-            (stokes - spectra) * source.observation.weights[..., None] / noise[[0, 1, 1, 1], None]
-        )
-        noises += [noise[1]]
-        chi2 += [np.square(scaled).sum(axis=(0, 1)) / np.count_nonzero(source.observation.weights)]
-    by_name = np.split(
-        np.vstack(ratios), np.cumsum([len(DEPTHS)] * (len(ERROR_NAMES) - 2) + [1]), 1
-    )
-    noise, misfit = np.concatenate(noises), np.concatenate(chi2)
-    trusted = []
-    for some in np.array_split(noise.argsort(), min(NOISE_BINS, len(noise))):
-        level = float(np.median(noise[some]))
-        usual = 2 * float(np.nanquantile(misfit[some], 0.99))
-        trusted += [(level, min(usual, 3 + (WORST_TRUSTED / level) ** 2))]
-    factors = (float(np.quantile(each, ONE_SIGMA)) for each in by_name)
-    found_keys = {
+        scale = source.observation.weights[..., None] / noise[[0, 1, 1, 1], None]
+        signals += [signal_of(stokes, orientation.continuum, scale)]
+        misfits += [mean_squares(stokes - spectra, scale)]
+    ends = np.cumsum([len(DEPTHS)] * (len(ERROR_NAMES) - 2) + [1])
+    factors = (float(np.quantile(each, ONE_SIGMA)) for each in np.split(np.vstack(ratios), ends, 1))
+    measured = {
         "error_factors": dict(zip(ERROR_NAMES, factors, strict=True)),
-        "trusted_by_noise": tuple(trusted),
+        "trusted_misfits": tuple(
+            map(usual_limits, np.hstack(signals), np.nan_to_num(np.hstack(misfits)))
+        ),
     }
-    return replace(model, description=model.description.model_copy(update=found_keys))
+    return replace(model, description=model.description.model_copy(update=measured))
