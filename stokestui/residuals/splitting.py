@@ -111,10 +111,7 @@ def _judged(
     s: float | None, centred: float | None, within: float | None, count: int, name: str
 ) -> tuple[Cause, str]:
     if s is None or centred is None or within is None:
-        return (
-            "unknown",
-            f"There are too few values, or too few that differ in {name}, to tell where the tails come from.",
-        )
+        return "unknown", f"Too few values, or too few that differ in {name}, to explain the tails."
     if s**2 < max(LEAST_HEAVY**2, 3 * SCATTER / math.sqrt(count)):
         return "none", f"There are no heavy tails to explain (s = {s:.2f})."
     explained, by_bias = (1 - (rest / s) ** 2 for rest in (within, centred))
