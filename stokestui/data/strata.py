@@ -48,6 +48,13 @@ def spline_weights(knots: ArrayLike, places: ArrayLike) -> np.ndarray:
     return terms(places) @ np.linalg.inv(np.vstack([terms(knots), straight_ends]))[:, :-2]
 
 
+def _linear_weights(knots: ArrayLike, places: ArrayLike) -> np.ndarray:
+    """The same for straight lines, which stay level beyond their ends. Knots are in any order."""
+    knots, places = np.ravel(knots), np.ravel(places)
+    order = np.argsort(knots)
+    return np.array([np.interp(places, knots[order], k) for k in np.eye(len(knots))[:, order]]).T
+
+
 def weighted(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     """`weights @ values` over their first axis, without the threads that BLAS would start."""
     return np.einsum("ij,j...->i...", weights, values)
@@ -92,8 +99,7 @@ def profile(maps: Images, name: str, log_tau: ArrayLike) -> np.ndarray:
     """(depth, ...) of one of `STRATIFIED`, or of an error."""
     planes = planes_of(maps, name)
     if name.endswith("_ERR"):
-        weights = np.array([np.interp(np.ravel(log_tau), DEPTHS, k) for k in np.eye(len(DEPTHS))])
-        return weighted(weights.T, planes).astype(np.float32)
+        return weighted(_linear_weights(DEPTHS, log_tau), planes).astype(np.float32)
     smooth = straightened(name, planes)
     if name == "AZIMUTH":  # on the branch of the map AZIMUTH, which the ambiguity refers to
         smooth += np.radians(maps[name]) - smooth[DEPTHS.index(REFERENCE_DEPTH)]
@@ -103,10 +109,8 @@ def profile(maps: Images, name: str, log_tau: ArrayLike) -> np.ndarray:
 
 def resampled(name: str, log_tau: np.ndarray, values: np.ndarray) -> np.ndarray:
     """At `DEPTHS`, of values (depth, ...) on another grid. Past its ends, they stay as they are."""
-    order = np.argsort(log_tau)
-    weights = np.array([np.interp(DEPTHS, log_tau[order], k) for k in np.eye(len(order))[:, order]])
     smooth = np.unwrap(values, period=180, axis=0) if name == "AZIMUTH" else values
-    return weighted(weights.T, smooth)
+    return weighted(_linear_weights(log_tau, DEPTHS), smooth)
 
 
 def is_unconstrained(name: str, values: np.ndarray, error: np.ndarray) -> np.ndarray:

@@ -230,10 +230,14 @@ class Fitter:
 
     def parameters(self, spectra: Spectra, rows: np.ndarray) -> Images:
         """The maps that follow from the rows alone."""
-        parameters = spectra.frame.to_maps(self.atmosphere.from_rows(rows))
+        return self.completed(spectra, self.atmosphere.from_rows(rows), rows[-1])
+
+    def completed(self, spectra: Spectra, seen: Images, filling: np.ndarray) -> Images:
+        """An atmosphere that the spectra show, in the maps' frame and with its components."""
+        parameters = spectra.frame.to_maps(seen)
         field = {name: parameters[name] for name in FIELD}
         maps = field | components(*field.values()) | parameters
-        return maps | flux_densities(maps, rows[-1]) if self.light.is_partly_filled else maps
+        return maps | flux_densities(maps, filling) if self.light.is_partly_filled else maps
 
     def maps(self, spectra: Spectra, solution: np.ndarray) -> Images:
         """Every map but the errors."""

@@ -3,11 +3,17 @@
 import numpy as np
 
 from stokestui.data.maps import folded
+from stokestui.data.observation import Observation
 from stokestui.data.strata import LEAST, as_maps, planes_of
 from stokestui.fitting.fitter import Images
 from stokestui.networks.features import Encoder, Orientation
 from stokestui.networks.stratified_cnn import PLANES
 from stokestui.settings.depths import DEPTHS, STRATIFIED
+
+
+def noise_pair(observation: Observation) -> np.ndarray:
+    """(2, 1): that of I, and that of Q, U and V."""
+    return np.array([[observation.noise[0]], [observation.noise[1:].mean()]], np.float32)
 
 
 def features_of(

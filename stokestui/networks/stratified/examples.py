@@ -15,6 +15,7 @@ from stokestui.data.viewing import viewing_of
 from stokestui.fitting.fitter import Images
 from stokestui.fitting.forward import Forward
 from stokestui.networks.examples import light_of
+from stokestui.networks.stratified.coding import noise_pair
 from stokestui.settings.atmospheres import LTE, PARAMETERS
 from stokestui.settings.depths import DEPTHS, STRATIFIED
 
@@ -46,7 +47,6 @@ class Labelled:
         self.lte = Lte().of_cards({"QUIETMU": self._viewing.usual, **maps.cards, "ROUGH": False})
         self.forward = Forward(observation, self.lte, light_of(maps))
         self.unit = float(self.lte.unit(self.forward.physics).mean())
-        self.noise = np.array([observation.noise[0], observation.noise[1:].mean()], np.float32)
 
     def drawn(self, box: Box, pixels: np.ndarray, random: np.random.Generator) -> Examples:
         """One example for each of these pixels of a box, which ascend and repeat.
@@ -70,7 +70,7 @@ class Labelled:
         varied = _varied(maps, 1 if self._widely else NARROWLY, random)
         varied = _turned(varied, random) if self._widely else varied
         maps = {name: np.where(is_variant, varied[name], maps[name]) for name in maps}
-        noise = np.repeat(self.noise[:, None], len(origin), axis=1)
+        noise = np.repeat(noise_pair(observation), len(origin), axis=1)
         examples = Examples(self.spectra(maps) + misfit.take(origin, axis=2), maps, noise)
         return _noisier(examples, random, is_variant) if self._widely else examples
 

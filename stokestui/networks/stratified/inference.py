@@ -9,7 +9,6 @@ import torch
 from stokestui.atmospheres.lte.nodes import ALL_NODES
 from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
-from stokestui.data.maps import components, flux_densities
 from stokestui.data.observation import Spectra
 from stokestui.data.quantities import COMPONENTS, FIELD, Flag, stem_of
 from stokestui.data.strata import as_maps, planes_of, unconstrained_bits
@@ -18,7 +17,7 @@ from stokestui.fitting.forward import Forward
 from stokestui.fitting.stratified.fitter import StratifiedFitter
 from stokestui.networks.features import Encoder, Orientation
 from stokestui.networks.model import Model
-from stokestui.networks.stratified.coding import features_of, maps_of
+from stokestui.networks.stratified.coding import features_of, maps_of, noise_pair
 from stokestui.networks.stratified.examples import NOISES
 from stokestui.networks.stratified.trust import is_usual, mean_squares, signal_of
 from stokestui.networks.stratified_cnn import ERROR_NAMES, StratifiedCnn
@@ -53,7 +52,7 @@ class StratifiedPredictor:
                 "the model's model.toml lacks its `trusted_misfits` or `error_factors`"
             )
 
-        noise = np.array([[observation.noise[0]], [observation.noise[1:].mean()]], np.float32)
+        noise = noise_pair(observation)
         self._noise, step = noise.clip(NOISES[0]), np.median(np.diff(learnt.grid.wavelength))
         self._is_familiar = (
             noise[1, 0] < 2 * max(NOISES[1], learnt.grid.noise)
@@ -117,11 +116,8 @@ class StratifiedPredictor:
         self, spectra: Spectra, answer: Images, errors: np.ndarray, chi2: np.ndarray
     ) -> Images:
         fitter, lacking = self.fitter, np.where(spectra.valid, 0, np.float32(np.nan))
-        parameters = spectra.frame.to_maps(answer)
-        filling, field = parameters.pop("FILLING_FACTOR"), {n: parameters[n] for n in FIELD}
-        maps = field | components(*field.values()) | parameters
-        if fitter.light.is_partly_filled:
-            maps |= flux_densities(maps, filling)
+        seen = {name: values for name, values in answer.items() if name != "FILLING_FACTOR"}
+        maps = fitter.completed(spectra, seen, answer["FILLING_FACTOR"])
         maps |= self._errors(maps, errors)
         weak = (maps["AZIMUTH_ERR"] > WEAK_AZIMUTH) * np.int16(Flag.WEAK_AZIMUTH)
         return maps | {
