@@ -15,8 +15,8 @@ from .fitting.synthesis import synthesize as synthesize
 from .instruments import from_array as from_array
 from .instruments import read as read
 from .instruments import read_maps as read_maps
+from .inversion.fitted import fitted as fitted
 from .inversion.inverting import disambiguate as disambiguate
-from .inversion.inverting import fitted as fitted
 from .inversion.inverting import invert as invert
 from .networks.model import load_model as load_model
 from .networks.training import train as train

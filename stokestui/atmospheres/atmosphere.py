@@ -9,6 +9,7 @@ import numpy as np
 from stokestui.data.fits.images import Cards
 from stokestui.data.maps import folded
 from stokestui.data.observation import Observation, Spectra
+from stokestui.data.quantities import SHARE
 from stokestui.settings.atmospheres import Parameter
 from stokestui.settings.lines import Line
 from stokestui.solver.physics import Physics
@@ -21,6 +22,7 @@ class Atmosphere(ABC):
 
     name: ClassVar[str]
     parameters: ClassVar[tuple[Parameter, ...]]  # `settings.atmospheres.SHARED`, and then its own
+    can_be_partial: ClassVar[bool] = False  # its physics has `field_free`
     macroturbulence: bool | float = False  # km/s, or True if its parameter VMAC is fitted
     sparseness: float = 1  # how much farther apart than is exact its internal wavelengths may lie
 
@@ -68,11 +70,12 @@ class Atmosphere(ABC):
         return [parameter.name for parameter in self.parameters]
 
     def to_rows(self, maps: Mapping[str, np.ndarray]) -> np.ndarray:
-        """From maps of any shape, in their units. They may hold a FILLING_FACTOR."""
+        """From maps of any shape, in their units. They may hold a filling factor of either kind."""
         b, inclination, azimuth, *others = (np.ravel(maps[name]) for name in self.names)
         gamma, twice_phi = np.radians(inclination), 2 * np.radians(azimuth)
-        field = b, np.cos(gamma), np.cos(twice_phi), np.sin(twice_phi)
-        filling = np.ravel(maps.get("FILLING_FACTOR", np.ones_like(b)))
+        filling = np.ravel(maps.get(SHARE, maps.get("FILLING_FACTOR", np.ones_like(b))))
+        strength = b / filling if SHARE in maps else b
+        field = strength, np.cos(gamma), np.cos(twice_phi), np.sin(twice_phi)
         return np.array([*field, *others, filling], np.float32)
 
     def from_rows(self, rows: np.ndarray) -> dict[str, np.ndarray]:

@@ -11,8 +11,9 @@ from stokestui.cli import options
 from stokestui.cli.output import show, show_json, tell, watching
 from stokestui.cli.reading import reads_spectra
 from stokestui.kernels import devices
-from stokestui.settings import CompareSettings, InvertSettings, ResidualSettings
+from stokestui.settings import CompareSettings, ResidualSettings
 from stokestui.settings.atmospheres import MILNE_EDDINGTON
+from stokestui.settings.fits import InvertSettings
 from stokestui.views.text import duration
 from stokestui.workspace.edit.typed import parse_typed
 
@@ -74,7 +75,17 @@ def invert_files(
         str | None, Option(metavar="KM/S", help="Of lte; true fits it.")
     ] = None,
     start: Annotated[
-        str | None, Option(metavar="FILE", help="Of lte: a model of SIR's to start from.")
+        str | None, Option(metavar="FILE", help="Maps to start from, or for lte a model of SIR's.")
+    ] = None,
+    mask: Annotated[
+        str | None, Option(metavar="FILE", help="A FITS image that is not 0 in the pixels to fit.")
+    ] = None,
+    components: Annotated[int, Option(metavar="1|2", help="Each with its field and flow.")] = 1,
+    regularise: Annotated[
+        str | None, Option(metavar="true|FACTOR", help="Let neighbours support each pixel.")
+    ] = None,
+    spatial_psf: Annotated[
+        str | None, Option(metavar="true|FILE", help="Undo the telescope's blur.")
     ] = None,
     refine: Annotated[bool, Option("--refine", help="Start the fit from the network.")] = False,
     refine_flagged: Annotated[
@@ -83,12 +94,18 @@ def invert_files(
     bounds: Annotated[
         list[str] | None, Option(metavar="NAME=LOW:HIGH", help="As eta0=1:50.")
     ] = None,
-    fixed: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="As damping=0.5.")] = None,
+    fixed: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="As damping=0.5, or vlos=map.fits.")
+    ] = None,
     stray_light: Annotated[
         str | None, Option(metavar="SHARE", help="Of the quiet Sun's mean profile; true fits it.")
     ] = None,
+    stray_profile: Annotated[
+        str | None, Option(metavar="FILE", help="The stray light's own spectrum.")
+    ] = None,
     filling_factor: Annotated[
-        str | None, Option(metavar="SHARE", help="Of the pixel that has the field; true fits it.")
+        str | None,
+        Option(metavar="SHARE", help="That has the field; true fits it. Default: where needed."),
     ] = None,
     warm_start: Annotated[
         bool | None, Option(help="Of lte: learn a sample, and start from that. Default: if faster.")
@@ -117,7 +134,11 @@ def invert_files(
         fixed=parse_typed(options.assignments(fixed, "--fixed")),
         nodes=parse_typed(options.assignments(nodes, "--nodes")),
         **options.as_values(
-            stray_light=stray_light, filling_factor=filling_factor, macroturbulence=macroturbulence
+            stray_light=stray_light,
+            filling_factor=filling_factor,
+            macroturbulence=macroturbulence,
+            regularise=regularise,
+            spatial_psf=spatial_psf,
         ),
     )
     observation = read(files, **reading)

@@ -1,14 +1,24 @@
 """The names, units and flags of the maps."""
 
+import re
 from collections.abc import Container
 from enum import IntFlag
+from functools import cache
+
+import numpy as np
 
 from stokestui.settings.atmospheres import FILLING_FACTOR, PARAMETERS, atmosphere_among
 from stokestui.settings.depths import PLANES
 
+Images = dict[str, np.ndarray]  # by name, each with one value for each pixel
+
 FIELD = ("B", "INCLINATION", "AZIMUTH")
 COMPONENTS = ("BX", "BY", "BZ")
 HELIOGRAPHIC = ("BR", "BTHETA", "BPHI")
+# Where the maps of the field are the pixels' averages: the share that it fills, and its strength.
+SHARE, INTRINSIC = "FILLED_SHARE", "B_INTRINSIC"
+# Of a fit with two components: the second's share, and the maps that each has of its own.
+SECOND, OWN_TO_EACH = "SHARE_2", (*FIELD, "VLOS")
 TRAINED = "TRAINED"  # 1 in the pixels that the network which made the maps was trained on
 
 
@@ -36,13 +46,24 @@ def fitted_names(maps: Container[str]) -> list[str]:
 
     The map BOUND has one bit for each, in this order.
     """
-    return [each.name for each in (*PARAMETERS[atmosphere_among(maps)], FILLING_FACTOR)]
+    filling = SHARE if SHARE in maps else FILLING_FACTOR.name
+    return [*(each.name for each in PARAMETERS[atmosphere_among(maps)]), filling]
 
 
 def defining_names(maps: Container[str]) -> list[str]:
     """All the maps that the spectra follow from, with the filling factor last."""
     *own, filling = fitted_names(maps)
-    return [*dict.fromkeys([*own, *PLANES, "MU"] if "TEMPERATURE" in own else own), filling]
+    own = [*dict.fromkeys([*own, *PLANES, "MU"] if "TEMPERATURE" in own else own)]
+    if SECOND in maps:
+        varying = [name for name in own if stem_of(name) in OWN_TO_EACH]
+        own += [*(of_component(name, k) for k in (1, 2) for name in varying), SECOND]
+    return [*own, filling]
+
+
+def of_component(name: str, number: int) -> str:
+    """Such as B_1, B_1_ERR or B_1@-2.0."""
+    stem = stem_of(name)
+    return f"{stem}_{number}{name.removeprefix(stem)}"
 
 
 def flag_name(flag: Flag, bound: int, maps: Container[str]) -> str:
@@ -58,12 +79,12 @@ def unit_of(name: str) -> str:
     return "G" if (stem := stem_of(name)) in COMPONENTS + HELIOGRAPHIC else units.get(stem, "")
 
 
+@cache
 def stem_of(name: str) -> str:
-    """The quantity of which a map is the error, the flux density, the resolved version or another
-    depth."""
-    return (
-        name.partition("@")[0].removesuffix("_ERR").removesuffix("_RESOLVED").removeprefix("FLUX_")
-    )
+    """The quantity of which a map is the error, the flux density, the resolved version, a part or
+    another depth."""
+    plain = name.partition("@")[0].removesuffix("_ERR").removeprefix("FLUX_")
+    return re.sub(r"(?<!^SHARE)_(RESOLVED|INTRINSIC|1|2)$", "", plain)
 
 
 def meaning_of(name: str, maps: Container[str]) -> str:
@@ -72,8 +93,12 @@ def meaning_of(name: str, maps: Container[str]) -> str:
         return ""
     if name.startswith("FLUX_"):
         return "flux density: filling factor times field"
-    if "FILLING_FACTOR" in maps:
+    if name.startswith(("B_1", "B_2")):
+        return "field strength of one component"
+    if "FILLING_FACTOR" in maps or name.startswith(INTRINSIC):
         return "field strength in the magnetic part of the pixel"
+    if SHARE in maps or SECOND in maps:
+        return "flux density: the field averaged over the pixel"
     return "field filling the pixel: a flux density where it is weak"
 
 

@@ -25,3 +25,19 @@ class Computed:
         spans = strips_of(range(self.shape[0])[span], self.shape[1])
         parts = list(map(self.compute, spans))
         return np.concatenate(parts) if parts else np.empty((0, self.shape[1]), np.float32)
+
+
+def widened(
+    box: tuple[slice, slice], margin: int, shape: tuple[int, ...]
+) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
+    """The box with its margin inside a frame, and the place of the box in that."""
+    spans = [range(length)[span] for span, length in zip(box, shape, strict=True)]
+    rows, columns = (
+        slice(max(span.start - margin, 0), min(span.stop + margin, length))
+        for span, length in zip(spans, shape, strict=True)
+    )
+    y, x = (
+        slice(span.start - wide.start, span.stop - wide.start)
+        for span, wide in zip(spans, (rows, columns), strict=True)
+    )
+    return (rows, columns), (y, x)

@@ -4,13 +4,22 @@ from itertools import combinations
 
 import numpy as np
 
-from stokestui.data.quantities import COMPONENTS, fitted_names, stem_of
+from stokestui.data.quantities import COMPONENTS, INTRINSIC, SHARE, fitted_names, stem_of
 from stokestui.solver.solution import BLOCKS, COVARIANCES, best_rows, variances
 from stokestui.solver.stokes import COS_GAMMA, PHI, B, Real
 
 FILLING = -1
 ROUNDING = 5e-7  # of a sum of a few float32 products
 PAIRS = tuple(combinations((B, COS_GAMMA, PHI, FILLING), 2))  # as the solver keeps them
+
+
+def propagated(solution: np.ndarray, slopes: dict[int, Real]) -> Real:
+    """The variance of what has these derivatives by B, cos γ, φ or the filling factor."""
+    own, shared = variances(solution), zip(PAIRS, solution[COVARIANCES:BLOCKS], strict=True)
+    squares = sum(slope**2 * own[i] for i, slope in slopes.items())
+    mixed = sum(slopes[i] * slopes[j] * both for (i, j), both in shared if {i, j} <= {*slopes})
+    # Without Q and U, the vast errors of a weak B and its γ cancel in Bz down to rounding.
+    return np.maximum(abs(squares + 2 * mixed), ROUNDING * abs(squares))
 
 
 def errors(
@@ -20,16 +29,11 @@ def errors(
 
     `sense` is −1 if the maps' azimuth runs against the solver's.
     """
-    own, shared = variances(solution), dict(zip(PAIRS, solution[COVARIANCES:BLOCKS], strict=True))
-    (b, cos, *_), bx, by = best_rows(solution), maps["BX"], maps["BY"]
+    own = variances(solution)
+    b, cos, *_, filling = best_rows(solution)
+    field = {name: maps[name] / maps.get(SHARE, 1) for name in ("B", *COMPONENTS)}
+    bx, by = field["BX"], field["BY"]
     sin_squared = np.maximum((1 - cos) * (1 + cos), 1e-6)
-
-    def propagated(slopes: dict[int, Real]) -> Real:
-        pairs = [(i, j) for i, j in shared if i in slopes and j in slopes]
-        squares = sum(slope**2 * own[i] for i, slope in slopes.items())
-        total = squares + 2 * sum(slopes[i] * slopes[j] * shared[i, j] for i, j in pairs)
-        # Without Q and U, the vast errors of a weak B and its γ cancel in Bz down to rounding.
-        return np.maximum(abs(total), ROUNDING * abs(squares))
 
     with np.errstate(all="ignore"):
         slopes = {
@@ -39,12 +43,20 @@ def errors(
         }
         squared = dict(zip(fitted_names(maps)[:-1], own, strict=False))
         squared["INCLINATION"] = own[COS_GAMMA] / sin_squared
-        squared |= {name: propagated(slopes[name]) for name in COMPONENTS}
-        if (filling := maps.get("FILLING_FACTOR")) is not None:
+        slopes["B"] = {B: np.float32(1)}
+
+        def averaged(name: str) -> Real:
+            diluted = {i: filling * slope for i, slope in slopes[name].items()}
+            return propagated(solution, diluted | {FILLING: field[name]})
+
+        if SHARE in maps:
+            squared |= {INTRINSIC: own[B]} | {name: averaged(name) for name in ("B", *COMPONENTS)}
+            squared[SHARE] = own[FILLING]
+        else:
+            squared |= {name: propagated(solution, slopes[name]) for name in COMPONENTS}
+        if "FILLING_FACTOR" in maps:
             squared["FILLING_FACTOR"] = own[FILLING]
-            for name, by_parameter in ({"B": {B: np.float32(1)}} | slopes).items():
-                diluted = {i: filling * slope for i, slope in by_parameter.items()}
-                squared[f"FLUX_{name}"] = propagated(diluted | {FILLING: maps[name]})
+            squared |= {f"FLUX_{name}": averaged(name) for name in ("B", *COMPONENTS)}
         widening = np.maximum(chi2, 1)
         sigma = {name: np.sqrt(abs(variance) * widening) for name, variance in squared.items()}
     for name in "INCLINATION", "AZIMUTH":  # past a quarter turn, an angle is simply unknown

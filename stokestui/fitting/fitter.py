@@ -1,28 +1,20 @@
-"""The fit of one tile: its start, second tries, flags and errors."""
+"""The fit of one tile: its starts, its shares, and its maps with their flags and errors."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.atmospheres.atmosphere import Atmosphere
-from stokestui.atmospheres.registry import ATMOSPHERES
-from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
 from stokestui.data.maps import components, flux_densities
-from stokestui.data.observation import Observation, Spectra
-from stokestui.data.quantities import FIELD, Flag
+from stokestui.data.observation import Spectra
+from stokestui.data.quantities import FIELD, INTRINSIC, SHARE, Flag, Images, stem_of
 from stokestui.fitting.errors import errors, without_polarity
-from stokestui.fitting.forward import Forward
-from stokestui.fitting.judging import Judge, harmful_bounds
-from stokestui.fitting.limits import kernel_bounds, row_bounds, walls_of
+from stokestui.fitting.forward import stray_cards
+from stokestui.fitting.judging import harmful_bounds
+from stokestui.fitting.posing import Posed
+from stokestui.fitting.shares import as_kilogauss, concentrated, doubt_of, widened
+from stokestui.fitting.solving import Solving
 from stokestui.fitting.spikes import without_spikes
-from stokestui.settings import FitSettings
-from stokestui.settings.lines import LIGHT_SPEED
-from stokestui.solver import cpu
-from stokestui.solver.iteration import Pace, Problem
-from stokestui.solver.optics import Optics
 from stokestui.solver.solution import (
     AZIMUTH_CURVATURE,
     CHI2,
@@ -30,113 +22,29 @@ from stokestui.solver.solution import (
     COST,
     EVALUATIONS,
     best_rows,
-    length_for,
 )
-from stokestui.solver.stepping import MAX_COS, MIN_FIELD
-from stokestui.solver.stokes import Stokes
 
-Images = dict[str, np.ndarray]  # by name, each with one value for each pixel
-
-MAX_EVALUATIONS, BRISK = 60, Pace()
 SLOW = 8  # evaluations; a fit that heads straight for its minimum takes four or five
 MIN_LINEAR_SIGNAL = 3  # noise levels in the fitted Q and U; below it, φ is unknown to 10° or more
 FILLINGS = (0.4, 0.12)  # further starts of a fitted filling factor
-KILOGAUSS = 1500  # what an unresolved field is taken to be, at most
+RESTLESS = 0.4  # of the misfit that is flagged, above which a share is given further starts
 
 
-class Posed(NamedTuple):
-    """What the solver is given for all pixels."""
+class Fitted(NamedTuple):
+    spectra: Spectra  # without their spikes
+    solution: np.ndarray
+    maps: Images  # with the errors of that solution alone
+    doubt: Images  # the variances that an unproved share adds to some of them
 
-    problem: Problem
-    optics: Optics | None
+    def all_maps(self) -> Images:
+        return widened(self.maps, self.doubt)
 
 
-class Fitter:
-    """Fits the tiles of one observation. Any thread may use it.
-
-    `rows` are an atmosphere's, as (row, pixel), and a `solution` is as `solver.solution` has it.
-    """
-
-    def __init__(
-        self,
-        observation: Observation,
-        settings: FitSettings,
-        on_gpu: bool = False,
-        atmosphere: Atmosphere | None = None,
-        pace: Pace = BRISK,
-    ) -> None:
-        self._solver: Callable[..., np.ndarray] = cpu.solve
-        if on_gpu:
-            from stokestui.solver.gpu import Solver  # numba-cuda is optional
-
-            self._solver = Solver()
-        self.atmosphere = atmosphere or ATMOSPHERES[settings.atmosphere]
-        self.light = settings.over(observation.instrument.instrument)
-        if self.light.stray_light is True:
-            # No pixel's stray light has just the mean profile, and I must not bend the field to it.
-            noise = np.hypot(observation.noise, [observation.scatter, 0, 0, 0])
-            observation = replace(observation, noise=noise)
-        self.observation, self.judge = observation, Judge(observation)
-        self.forward = Forward(observation, self.atmosphere, self.light)
-        if self.light.filling_factor and not hasattr(self.forward.physics, "field_free"):
-            raise InputError(f"the {self.atmosphere.name} atmosphere takes no `filling_factor`")
-        self._azimuth = settings.fixed.get("azimuth")
-        bounds = kernel_bounds(settings, self.light, self.atmosphere.extra_rows)
-        free, lines = bounds[0] < bounds[1], observation.lines.values()
-        problem = Problem(
-            physics=self.forward.physics,
-            gain=Stokes(*(1 / observation.noise).astype(np.float32)),
-            values=int(np.count_nonzero(observation.weights)),
-            bounds=bounds,
-            free=free if self.atmosphere.extra_rows else tuple(free.tolist()),
-            splitting=np.float32(max(1e-6, *(abs(line.splitting) for line in lines))),
-            doppler=np.float32(observation.response.wavelength[0] / LIGHT_SPEED),
-            max_evaluations=MAX_EVALUATIONS,
-            pace=pace,
-        )
-        self._posed = Posed(problem, self.forward.optics())
-        self._low, self._high = row_bounds(bounds)
-        self._walls = walls_of(self._low, self._high)
-        self._noise_floor = 1 + 3 * np.sqrt(2 / problem.values)
+class Fitter(Solving):
+    """Fits the tiles of one observation."""
 
     def cards(self) -> Cards:
-        return {**self.light.cards(), **self.atmosphere.cards()}
-
-    def on_disc(self, spectra: Spectra) -> Spectra:
-        """With only those pixels valid that the atmosphere can describe."""
-        return spectra
-
-    def guess(self, spectra: Spectra) -> np.ndarray:
-        rows, fullest = self.atmosphere.guess(self.observation, spectra), self._high[-1].item()
-        return rows if fullest == 1 else concentrated(rows, fullest)
-
-    def prior(
-        self, spectra: Spectra, expected: Images, spreads: Mapping[str, np.ndarray]
-    ) -> np.ndarray:
-        """A Gaussian for each pixel about `expected` maps, with standard deviations for some of
-        them, in the maps' units. `fit` takes it."""
-        rows = self.atmosphere.to_rows(spectra.frame.to_spectra(expected))
-        weights = np.zeros_like(rows)
-        for index, name in enumerate([*self.atmosphere.names, "FILLING_FACTOR"]):
-            weights[index] = 1 / spreads.get(name, np.inf)
-        # The solver has cos γ, and φ in radians.
-        weights[1:3] = np.degrees(weights[1:3])
-        weights[1] /= np.sqrt(np.maximum(1 - rows[1] ** 2, 1e-4))
-        prior = np.vstack([rows, weights])
-        return np.where(np.isfinite(prior).all(axis=0), prior, np.float32(0))
-
-    def evaluate(self, spectra: Spectra, rows: np.ndarray, times: int = 1) -> np.ndarray:
-        """The solution that takes the rows as they are, or after `times` − 1 steps."""
-        solution = self._solve(spectra, spectra.valid, rows, limit=times)
-        solution[CONVERGED] = 1
-        return solution
-
-    def fit_around(self, spectra: Spectra, given: np.ndarray) -> np.ndarray:
-        """All the rows, of which the first are given and the others fitted."""
-        if len(given) == len(self._low) - 1 and not self._posed.problem.free[-1]:
-            return np.vstack([given, np.full_like(given[0], self._low[-1].item())])
-        start = np.vstack([given, self.guess(spectra)[len(given) :]])
-        return best_rows(self._solve(spectra, spectra.valid, start, held=len(given)))
+        return {**self.light.cards(), **self.atmosphere.cards(), **stray_cards(self.given.stray)}
 
     def fit(
         self, spectra: Spectra, start: np.ndarray | None = None, prior: np.ndarray | None = None
@@ -144,89 +52,114 @@ class Fitter:
         """The solution, from the atmosphere's own guess unless a `start` is given."""
         start = self.guess(spectra) if start is None else start
         solution = self._solve(spectra, spectra.valid, start, prior)
-        for filling in FILLINGS if self._posed.problem.free[-1] else ():
+        for filling in FILLINGS if self.posed.problem.free[-1] else ():
             # A weak field everywhere and a strong one in part of the pixel are separate minima.
-            hidden = (solution[CHI2] > self._noise_floor) | (filling == FILLINGS[0])
+            hidden = (solution[CHI2] > self.noise_floor) | (filling == FILLINGS[0])
             self._try_again(solution, spectra, hidden, concentrated(start, filling), prior)
         # Real profiles never fit to the noise, so a high χ² alone does not call for another try.
         struggled = (solution[EVALUATIONS] >= SLOW) | self._at_bound(solution).any(axis=0)
         for other in self.atmosphere.other_starts(start):
-            again = struggled & (solution[CHI2] > self._noise_floor) | (solution[CONVERGED] == 0)
+            again = struggled & (solution[CHI2] > self.noise_floor) | (solution[CONVERGED] == 0)
             if not again.any():
                 break
             self._try_again(solution, spectra, again, other, prior)
         return solution
 
-    def _try_again(
-        self,
-        solution: np.ndarray,
-        spectra: Spectra,
-        chosen: np.ndarray,
-        start: np.ndarray,
-        prior: np.ndarray | None,
-        posed: Posed | None = None,
-    ) -> None:
-        """Improve the solution of the chosen pixels, where another start does."""
-        chosen = chosen & spectra.valid
-        second = self._solve(spectra, chosen, start, prior, posed=posed)
-        spent = solution[EVALUATIONS, chosen] + second[EVALUATIONS, chosen]
-        better = chosen & ~(solution[COST] <= second[COST])
-        solution[:, better] = second[:, better]
-        solution[EVALUATIONS, chosen] = spent
-
-    def _solve(
-        self,
-        spectra: Spectra,
-        chosen: np.ndarray,
-        start: np.ndarray,
-        prior: np.ndarray | None = None,
-        limit: int = MAX_EVALUATIONS,
-        held: int = 0,
-        posed: Posed | None = None,
-        more: int = 0,
-    ) -> np.ndarray:
-        """The solution, and so many `more` rows of each pixel's `outcome`."""
-        start = np.array(start, np.float32, order="C")
-        start[0], start[1] = np.maximum(start[0], MIN_FIELD), start[1].clip(-MAX_COS, MAX_COS)
-        if self._azimuth is not None:
-            turn = np.radians(2 * spectra.frame.to_spectra_azimuth(self._azimuth))
-            start[2], start[3] = np.cos(turn), np.sin(turn)
-        np.clip(start, self._low, self._high, out=start)
-        given = start if prior is None else np.vstack([start, prior])
-        problem, optics = posed or self._posed
-        problem = problem._replace(held=held, max_evaluations=limit)
-        length = length_for(len(start)) + more
-        if chosen.all():
-            return self._solver(problem, optics, spectra.measured(), given, length)
-        solution = np.full((length, len(chosen)), np.nan, np.float32)
-        if (pixels := np.flatnonzero(chosen)).size:
-            some = spectra.take(pixels).measured(), given.take(pixels, axis=1)
-            solution[:, pixels] = self._solver(problem, optics, *some, length)
-        return solution
-
-    def _at_bound(self, solution: np.ndarray) -> np.ndarray:
-        """(row, pixel)"""
-        rows, (low, high) = best_rows(solution), self._walls
-        return (rows < low) | (rows > high)
-
-    def fitted_maps(
+    def fitted(
         self, spectra: Spectra, start: np.ndarray | None = None, prior: np.ndarray | None = None
-    ) -> Images:
-        """Every map of a fit, with the errors."""
+    ) -> Fitted:
+        """The whole fit."""
+        prior = self.expected(spectra) if prior is None else prior
 
         def fit_some(some: Spectra, pixels: np.ndarray) -> np.ndarray:
             return self.fit(some, prior=None if prior is None else prior.take(pixels, axis=1))
 
         solution = self.fit(spectra, start, prior)
-        return self.finished(*without_spikes(self.forward, spectra, solution, fit_some), prior)
+        spectra, solution = without_spikes(self.forward, spectra, solution, fit_some)
+        doubt = self.with_shares(spectra, solution, prior) if self.light.finds_shares else {}
+        return Fitted(spectra, *self._finished(spectra, solution, prior), doubt)
 
-    def finished(self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None) -> Images:
+    def fitted_maps(
+        self, spectra: Spectra, start: np.ndarray | None = None, prior: np.ndarray | None = None
+    ) -> Images:
+        """Every map of a fit, with the errors."""
+        return self.fitted(spectra, start, prior).all_maps()
+
+    def _finished(
+        self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None
+    ) -> tuple[np.ndarray, Images]:
+        return solution, self.described(spectra, solution)
+
+    def pulled(self, spectra: Spectra, start: np.ndarray, prior: np.ndarray) -> Fitted:
+        """The fit from rows near their minimum, with a prior whose field is `priors.signals`."""
+        posed = self.posed.but(on_signals=True)
+
+        def fit_some(some: Spectra, pixels: np.ndarray) -> np.ndarray:
+            given = start.take(pixels, axis=1), prior.take(pixels, axis=1)
+            return self._solve(some, some.valid, *given, posed=posed)
+
+        solution = self._solve(spectra, spectra.valid, start, prior, posed=posed)
+        spectra, solution = without_spikes(self.forward, spectra, solution, fit_some)
+        self._drop_needless(spectra, solution, prior, posed)
+        return Fitted(spectra, solution, self.described(spectra, solution), {})
+
+    def with_shares(
+        self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None
+    ) -> Images:
+        """Give the solution a share where it needs one, and only there. Returns the doubt."""
+        self._drop_needless(spectra, solution, prior, self.posed)
+        pixels = np.flatnonzero(self.shares.worth_trying(spectra, solution))
+        guess = self.atmosphere.guess(self.observation, some := spectra.take(pixels))
+        starts = [as_kilogauss(guess), *(concentrated(guess, f) for f in self.shares.other_shares)]
+        return self._try_share(some, solution, pixels, starts, prior, self.posed)
+
+    def _drop_needless(
+        self, spectra: Spectra, solution: np.ndarray, prior: np.ndarray | None, posed: Posed
+    ) -> None:
+        if self.light.finds_shares and (needless := self.shares.is_needless(solution)).any():
+            start = concentrated(best_rows(solution), 1)
+            solution[:, needless] = self._solve(spectra, needless, start, prior, posed=posed)[
+                :, needless
+            ]
+
+    def _try_share(
+        self,
+        some: Spectra,
+        solution: np.ndarray,
+        pixels: np.ndarray,
+        starts: list[np.ndarray],
+        prior: np.ndarray | None,
+        posed: Posed,
+    ) -> Images:
+        """For `some` spectra, which are those of these pixels."""
+        filled = solution.take(pixels, axis=1)
+        prior = None if prior is None else prior.take(pixels, axis=1)
+        to_beat = filled[COST] - self.shares.least_gain(some, filled)
+        partial = self._tried(some, starts[0], prior, to_beat, posed.partial)
+        for start in starts[1:]:
+            poor = partial[CHI2] > self.noise_floor
+            poor &= self.judge.badness(some, partial)[1] > RESTLESS
+            self._try_again(partial, some, poor, start, prior, posed.partial)
+        rival = self.shares.decide(some, solution, pixels, partial)
+        some = some.take(pixels.searchsorted(rival.pixels))
+        both = solution.take(rival.pixels, axis=1), rival.solution
+        return doubt_of(*(self._with_errors(some, each) for each in both), rival, solution.shape[1])
+
+    def described(self, spectra: Spectra, solution: np.ndarray) -> Images:
+        """Every map of a solution, with the errors."""
         maps = self.maps(spectra, solution)
-        widening = (
-            np.ones_like(maps["CHI2"]) if self._posed.problem.pace.noise_chi2 else maps["CHI2"]
-        )
-        found = errors(solution, maps, widening, spectra.frame.sense)
+        found = self._errors(spectra, solution, maps, maps["CHI2"])
         return maps | without_polarity(found, maps, self.judge.lacks_circular(spectra))
+
+    def _with_errors(self, spectra: Spectra, solution: np.ndarray) -> Images:
+        maps = self.parameters(spectra, best_rows(solution))
+        return maps | self._errors(spectra, solution, maps, solution[CHI2])
+
+    def _errors(
+        self, spectra: Spectra, solution: np.ndarray, maps: Images, chi2: np.ndarray
+    ) -> Images:
+        widening = np.ones_like(chi2) if self.is_tempered else chi2
+        return errors(solution, maps, widening, spectra.frame.sense)
 
     def parameters(self, spectra: Spectra, rows: np.ndarray) -> Images:
         """The maps that follow from the rows alone."""
@@ -235,13 +168,16 @@ class Fitter:
     def completed(self, spectra: Spectra, seen: Images, filling: np.ndarray) -> Images:
         """An atmosphere that the spectra show, in the maps' frame and with its components."""
         parameters = spectra.frame.to_maps(seen)
+        if self.light.finds_shares:
+            averages = {n: filling * own for n, own in parameters.items() if stem_of(n) == "B"}
+            parameters |= {SHARE: filling, INTRINSIC: parameters["B"]} | averages
         field = {name: parameters[name] for name in FIELD}
         maps = field | components(*field.values()) | parameters
         return maps | flux_densities(maps, filling) if self.light.is_partly_filled else maps
 
     def maps(self, spectra: Spectra, solution: np.ndarray) -> Images:
         """Every map but the errors."""
-        dropped, values = self.judge.dropped(spectra), self._posed.problem.values
+        dropped, values = self.judge.dropped(spectra), self.posed.problem.values
         chi2 = solution[CHI2] * (values / (values - dropped))
         named = np.r_[: len(self.atmosphere.names) + 1, -1]
         bound = harmful_bounds(solution, self._at_bound(solution)[named], chi2)
@@ -259,14 +195,3 @@ class Fitter:
             "BOUND": np.where(spectra.valid, bound, np.float32(np.nan)),
             "DROPPED": np.where(spectra.valid, dropped, np.float32(np.nan)),
         }
-
-
-def concentrated(rows: np.ndarray, filling: float) -> np.ndarray:
-    """The rows that give about the same weak signals from another share of the pixel."""
-    b, cos_gamma, *between, share = rows
-    with np.errstate(all="ignore"):
-        gain = share / np.float32(filling)
-        bz, bt = b * cos_gamma * gain, b * np.sqrt((1 - cos_gamma**2) * gain)
-        strength = np.hypot(bz, bt)
-        capped = np.minimum(strength, np.maximum(b, KILOGAUSS))
-        return np.array([capped, bz / strength, *between, share / gain])

@@ -12,11 +12,14 @@ from stokestui.atmospheres.registry import atmosphere_of
 from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
 from stokestui.data.observation import Observation
+from stokestui.data.parts import mixed
 from stokestui.data.quantities import defining_names
 from stokestui.fitting.macroturbulence import blurred
 from stokestui.fitting.synthesis import partly_filled
 from stokestui.settings.light import Light
 from stokestui.solver.optics import MOST_SUMS, Optics
+
+STRAY = "STRAYPRF"  # the card that keeps a user's own profile of the stray light
 
 
 class Forward:
@@ -34,7 +37,7 @@ class Forward:
         stray = self.observation.mean_profile[:, None].astype(np.float32)
         emitted = (
             partial(partly_filled, self._atmosphere)
-            if light.filling_factor
+            if light.has_field_free_part
             else self._atmosphere.spectra
         )
         stokes = self._blurred.applied(emitted(*given), rows[len(self._atmosphere.names)])
@@ -44,13 +47,15 @@ class Forward:
             stokes[0] += (1 - own) * stray
         return stokes
 
-    def optics(self) -> Optics | None:
-        """The same for the solver. None where the model is compared as it is, which is quicker."""
+    def optics(self, partly_filled: bool = False) -> Optics | None:
+        """The same for the solver. None where the model is compared as it is, which is quicker.
+
+        Of a light that finds shares, they are for the filled pixels or for the `partly_filled`.
+        """
         light, observation = self._light, self.observation
         (*terms, response), weights = self._blurred.terms, observation.weights
-        is_plain = not (
-            response.fwhm or light.veil or light.is_partly_filled or np.any(weights != 1)
-        )
+        partly_filled |= light.is_partly_filled
+        is_plain = not (response.fwhm or light.veil or partly_filled or np.any(weights != 1))
         if is_plain and not hasattr(self.physics, "blur_of"):
             return None
         stray = observation.mean_profile * weights[0] / observation.noise[0]
@@ -65,7 +70,7 @@ class Forward:
             scale=np.ascontiguousarray(weights.T / observation.noise, np.float32),
             stray=(stray * (light.stray_light is True)).astype(np.float32),
             veil=(stray * light.veil).astype(np.float32),
-            field_free=bool(light.filling_factor),
+            field_free=partly_filled and light.has_field_free_part,
             zeros=(np.float32(0),) * min(columns, MOST_SUMS),
         )
 
@@ -78,11 +83,26 @@ def fitted_spectra(
     atmosphere, light = atmosphere_of(values).of_cards(cards), Light.of_cards(cards)
     if missing := [name for name in defining_names(values)[:-1] if name not in values]:
         raise InputError(f"the maps have no {', '.join(missing[:9])}, so their spectra are unknown")
-    if "FILLING_FACTOR" in values and not light.is_partly_filled:  # an atmosphere with no header
+    if light.stray_light is not True:  # whatever the header says, if there is one
         light = light.model_copy(update={"filling_factor": True})
     flat = {name: np.ravel(value) for name, value in values.items()}
-    rows = atmosphere.to_rows(observation.corrections.frame(pixels).to_spectra(flat))
+    seen = observation.corrections.frame(pixels).to_spectra(flat)
     # The maps may count from another continuum than the observation has now.
     ratio = cards.get("CONTLEV", observation.continuum) / observation.continuum
-    then = replace(observation, mean_profile=observation.mean_profile / ratio)
-    return np.float32(ratio) * Forward(then, atmosphere, light).spectra(rows)
+    stray = stray_of(observation, cards) / ratio
+    forward = Forward(replace(observation, mean_profile=stray), atmosphere, light)
+    return np.float32(ratio) * mixed(seen, lambda part: forward.spectra(atmosphere.to_rows(part)))
+
+
+def stray_of(observation: Observation, cards: Cards) -> np.ndarray:
+    """The profile of the stray light of maps with this header, in the observation's units."""
+    if STRAY not in cards:
+        return observation.mean_profile
+    profile = np.array(cards[STRAY].split(), float)
+    if profile.shape != observation.wavelength.shape:
+        raise InputError("the maps were fitted at other wavelengths than this observation has")
+    return profile * cards.get("CONTLEV", observation.continuum) / observation.continuum
+
+
+def stray_cards(profile: np.ndarray | None) -> Cards:
+    return {} if profile is None else {STRAY: " ".join(f"{value:.5f}" for value in profile)}

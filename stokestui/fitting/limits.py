@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stokestui.settings import FitSettings
 from stokestui.settings.atmospheres import FILLING_FACTOR, PARAMETERS
+from stokestui.settings.fits import FitSettings
 from stokestui.settings.light import Light
 from stokestui.solver.stepping import MAX_COS, MIN_FIELD
 from stokestui.solver.stokes import PHI, VLOS
@@ -14,11 +14,10 @@ LEAST_DIVISOR = 1e-4
 def kernel_bounds(settings: FitSettings, light: Light, extra_rows: int) -> np.ndarray:
     """(2, parameter). A step may pass through B = 0 and through the poles.
 
-    Equal bounds hold a parameter. Those of the azimuth only say whether it is held.
+    Equal bounds hold a parameter.
     """
-    bounds = dict(settings.bounds) | {key: (value, value) for key, value in settings.fixed.items()}
-    azimuth = (0, 0) if "azimuth" in settings.fixed else (-np.inf, np.inf)
-    if light.stray_light is not True and light.filling_factor is not True:
+    bounds = settings.limits()
+    if not (light.stray_light is True or light.filling_factor is True or light.finds_shares):
         bounds["filling_factor"] = (light.filling_factor or 1,) * 2
     if settings.macroturbulence is not True:
         bounds["vmac"] = (float(settings.macroturbulence or 0),) * 2
@@ -34,7 +33,9 @@ def kernel_bounds(settings: FitSettings, light: Light, extra_rows: int) -> np.nd
         for each in (*PARAMETERS[settings.atmosphere][VLOS:], FILLING_FACTOR)
     ]
     extra = np.tile([-np.inf, np.inf], (extra_rows, 1))
-    return np.array([field, cosines, azimuth, *others, *extra, filling], np.float32).T.copy()
+    return np.array(
+        [field, cosines, (-np.inf, np.inf), *others, *extra, filling], np.float32
+    ).T.copy()
 
 
 def row_bounds(bounds: np.ndarray) -> np.ndarray:

@@ -10,7 +10,8 @@ from stokestui.atmospheres.registry import atmosphere_of
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.units import in_unit
 from stokestui.data.maps import Maps
-from stokestui.data.quantities import fitted_names, unit_of
+from stokestui.data.parts import mixed
+from stokestui.data.quantities import SECOND, SHARE, defining_names, unit_of
 from stokestui.settings.light import Light
 from stokestui.settings.lines import LineChoice, find_lines
 from stokestui.solver.physics import Physics
@@ -25,8 +26,9 @@ def synthesize(
 
     The atmosphere maps B (G), INCLINATION, AZIMUTH (deg), VLOS (km/s), DOPPLER_WIDTH (Å), ETA0,
     DAMPING, S0 and S1 to values that broadcast, or is an array with these along its last axis.
-    With a FILLING_FACTOR, the rest of the pixel is the same atmosphere with no field. No PSF or
-    stray light is applied: `fitted` gives the spectra as an instrument saw them.
+    With a FILLING_FACTOR, the rest of the pixel is the same atmosphere with no field. So it is with
+    a FILLED_SHARE, beside which B is the pixel's average. Maps of two components give their sum.
+    No PSF or stray light is applied: `fitted` gives the spectra as an instrument saw them.
     """
     if isinstance(atmosphere, Maps) and Light.of_cards(atmosphere.cards).stray_light is True:
         raise InputError(
@@ -42,11 +44,12 @@ def synthesize(
             raise InputError(f"{name} must be from {least:g} to {most:g}")
     if np.any(maps.get("DOPPLER_WIDTH") == 0):
         raise InputError("DOPPLER_WIDTH must be positive")
-    rows = kind.to_rows(maps)
-    if np.any(rows[-1] < 0) or np.any(rows[-1] > 1):
-        raise InputError("FILLING_FACTOR must be from 0 to 1")
+    for name in {"FILLING_FACTOR", SHARE, SECOND} & set(maps):
+        if np.any(maps[name] < 0) or np.any(maps[name] > 1):
+            raise InputError(f"{name} must be from 0 to 1")
     physics = kind.physics(grid.astype(float), list(find_lines(lines).values()))
-    stokes = partly_filled(kind, physics, rows, len(grid))
+    flat = {name: np.ravel(values) for name, values in maps.items()}
+    stokes = mixed(flat, lambda part: partly_filled(kind, physics, kind.to_rows(part), len(grid)))
     return np.moveaxis(stokes, -1, 0).reshape(*maps["B"].shape, 4, len(grid))
 
 
@@ -60,7 +63,7 @@ def _by_name(atmosphere: Mapping[str, ArrayLike] | ArrayLike) -> dict[str, np.nd
     keys = {key.upper(): key for key in atmosphere}
     if missing := [name for name in atmosphere_of(keys).names if name not in keys]:
         raise InputError(f"the atmosphere has no {', '.join(missing)}")
-    names = [name for name in fitted_names(keys) if name in keys]
+    names = [name for name in defining_names(keys) if name in keys]
     plain = (in_unit(atmosphere[keys[name]], unit_of(name), name) for name in names)
     return dict(zip(names, np.broadcast_arrays(*plain), strict=True))
 
@@ -70,8 +73,9 @@ def partly_filled(
 ) -> np.ndarray:
     """Like `Atmosphere.spectra`, with the rest of each pixel field-free."""
     stokes, filling = atmosphere.spectra(physics, rows, points), rows[-1]
-    if np.any(filling < 1):
-        calm = np.vstack([0 * rows[0], rows[1:]])
+    if (pixels := np.flatnonzero(filling < 1)).size:
+        calm = rows.take(pixels, axis=1)
+        calm[0] = 0
         stokes *= filling
-        stokes[0] += (1 - filling) * atmosphere.spectra(physics, calm, points)[0]
+        stokes[0][:, pixels] += (1 - calm[-1]) * atmosphere.spectra(physics, calm, points)[0]
     return stokes

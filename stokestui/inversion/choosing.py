@@ -7,8 +7,9 @@ from stokestui.base.parallel import Progress, silent
 from stokestui.data.observation import Observation
 from stokestui.inversion.inferring import Inference, WarmFit
 from stokestui.inversion.method import Method
-from stokestui.inversion.methods import FirstGuess, Fit
-from stokestui.settings import InvertSettings
+from stokestui.inversion.methods import FirstGuess, Fit, TwoComponents
+from stokestui.inversion.regularising import Regularised
+from stokestui.settings.fits import InvertSettings
 
 if TYPE_CHECKING:
     from stokestui.networks.model import Model
@@ -27,4 +28,12 @@ def method_for(
         return Inference(observation, model, settings, device)
     if settings.warm_start:
         return WarmFit(observation, settings, device, threads, progress)
+    if settings.spatial_psf:
+        from stokestui.inversion.coupling import Coupled  # scipy's FFT is slow to import
+
+        return Coupled(observation, settings, device)
+    if settings.strength:
+        return Regularised(observation, settings, device)
+    if settings.components == 2:
+        return TwoComponents(observation, settings, device)
     return (FirstGuess if settings.quick else Fit)(observation, settings, device)

@@ -10,10 +10,10 @@ from stokestui.base.errors import InputError
 from stokestui.data.fits.mapfile import Tile
 from stokestui.data.gaps import bridged
 from stokestui.data.observation import Observation, Spectra, continuum_of
-from stokestui.data.quantities import Flag, defining_names, stem_of
-from stokestui.fitting.fitter import Fitter, Images
+from stokestui.data.quantities import Flag, Images, defining_names, stem_of
+from stokestui.fitting.fitter import Fitter
 from stokestui.kernels.lanes import WIDTH
-from stokestui.settings import FitSettings
+from stokestui.settings.fits import FitSettings
 from stokestui.solver.solution import CHI2
 
 STRONG = 0.03  # polarisation, above that of the noise
@@ -86,9 +86,9 @@ def seems_mirrored(fitter: Fitter, spectra: Spectra, maps: Images) -> bool:
         return False
     pixels = pixels[:: -(-pixels.size // WIDTH)]
     some = spectra.take(pixels)
-    own = some.frame.to_spectra({n: maps[n][pixels] for n in defining_names(maps) if n in maps})
+    own = {name: maps[name][pixels] for name in defining_names(maps) if name in maps}
     turned = {name: 180 - values for name, values in own.items() if stem_of(name) == "INCLINATION"}
-    rows, flipped = fitter.atmosphere.to_rows(own), fitter.atmosphere.to_rows(own | turned)
+    rows, flipped = fitter.rows_of(some, own), fitter.rows_of(some, own | turned)
     chi2 = fitter.evaluate(MIRRORED.of(some), flipped, MIRROR_STEPS)[CHI2]
     # A network's answer gains from those steps in any case, so it is given as many.
     return _lead(some, chi2, maps["CHI2"][pixels]) > 0 and (

@@ -12,15 +12,14 @@ from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Tile
 from stokestui.data.footprint import covered
 from stokestui.data.observation import Observation, Spectra
-from stokestui.data.quantities import TRAINED
-from stokestui.fitting.fitter import Images
+from stokestui.data.quantities import TRAINED, Images
 from stokestui.fitting.stratified.fitter import StratifiedFitter
 from stokestui.inversion.methods import Fit
 from stokestui.inversion.warming import starter_for
 from stokestui.kernels import devices
-from stokestui.settings import InvertSettings
 from stokestui.settings.atmospheres import MILNE_EDDINGTON
 from stokestui.settings.depths import Nodes
+from stokestui.settings.fits import InvertSettings
 from stokestui.settings.light import Light
 
 if TYPE_CHECKING:
@@ -81,7 +80,12 @@ class Inference(Fit):
         self._model = model if isinstance(model, Model) else load_model(model)
         learnt = self._model.description
         light = settings.over(learnt.light)
-        if light.cards() != learnt.light.cards() and settings.refine is not True:
+        # The pixels' averages are an answer too, for one who wants no shares.
+        unshared = learnt.light.finds_shares and Light(filling_factor=False).over(learnt.light)
+        if (
+            light.cards() not in (learnt.light.cards(), (unshared or learnt.light).cards())
+            and settings.refine is not True
+        ):
             raise InputError(
                 "the model learnt from fits with another `stray_light` or `filling_factor`; leave"
                 " these out, or `refine` its answer"

@@ -1,12 +1,12 @@
 """From an observation to maps, by the physics fit or by a network."""
 
-import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike, Paths
@@ -15,20 +15,19 @@ from stokestui.base.version import PROGRAM
 from stokestui.data.corrections import check_frame
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
-from stokestui.data.quantities import defining_names
-from stokestui.fitting.forward import fitted_spectra
 from stokestui.instruments import read_maps
 from stokestui.inversion.choosing import method_for
 from stokestui.inversion.tiles import run_method
 from stokestui.inversion.warming import is_worthwhile
 from stokestui.kernels import devices
-from stokestui.settings import InvertSettings
 from stokestui.settings.atmospheres import MILNE_EDDINGTON
+from stokestui.settings.files import as_source
+from stokestui.settings.fits import FILE_KEYS, InvertSettings
 
 if TYPE_CHECKING:
     from stokestui.networks.model import Model
 
-SAME_PSF = 0.02  # of its width
+Picture = PathLike | np.ndarray  # a FITS file, or its values
 
 
 @checked_keywords
@@ -38,13 +37,18 @@ def invert(
     *,
     atmosphere: str = MILNE_EDDINGTON,
     bounds: Mapping[str, Sequence[float]] | None = None,
-    fixed: Mapping[str, float] | None = None,
+    fixed: Mapping[str, float | Picture] | None = None,
     nodes: Mapping[str, int] | None = None,
     mu: float | None = None,
     macroturbulence: bool | float | None = None,
-    start: PathLike | None = None,
+    start: PathLike | Mapping[str, ArrayLike] | None = None,
+    mask: Picture | None = None,
     stray_light: bool | float | None = None,
-    filling_factor: bool | float | None = None,
+    stray_profile: Picture | None = None,
+    filling_factor: bool | float | Literal["auto"] | None = None,
+    components: Literal[1, 2] = 1,
+    regularise: bool | float | None = None,
+    spatial_psf: bool | Picture = False,
     quick: bool = False,
     refine: Literal[False, True, "flagged"] = False,
     warm_start: bool | None = None,
@@ -59,22 +63,30 @@ def invert(
 ) -> Maps:
     """Fit an atmosphere to every pixel, or infer it with a trained `model`.
 
-    `bounds` and `fixed` name parameters, in the units of their maps. For `stray_light` and
-    `filling_factor`, True fits a share of each pixel, a number fixes it, and None is the model's or
-    the instrument's. `quick` stops at the first guess, and `refine` starts the fit from a model's
-    answer. `disambiguate` also resolves the 180° ambiguity.
+    `bounds` and `fixed` name parameters, in the units of their maps; a fixed value may be an image.
+    The fit takes maps to `start` from, and a `mask` that is not 0 in the pixels to fit. For
+    `stray_light` and `filling_factor`, True fits a share of each pixel, a number fixes it, and None
+    is the model's or the instrument's. Otherwise a filling factor is "auto": fitted where the
+    spectra call for one. A `stray_profile` takes the place of the quiet Sun's.
+
+    Two `components` have a field and a velocity each. `regularise` lets neighbours support each
+    pixel, and a number scales its strength. `spatial_psf` also undoes the telescope's blur, which
+    is True for the instrument's, or an image. `quick` stops at the first guess, and `refine` starts
+    the fit from a model's answer. `disambiguate` also resolves the 180° ambiguity.
 
     The atmosphere "lte" takes its `nodes`, such as {"temperature": 5}, the cosine `mu` of the
-    heliocentric angle, a `macroturbulence` in km/s or True to fit one, and a model file to `start`
-    from. By default the nodes suit the spectra, and μ is each pixel's own. With
+    heliocentric angle, a `macroturbulence` in km/s or True to fit one, and a model of SIR's to
+    `start` from. By default the nodes suit the spectra, and μ is each pixel's own. With
     `warm_start` it learns a sample of its pixels and starts the others from that, as by default a
     large one does.
 
     With `output`, the maps stream to that FITS file and memory does not grow with the observation.
     With a `checkpoint` folder as well, the same call resumes an interrupted one.
     """
-    start = None if start is None else str(start)
-    settings = InvertSettings.from_arguments(locals())
+    named = {key: as_source(value) for key, value in locals().items() if key in FILE_KEYS}
+    if isinstance(fixed, Mapping):
+        fixed = {key: as_source(value) for key, value in fixed.items()}
+    settings = InvertSettings.from_arguments(locals() | named)
     require_observation(observation)
     threads, checkpoint = devices.checked_threads(threads), checkpoint if output else None
     _protect(output)
@@ -101,30 +113,7 @@ def invert(
     )
 
 
-@checked_keywords
-def fitted(observation: Observation, maps: Mapping[str, np.ndarray] | Paths) -> np.ndarray:
-    """The spectra that a result matched, as (y, x, 4, wavelength) in units of the continuum.
-
-    They hold its PSF, filling factor and stray light, and can be set against
-    `observation.stokes().transpose(2, 3, 0, 1)`.
-    """
-    require_observation(observation)
-    given = observation.aligned(_as_maps(maps), "the maps")
-    psf = given.cards.get("PSFFWHM", observation.response.fwhm)
-    if not math.isclose(psf, observation.response.fwhm, rel_tol=SAME_PSF):
-        raise InputError(
-            f"the maps were fitted with a PSF of {psf:.3g} Å, and this observation has"
-            f" {observation.response.fwhm:.3g} Å; read it with the `psf` that it had then"
-        )
-    spectra = np.empty((*observation.shape, 4, len(observation.wavelength)), np.float32)
-    for box in observation.cube.boxes():
-        values = {name: given[name][box] for name in defining_names(given) if name in given}
-        tile = fitted_spectra(observation, given.cards, values, box)
-        spectra[box] = np.moveaxis(tile, -1, 0).reshape(spectra[box].shape)
-    return spectra
-
-
-def _as_maps(maps: Mapping[str, np.ndarray] | Paths) -> Maps:
+def as_maps(maps: Mapping[str, np.ndarray] | Paths) -> Maps:
     if isinstance(maps, Maps):
         return maps
     return Maps(maps) if isinstance(maps, Mapping) else read_maps(maps)
@@ -148,7 +137,7 @@ def disambiguate(
 
     _protect(output)
     resolved = resolve(
-        _as_maps(maps), method, trust_frame=trust_frame, threads=threads, progress=progress
+        as_maps(maps), method, trust_frame=trust_frame, threads=threads, progress=progress
     )
     resolved.cards["CREATOR"] = PROGRAM
     if output is not None:

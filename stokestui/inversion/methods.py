@@ -4,17 +4,20 @@ from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
 from stokestui.base.errors import InputError
+from stokestui.base.files import stamps_of
 from stokestui.data.cube import TILE_VALUES
 from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Tile
 from stokestui.data.observation import Observation, Spectra
-from stokestui.fitting.fitter import Images
+from stokestui.data.quantities import Images
+from stokestui.fitting.pairs import PairFitter
 from stokestui.inversion.diagnosis import check_files, checked_tiles, seems_mirrored
-from stokestui.inversion.fitters import fitter_for, starting_model
-from stokestui.inversion.method import Method
+from stokestui.inversion.fitters import fitter_for
+from stokestui.inversion.method import Method, Patch
 from stokestui.kernels import devices
-from stokestui.settings import InvertSettings
 from stokestui.settings.atmospheres import LTE
+from stokestui.settings.files import expanded
+from stokestui.settings.fits import InvertSettings
 
 GPU_TILES = 4  # times as large, to give each of its thousands of threads a pixel
 LTE_TILE, LTE_GPU_TILE = 1500, 30_000  # pixels; on a CPU, about a second's work
@@ -23,7 +26,7 @@ LTE_TILE, LTE_GPU_TILE = 1500, 30_000  # pixels; on a CPU, about a second's work
 class Fit(Method):
     def __init__(self, observation: Observation, settings: InvertSettings, device: str) -> None:
         super().__init__(observation)
-        on_gpu = devices.for_fits(device).kind == "cuda"
+        self.on_gpu = on_gpu = devices.for_fits(device).kind == "cuda"
         self.settings, self.fitter = settings, fitter_for(observation, settings, on_gpu)
         self.tile_scale, self.title = GPU_TILES if on_gpu else 1, settings.atmosphere.title()
         if settings.atmosphere == LTE:
@@ -31,24 +34,30 @@ class Fit(Method):
             self.tile_scale, self.title = values / TILE_VALUES, "LTE"
         # It samples the whole frame, so its answer is the same for every tile that asks.
         self._check_files = cache(partial(check_files, self.fitter.observation))
-        if self.fitter.light.stray_light and not observation.basis.quiet_sun:
+        if self.fitter.light.stray_light and not (
+            observation.basis.quiet_sun or settings.stray_profile
+        ):
             raise InputError(
                 f"{observation.cube.name}: has no quiet Sun, whose profile `stray_light` needs;"
-                " give a wider frame and `crop` it, or use `filling_factor`"
+                " give a `stray_profile`, or a wider frame and `crop` it"
             )
 
-    def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
-        spectra = self.fitter.on_disc(spectra)
-        maps = self._maps(spectra)
+    def maps(self, patch: Patch) -> Images:
+        maps = self._maps(spectra := self.fitter.usable(patch.spectra))
+        self.check(spectra, maps)
+        return maps
+
+    def check(self, spectra: Spectra, maps: Images) -> None:
+        """Raise if these maps show that the files were misread."""
         if seems_mirrored(self.fitter, spectra, maps):
             self._check_files()
-        return maps
 
     def _maps(self, spectra: Spectra) -> Images:
         return self.fitter.fitted_maps(spectra)
 
     def label(self) -> object:
-        return self.settings, self.settings.start and starting_model(self.settings.start)
+        files = [expanded(name) for name in self.settings.files()]
+        return self.settings, stamps_of([f / "maps.fits" if f.is_dir() else f for f in files])
 
     def cards(self) -> Cards:
         noise = zip("IQUV", self.fitter.observation.noise.tolist(), strict=True)
@@ -69,6 +78,17 @@ class FirstGuess(Fit):
         super().__init__(observation, settings, device)
         self.title = "first guess"
 
-    def maps(self, spectra: Spectra, number: int, earlier: Images) -> Images:
-        spectra = self.fitter.on_disc(spectra)
+    def maps(self, patch: Patch) -> Images:
+        spectra = self.fitter.usable(patch.spectra)
         return self.fitter.maps(spectra, self.fitter.evaluate(spectra, self.fitter.guess(spectra)))
+
+
+class TwoComponents(Fit):
+    def __init__(self, observation: Observation, settings: InvertSettings, device: str) -> None:
+        super().__init__(observation, settings, device)
+        self._pairs = PairFitter(self.fitter)
+        self.title += ", two components"
+        self.tile_scale /= 4
+
+    def _maps(self, spectra: Spectra) -> Images:
+        return self._pairs.fitted_maps(spectra)

@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from stokestui.base.checkpoint import Checkpoint, label_of
 from stokestui.base.errors import InputError
@@ -13,10 +16,9 @@ from stokestui.base.parallel import Progress, Spread, in_order, silent
 from stokestui.data.fits.mapfile import Box, SavedMaps, Tile, write_tiles
 from stokestui.data.labels import observation_label
 from stokestui.data.maps import Maps, collect_tiles
+from stokestui.data.strips import widened
 from stokestui.instruments import read_maps
-from stokestui.inversion.method import Method
-
-MARGINS_A_TILE = 4  # at least, so that margins add no more than half to the work
+from stokestui.inversion.method import Method, Patch
 
 
 class Part(NamedTuple):
@@ -24,25 +26,21 @@ class Part(NamedTuple):
 
     box: Box
     number: int  # of the pass
-    earlier: Path | None  # the maps of the pass before
+    earlier: Path | Maps | None  # the maps of the pass before
 
 
 def tile_of(method: Method, part: Part) -> Tile:
-    sides = zip(part.box, method.observation.shape, strict=True)
-    rows, columns = (
-        slice(max(span.start - method.margin, 0), min(span.stop + method.margin, length))
-        for span, length in sides
-    )
-    spectra, earlier = method.observation.spectra((rows, columns)), {}
-    if part.earlier:
-        saved = read_maps(part.earlier)
-        earlier = {name: saved.rows(name, rows)[:, columns].ravel() for name in saved}
-    inner = tuple(
-        slice(span.start - wide.start, span.stop - wide.start)
-        for span, wide in zip(part.box, (rows, columns), strict=True)
-    )
-    maps = method.maps(spectra, part.number, earlier)
-    return part.box, {name: values.reshape(spectra.shape)[inner] for name, values in maps.items()}
+    wide, inner = widened(part.box, method.margin(part.number), method.observation.shape)
+    earlier = read_maps(part.earlier) if isinstance(part.earlier, Path) else part.earlier
+    images = {name: np.ravel(image[wide]) for name, image in _stored(earlier).items()}
+    maps = method.maps(Patch(method.observation.spectra(wide), inner, part.number, images))
+    shape = [span.stop - span.start for span in inner]
+    return part.box, {name: values.reshape(shape) for name, values in maps.items()}
+
+
+def _stored(maps: Maps | None) -> dict[str, Any]:
+    """As arrays or as images in a file, either of which gives any box."""
+    return maps.sources() if maps else {}
 
 
 def run_method(
@@ -60,9 +58,12 @@ def run_method(
     """
     observation, cards = method.observation, method.cards()
     size, stamps = math.prod(observation.shape), stamps_of(observation.cube.files)
-    boxes = list(observation.cube.boxes(method.tile_scale, MARGINS_A_TILE * method.margin))
 
-    def tiles(wanted: list[Box], number: int, earlier: Path | None) -> Iterator[Tile]:
+    def boxes(number: int) -> list[Box]:
+        least = int(method.margins_a_tile * method.margin(number))
+        return list(observation.cube.boxes(method.tile_scale, least))
+
+    def tiles(wanted: list[Box], number: int, earlier: Path | Maps | None) -> Iterator[Tile]:
         parts = [Part(box, number, earlier) for box in wanted]
         made = spread(parts) if spread else in_order(lambda p: tile_of(method, p), parts, threads)
         for tile in method.watched(made):
@@ -75,18 +76,17 @@ def run_method(
         """The first so many passes."""
         made: list[SavedMaps] = []
         for number in range(count):
-            saved = SavedMaps(folder, "maps" if number == method.passes - 1 else f"pass{number}")
+            saved = SavedMaps(folder, None if number == method.passes - 1 else number)
             earlier = made[-1].path if made else None
-            saved.fill(tiles(saved.lacking(boxes), number, earlier), observation.shape, cards)
+            saved.fill(
+                tiles(saved.lacking(boxes(number)), number, earlier), observation.shape, cards
+            )
             made.append(saved)
         return made
 
-    def last_pass(earlier: Path | None) -> Maps:
-        made = tiles(boxes, method.passes - 1, earlier)
-        if output is None:
-            return collect_tiles(made, observation.shape, cards)
-        write_tiles(output, made, observation.shape, cards)
-        return read_maps(output)
+    def in_memory(number: int) -> Maps:
+        earlier = in_memory(number - 1) if number else None
+        return collect_tiles(tiles(boxes(number), number, earlier), observation.shape, cards)
 
     if checkpoint:
         label = label_of(observation_label(observation), method.label())
@@ -97,7 +97,10 @@ def run_method(
         for saved in others:
             saved.remove()
         return read_maps(output)
-    if method.passes == 1:
-        return last_pass(None)
-    with TemporaryDirectory() as scratch:
-        return last_pass(made_in(Checkpoint(scratch, "unkept"), method.passes - 1)[-1].path)
+    if output is None:
+        return in_memory(method.passes - 1)
+    last = method.passes - 1
+    with TemporaryDirectory() if last else nullcontext("") as scratch:
+        earlier = made_in(Checkpoint(scratch, "unkept"), last)[-1].path if last else None
+        write_tiles(output, tiles(boxes(last), last, earlier), observation.shape, cards)
+    return read_maps(output)

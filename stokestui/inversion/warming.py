@@ -11,10 +11,11 @@ from stokestui.data.corrections import FrameChange
 from stokestui.data.fits.mapfile import Box
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, Spectra
-from stokestui.fitting.fitter import Images
+from stokestui.data.quantities import Images
 from stokestui.fitting.stratified.fitter import StratifiedFitter
-from stokestui.settings import InvertSettings, TrainSettings
+from stokestui.settings import TrainSettings
 from stokestui.settings.atmospheres import LTE
+from stokestui.settings.fits import InvertSettings
 
 if TYPE_CHECKING:
     from stokestui.networks.model import Model
@@ -29,7 +30,8 @@ SAME_CHI2 = 1.02
 
 def is_worthwhile(observation: Observation, settings: InvertSettings) -> bool:
     work = math.prod(observation.shape) * len(observation.response.wavelength)
-    return settings.atmosphere == LTE and not settings.quick and work >= WORTHWHILE
+    is_usual = settings.is_plain and not (settings.mask or settings.stray_profile)
+    return settings.atmosphere == LTE and is_usual and work >= WORTHWHILE
 
 
 def starter_for(
@@ -73,7 +75,7 @@ def _sample(fitter: StratifiedFitter, threads: int | None) -> tuple[np.ndarray, 
     chance = SAMPLE / math.prod(observation.shape)
 
     def drawn(box: Box) -> tuple[np.ndarray, ...]:
-        spectra, counts = fitter.on_disc(observation.spectra(box)), observation.counts(*box)
+        spectra, counts = fitter.usable(observation.spectra(box)), observation.counts(*box)
         polarised = np.nan_to_num(spectra.brightness_maps()["POLARISATION"] / STRONG).clip(max=1)
         lots = np.random.default_rng([box[0].start, box[1].start]).random(len(polarised))
         lots /= 1 + STRONG_WEIGHT * polarised

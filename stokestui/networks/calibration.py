@@ -13,7 +13,7 @@ from stokestui.fitting.fitter import Fitter
 from stokestui.networks.examples import Examples
 from stokestui.networks.inference import Predictor, distances, half_width
 from stokestui.networks.model import Model
-from stokestui.settings import FitSettings
+from stokestui.settings.fits import FitSettings
 from stokestui.settings.light import Light
 
 ONE_SIGMA = 0.6827

@@ -7,8 +7,9 @@ from pydantic import Field, model_validator
 
 from stokestui.base.files import read_toml
 from stokestui.base.validation import Count, Model, Positive, Real, within
-from stokestui.settings import AtmosphereName, Kind, Macroturbulence
+from stokestui.settings import Kind
 from stokestui.settings.atmospheres import MILNE_EDDINGTON
+from stokestui.settings.fits import AtmosphereName, Macroturbulence
 from stokestui.settings.kinds import Index, Range
 from stokestui.settings.light import Light
 from stokestui.settings.lines import Line

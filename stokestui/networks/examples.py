@@ -8,11 +8,13 @@ import numpy as np
 from stokestui.atmospheres.registry import atmosphere_of
 from stokestui.base.errors import InputError
 from stokestui.data.maps import Maps
-from stokestui.data.observation import Observation, Spectra
+from stokestui.data.observation import Observation, Spectra, continuum_of
 from stokestui.data.quantities import Flag, fitted_names
 from stokestui.fitting.fitter import Fitter
+from stokestui.fitting.shares import SPOT
 from stokestui.networks.description import LEAST_NOISE, ModelGrid
-from stokestui.settings import FitSettings, TrainSettings
+from stokestui.settings import TrainSettings
+from stokestui.settings.fits import FitSettings
 from stokestui.settings.light import Light
 from stokestui.solver.stokes import OWN_ROWS, field_in
 
@@ -23,6 +25,7 @@ MIN_PIXELS = 100
 MAX_VALIDATION = 20_000
 MIN_VARIANTS = 20_000  # a few slits are too little to learn from by themselves
 STRONGEST_VARIANT = 5500  # G
+UNRESOLVED_VARIANTS = 0.3  # of those outside spots
 
 
 class Choice(NamedTuple):
@@ -64,12 +67,9 @@ def grid_of(observation: Observation) -> ModelGrid:
 def light_of(maps: Maps) -> Light:
     """How the maps were fitted. An observatory's filling factor goes with a mean profile."""
     light = Light.of_cards(maps.cards)
-    foreign = "FILLING_FACTOR" in maps and not light.is_partly_filled
-    return (
-        Light(stray_light=True)
-        if foreign
-        else light.over(Light(stray_light=False, filling_factor=False))
-    )
+    if "FILLING_FACTOR" in maps and not light.is_partly_filled:
+        return Light(stray_light=True)
+    return FitSettings(**light.part(Light)).light(Light(), atmosphere_of(maps).can_be_partial)
 
 
 def choose_pixels(
@@ -182,5 +182,16 @@ def _varied(examples: Examples, fitter: Fitter, random: np.random.Generator) -> 
         vlos=at.vlos + spread[1],
     )
     rows = np.array([*field, *own, examples.rows[-1]], np.float32)
+    if fitter.light.finds_shares:
+        is_chosen = continuum_of(examples.stokes, fitter.observation.continuum_points) > SPOT
+        rows[[0, -1]] = unresolved(rows[0], rows[-1], is_chosen, UNRESOLVED_VARIANTS, random)
     before, after = map(fitter.forward.spectra, (examples.rows, rows))
     return Examples(examples.stokes - before + after, rows)
+
+
+def unresolved(
+    b: np.ndarray, share: np.ndarray, among: np.ndarray, chance: float, random: np.random.Generator
+) -> np.ndarray:
+    """The strengths and the shares, with some pixels turned into plage."""
+    drawn = random.uniform(800, 1900, len(b)), random.uniform(0.25, 0.9, len(b)) ** 2
+    return np.where(among & (random.random(len(b)) < chance), drawn, (b, share)).astype(np.float32)

@@ -17,11 +17,13 @@ from stokestui.data.cube import describe_range
 from stokestui.data.observation import Observation, continuum_of
 from stokestui.networks.description import ModelGrid
 from stokestui.settings import Kind
+from stokestui.settings.light import MIN_FILLING
 from stokestui.solver.stokes import OWN_ROWS, field_in
 
 PAPER_GAIN = 10  # brings the strongest signals to about 1
 SAME_LINE = 0.05  # Å; line lists differ by less
 SAME_PSF = 0.1  # of its width
+NEARLY_FILLED = 0.9
 MOST_SHARPENING = 0.6  # steps of σ; more would amplify the noise
 
 
@@ -81,22 +83,34 @@ class Encoder:
         return rows.reshape(stokes.shape[::-1]), orientation
 
 
-def to_targets(atmosphere: Atmosphere, rows: np.ndarray, orientation: Orientation) -> np.ndarray:
-    """(pixel, target): one for each row but the filling factor."""
+def to_targets(
+    atmosphere: Atmosphere, rows: np.ndarray, orientation: Orientation, with_share: bool = False
+) -> np.ndarray:
+    """(pixel, target): one for each row but the filling factor.
+
+    `with_share`, B is the pixel's average, and the logarithm of the share comes last.
+    """
     at, own = field_in(rows), atmosphere.to_targets(rows[OWN_ROWS:-1], orientation.continuum)
-    gamma = np.arccos(orientation.polarity * at.cos_gamma)
-    return np.stack([at.b, gamma, *orientation.turn(at.cos_2phi, at.sin_2phi), at.vlos, *own], 1)
+    gamma, turned = np.arccos(orientation.polarity * at.cos_gamma), orientation.turn(*rows[2:4])
+    if with_share:
+        return np.stack([at.b * rows[-1], gamma, *turned, at.vlos, *own, np.log(rows[-1])], 1)
+    return np.stack([at.b, gamma, *turned, at.vlos, *own], 1)
 
 
 def from_targets(
     atmosphere: Atmosphere, targets: np.ndarray, orientation: Orientation
 ) -> np.ndarray:
     """The rows (row, pixel), but for the filling factor."""
-    b, gamma, cos, sin, vlos = targets.T[:OWN_ROWS]
+    b, gamma, cos, sin, vlos, *others = targets.T[: len(atmosphere.names) + 1]
     length = np.hypot(cos, sin) + 1e-12
     azimuth = orientation.turn_back(cos / length, sin / length)
-    own = atmosphere.from_targets(targets.T[OWN_ROWS:], orientation.continuum)
+    own = atmosphere.from_targets(np.array(others), orientation.continuum)
     return np.array([b, orientation.polarity * np.cos(gamma), *azimuth, vlos, *own])
+
+
+def snapped(share: np.ndarray) -> np.ndarray:
+    """A network's answer is never just 1, so one near that stands for a filled pixel."""
+    return np.where(share > NEARLY_FILLED, np.float32(1), np.maximum(share, MIN_FILLING))
 
 
 def _check_lines(grid: ModelGrid, observation: Observation) -> None:

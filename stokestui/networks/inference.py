@@ -7,11 +7,11 @@ import torch
 
 from stokestui.data.fits.images import Cards
 from stokestui.data.observation import Observation, Spectra
-from stokestui.data.quantities import Flag
+from stokestui.data.quantities import Flag, Images
 from stokestui.fitting.errors import errors
-from stokestui.fitting.fitter import Fitter, Images
+from stokestui.fitting.fitter import Fitter
 from stokestui.networks.description import LEAST_NOISE, ModelGrid
-from stokestui.networks.features import Encoder, from_targets
+from stokestui.networks.features import Encoder, from_targets, snapped
 from stokestui.networks.model import Model
 from stokestui.solver.solution import GAIN, next_rows
 
@@ -47,10 +47,14 @@ class Predictor:
                 given = torch.from_numpy(features).contiguous().to(self._device)
                 targets = self._network(given).cpu().numpy()
                 if self._description.kind == "cnn":
-                    parts.append(from_targets(self.fitter.atmosphere, targets, orientation))
+                    rows = from_targets(self.fitter.atmosphere, targets, orientation)
+                    if self._description.light.finds_shares and self.fitter.light.finds_shares:
+                        share = snapped(np.exp(targets[:, -1].clip(max=0)))
+                        rows = np.vstack([rows[0] / share, rows[1:], share])
+                    parts.append(rows)
                 else:
                     parts.append(np.array([targets[:, 0], np.cos(targets[:, 1]), *targets.T[2:]]))
-        # The filling factor, and all but the field of a published method, are fitted around it.
+        # Any other filling factor, and all but the field of a published method, are fitted around it.
         return self.fitter.fit_around(spectra, np.hstack(parts))
 
     def maps(self, spectra: Spectra, refine: bool | str) -> dict[str, np.ndarray]:

@@ -25,6 +25,7 @@ from stokestui.networks.learnt import load_learnt, save_learnt
 from stokestui.networks.stratified_cnn import StratifiedCnn
 from stokestui.settings import Kind
 from stokestui.settings.atmospheres import LTE, PARAMETERS
+from stokestui.settings.light import Light
 
 
 @dataclass(frozen=True)
@@ -41,17 +42,23 @@ class Model:
         save_learnt(folder, self.learnt)
 
 
-def target_count(atmosphere: str) -> int:
-    return len(PARAMETERS[atmosphere]) + 1  # the azimuth has two
+def target_count(atmosphere: str, light: Light) -> int:
+    return len(PARAMETERS[atmosphere]) + 1 + light.finds_shares  # the azimuth has two
 
 
 def new_network(
-    kind: Kind, grid: ModelGrid, atmosphere: str, architecture: Architecture | None = None
+    kind: Kind,
+    grid: ModelGrid,
+    atmosphere: str,
+    light: Light,
+    architecture: Architecture | None = None,
 ) -> Network:
     if atmosphere == LTE:
         return StratifiedCnn(architecture or STRATIFIED_SHAPE, len(grid.wavelength))
     if kind == "cnn":
-        return Cnn(architecture or Architecture(), len(grid.wavelength), target_count(atmosphere))
+        return Cnn(
+            architecture or Architecture(), len(grid.wavelength), target_count(atmosphere, light)
+        )
     baselines: dict[str, Callable[[int], Network]] = {
         "paper-cnn": paper_cnn,
         "mlp": mlp,
@@ -66,7 +73,11 @@ def load_model(folder: PathLike) -> Model:
     description, path = read_description(folder), folder / WEIGHTS
     with torch.device("meta"):  # allocates nothing, whatever sizes the description claims
         network = new_network(
-            description.kind, description.grid, description.atmosphere, description.architecture
+            description.kind,
+            description.grid,
+            description.atmosphere,
+            description.light,
+            description.architecture,
         )
     try:
         network.load_state_dict(load_file(path), assign=True)

@@ -14,11 +14,13 @@ from stokestui.atmospheres.registry import ATMOSPHERES, atmosphere_of
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike
 from stokestui.base.parallel import Progress, silent, usable_cores
+from stokestui.data.fits.mapfile import PSF_CARD
 from stokestui.data.footprint import footprint_of
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
-from stokestui.data.quantities import FIELD
+from stokestui.data.quantities import FIELD, SECOND, SHARE
 from stokestui.data.strata import is_stratified
+from stokestui.fitting.forward import STRAY
 from stokestui.kernels import devices
 from stokestui.learning.optimising import Dataset, optimise, seeded
 from stokestui.networks.calibration import calibrated
@@ -121,7 +123,7 @@ def learn(
         calibrate = partial(stratified.calibrated, held_out=batches)
     else:
         training, unseen, held_out = _datasets(
-            pairs, choices, grid, settings.kind, ATMOSPHERES[name], random, run.progress
+            pairs, choices, grid, settings.kind, ATMOSPHERES[name], light, random, run.progress
         )
         calibrate = partial(calibrated, held_out=held_out)
     most = MAX_STRATIFIED_EPOCHS if name == LTE else MAX_DEFAULT_EPOCHS
@@ -132,7 +134,7 @@ def learn(
     # A second thread gains a fifth on a network as small as the cnn, loses far more when the
     # cores are shared, and would make its weights depend on the thread count.
     with seeded(settings.seed, 1 if own else run.threads or usable_cores(), run.device):
-        network = new_network(settings.kind, grid, name, shape)
+        network = new_network(settings.kind, grid, name, light, shape)
         sample = torch.randperm(len(training.targets))[:20_000]
         network.adapt(training.features[sample].float(), training.targets[sample])
         history = optimise(
@@ -175,9 +177,14 @@ def learn(
 
 def _learnable(maps: Maps, kind: Kind) -> Maps:
     """Only the cnn learns depth. One depth of an LTE result teaches its field and flow."""
+    if SECOND in maps or PSF_CARD in maps.cards or STRAY in maps.cards:
+        raise InputError(
+            "a network learns one component from one pixel's spectra, so it takes no result with"
+            " two `components`, a `spatial_psf` or a `stray_profile`"
+        )
     if atmosphere_of(maps).name != LTE or (kind == "cnn" and is_stratified(maps)):
         return maps
-    kept = *FIELD, "VLOS", "FILLING_FACTOR", "FLAGS"
+    kept = *FIELD, "VLOS", "FILLING_FACTOR", SHARE, "FLAGS"
     return Maps({name: maps[name] for name in kept if name in maps}, maps.cards)
 
 
@@ -199,6 +206,7 @@ def _datasets(
     grid: ModelGrid,
     kind: Kind,
     atmosphere: Atmosphere,
+    light: Light,
     random: np.random.Generator,
     progress: Progress,
 ) -> tuple[Dataset, Dataset, list[tuple[Observation, Examples]]]:
@@ -206,24 +214,26 @@ def _datasets(
     size = sum(int(choice.training.sum() + choice.variants.sum()) for choice in choices)
     # float16 halves the memory, and rounds to less than the noise.
     features = torch.empty((size, len(grid.wavelength), encoders[0].channels), dtype=torch.float16)
-    targets = torch.empty((size, target_count(atmosphere.name)))
+    targets = torch.empty((size, target_count(atmosphere.name, light)))
     filled, validation, held_out = 0, [], []
     for source, choice, encoder in zip(sources, choices, encoders, strict=True):
         for *learnt, held in draw(source, choice, random):
             for examples in learnt:
                 end = filled + examples.rows.shape[1]
-                features[filled:end], targets[filled:end] = _encoded(examples, encoder, atmosphere)
+                features[filled:end], targets[filled:end] = _encoded(
+                    examples, encoder, atmosphere, light
+                )
                 filled = end
-            validation.append(_encoded(held, encoder, atmosphere))
+            validation.append(_encoded(held, encoder, atmosphere, light))
             if held.rows.size:
                 held_out.append((source[0], held))
             progress(0, 0)  # nothing is learnt yet, but a caller may want to stop
     return Dataset(features[:filled], targets[:filled]), _joined(validation, filled), held_out
 
 
-def _encoded(examples: Examples, encoder: Encoder, atmosphere: Atmosphere) -> Dataset:
+def _encoded(examples: Examples, encoder: Encoder, atmosphere: Atmosphere, light: Light) -> Dataset:
     features, frame = encoder.encode(examples.stokes)
-    targets = to_targets(atmosphere, examples.rows, frame)
+    targets = to_targets(atmosphere, examples.rows, frame, light.finds_shares)
     return Dataset(torch.from_numpy(features), torch.from_numpy(targets))
 
 

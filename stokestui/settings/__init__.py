@@ -6,32 +6,24 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
-    SerializeAsAny,
-    StrictBool,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from stokestui.base.errors import InputError, suggestion
-from stokestui.base.units import in_unit
-from stokestui.base.validation import LARGEST, Count, Model, Positive, either, within
+from stokestui.base.validation import LARGEST, Count, Model, Positive, within
 from stokestui.settings.atmospheres import (
     LTE,
     MILNE_EDDINGTON,
-    MOST_VMAC,
-    Bounds,
-    bounds_model,
-    known_atmosphere,
 )
-from stokestui.settings.depths import DEPTHS, LEAST_MU, Nodes
+from stokestui.settings.depths import DEPTHS
 from stokestui.settings.files import Grid
+from stokestui.settings.fits import AtmosphereName
 from stokestui.settings.instruments import InstrumentChoice, Psf, SpectralSettings
 from stokestui.settings.kinds import Epochs, Listed, Names, Range, Seed, Span
-from stokestui.settings.light import Light
 
 MAX_SIDE = 4096  # pixels along one side of a simulated scene
 MAX_SIMULATED = 4_000_000_000  # pixels times wavelengths, which is a file of 64 GB
@@ -47,14 +39,8 @@ _THRESHOLD_UNITS = {
 
 
 Kind = Literal["cnn", "paper-cnn", "mlp", "svr"]
-AtmosphereName = Annotated[str, AfterValidator(known_atmosphere)]
 Samples = Annotated[int, Field(ge=100, le=20_000_000, strict=True)]
 Window = Annotated[Positive, within(1e-9, 1e12)]  # days, rows or pixels
-Mu = Annotated[float, Field(ge=LEAST_MU, le=1, strict=True)]
-Macroturbulence = Annotated[
-    StrictBool | Annotated[float, Field(ge=0, le=MOST_VMAC, strict=True)],
-    either(f"true, false or a speed from 0 to {MOST_VMAC} km/s"),
-]
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE, strict=True)]
 
 
@@ -121,73 +107,6 @@ class EnsembleSettings(SimulateSettings):
 
     size: tuple[Side, Side] = (600, 600)
     scene: Literal["region", "random"] = "random"
-
-
-class FitSettings(Light, units={"macroturbulence": "km/s"}):
-    atmosphere: AtmosphereName = MILNE_EDDINGTON
-    bounds: SerializeAsAny[Bounds] = Field(default=Bounds(), validate_default=True)
-    fixed: dict[str, float] = Field(default_factory=dict)
-    nodes: Nodes = Nodes()
-    mu: Mu | None = None
-    macroturbulence: Macroturbulence | None = None  # by default that of `start`, or none
-    start: str | None = None
-
-    @model_validator(mode="after")
-    def _suits_its_atmosphere(self) -> Self:
-        for key in "nodes", "mu", "macroturbulence", "start":
-            if (
-                self.atmosphere != LTE
-                and getattr(self, key) != FitSettings.model_fields[key].default
-            ):
-                raise ValueError(f'`{key}` needs atmosphere = "lte"')
-        for key in self.fixed:
-            if (getattr(self.nodes, key, None) or 1) > 1:
-                raise ValueError(f"`fixed` holds {key} at every depth, so it takes no `nodes`")
-        return self
-
-    @field_validator("bounds", mode="before")
-    @classmethod
-    def _bounds_its_parameters(cls, given: Any, info: ValidationInfo) -> Bounds:
-        keys = dict(given) if isinstance(given, Bounds) else given
-        return bounds_model(info.data.get("atmosphere", MILNE_EDDINGTON)).model_validate(keys)
-
-    @field_validator("fixed", mode="before")
-    @classmethod
-    def _names_parameters(cls, given: Any, info: ValidationInfo) -> Any:
-        if not isinstance(given, Mapping):
-            return given
-        pairs = {key.lower(): (value, value) for key, value in given.items()}
-        if "filling_factor" in pairs:
-            raise ValueError("give the key `filling_factor` a number instead")
-        if "vmac" in pairs:
-            raise ValueError("give the key `macroturbulence` a number instead")
-        azimuth = pairs.pop("azimuth", None)
-        bounds = bounds_model(info.data.get("atmosphere", MILNE_EDDINGTON)).parse(pairs)
-        fixed = {key: getattr(bounds, key)[0] for key in pairs}
-        return fixed | ({"azimuth": in_unit(azimuth[0], "deg", "azimuth")} if azimuth else {})
-
-
-class InvertSettings(FitSettings):
-    quick: bool = False
-    disambiguate: Literal[False, True, "potential"] = False
-    trust_frame: bool = False
-    refine: Literal[False, True, "flagged"] = False
-    warm_start: bool | None = None  # by default, where it is faster
-
-    @property
-    def method(self) -> Literal["energy", "potential"]:
-        """Of resolving the ambiguity."""
-        return "potential" if self.disambiguate == "potential" else "energy"
-
-    def check_model(self, model: object) -> None:
-        if self.refine and model is None:
-            raise InputError("`refine` polishes a network's answer, so it needs a `model`")
-        if self.warm_start and (model is not None or self.quick or self.atmosphere != LTE):
-            raise InputError(
-                '`warm_start` is for a whole fit with atmosphere = "lte" and no `model`'
-            )
-        if self.quick and model is not None:
-            raise InputError("`quick` takes the fit's first guess, so it takes no `model`")
 
 
 class TrainSettings(Model):

@@ -1,11 +1,13 @@
 """What a reader must be told where a file does not say it."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import tomli
-from pydantic import Field, field_validator
+from pydantic import Field, InstanceOf, field_validator
 
 from stokestui.base.validation import Model, Positive, either
 from stokestui.settings.kinds import Index
@@ -18,6 +20,26 @@ FORMATS = tuple(PRESETS)
 def expanded(name: str) -> Path:
     """With ~ for a home folder. `Path.expanduser` would fail on a name such as ~old.txt."""
     return Path(os.path.expanduser(name))
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """An array or maps, which Python may give in place of a file's name."""
+
+    content: Any
+
+    def __str__(self) -> str:
+        return "the given array"
+
+
+def as_source(value: Any) -> Any:
+    """What a key that names a file takes, for a path or for values that are already at hand."""
+    if getattr(value, "shape", ()) != () or isinstance(value, Mapping | list):
+        return Loaded(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+Source = Annotated[Annotated[str, Field(min_length=1)] | InstanceOf[Loaded], either("a file")]
 
 
 class Grid(Model, units={"start": "Angstrom", "stop": "Angstrom"}):

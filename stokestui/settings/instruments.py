@@ -130,6 +130,13 @@ class QuietSun(Model, units={"width": "km/s"}):
     s1: Scale = 0.7
 
 
+class Aperture(Model, units={"diameter": "m"}):
+    """Of a telescope whose blur is that of diffraction."""
+
+    diameter: Annotated[Positive, within(0.001, 100)]
+    obscuration: Annotated[float, Field(ge=0, le=0.9)] = 0  # of that diameter
+
+
 class Instrument(SpectralSettings, Light, units={"grid": "Angstrom"}):
     like: str | None = None  # the built-in instrument that supplies the keys left out
     lines: Names | None = None  # those within a scan's range are fitted
@@ -138,6 +145,7 @@ class Instrument(SpectralSettings, Light, units={"grid": "Angstrom"}):
     intensity_noise: Annotated[float, Field(ge=0, le=1000)] = 0
     grid: Annotated[Grid | tuple[Positive, ...], either("a table or a list")] | None = None
     quiet_sun: QuietSun = QuietSun()
+    aperture: Aperture | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -1,7 +1,7 @@
 """What share of a pixel's light comes from its magnetic atmosphere."""
 
 from collections.abc import Mapping
-from typing import Annotated, Self
+from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
@@ -9,6 +9,8 @@ from stokestui.base.validation import Model, either
 from stokestui.settings.merging import merged
 
 MIN_FILLING = 0.01
+AUTO: Final = "auto"
+Share = Annotated[float, Field(ge=MIN_FILLING, le=1, strict=True)]
 _CARDS = {"stray_light": "STRAYLGT", "filling_factor": "FILLFACT"}
 
 
@@ -23,18 +25,19 @@ class Light(Model):
         ]
         | None
     ) = None
-    # The share that holds the field. The rest is the same atmosphere with none.
+    # The share that holds the field. The rest is the same atmosphere with none. `AUTO` fits one
+    # where the spectra call for it, and keeps the maps of the field as the pixels' averages.
     filling_factor: (
         Annotated[
-            StrictBool | Annotated[float, Field(ge=MIN_FILLING, le=1, strict=True)],
-            either(f"true, false or a share from {MIN_FILLING} to 1"),
+            StrictBool | Share | Literal["auto"],
+            either(f"auto, true, false or a share from {MIN_FILLING} to 1"),
         ]
         | None
     ) = None
 
     @model_validator(mode="after")
     def _can_be_told_apart(self) -> Self:
-        if self.stray_light is True and self.filling_factor:
+        if self.stray_light is True and self.filling_factor not in (None, False, AUTO):
             raise ValueError(
                 "a fitted `stray_light` is itself a filling factor; give it as a number, or set"
                 " `filling_factor` to false"
@@ -48,12 +51,21 @@ class Light(Model):
 
     @property
     def is_partly_filled(self) -> bool:
-        return self.stray_light is True or bool(self.filling_factor)
+        """Whether the maps have a FILLING_FACTOR, and their field is that of the filled part."""
+        return self.stray_light is True or self.filling_factor not in (None, False, AUTO)
+
+    @property
+    def finds_shares(self) -> bool:
+        return self.filling_factor == AUTO and self.stray_light is not True
+
+    @property
+    def has_field_free_part(self) -> bool:
+        return bool(self.filling_factor) and self.stray_light is not True
 
     def over(self, defaults: "Light") -> "Light":
         return Light.parse(merged(defaults.part(Light), self.part(Light)))
 
-    def cards(self) -> dict[str, float | bool]:
+    def cards(self) -> dict[str, float | bool | str]:
         return {card: getattr(self, key) or False for key, card in _CARDS.items()}
 
     @staticmethod

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
+from stokestui.data.parts import intrinsic
+from stokestui.data.quantities import SECOND
 from stokestui.data.response import SIGMAS_PER_FWHM
 from stokestui.data.strata import is_stratified
-from stokestui.fitting.forward import fitted_spectra
+from stokestui.fitting.forward import fitted_spectra, stray_of
 from stokestui.instruments.sir import runs
 from stokestui.instruments.sir.grids import placed
 from stokestui.instruments.sir.profiles import write_profiles
@@ -40,19 +43,22 @@ def write_pixel(
     maps, target = observation.aligned(maps, "the maps"), expanded(str(folder))
     if y not in range(maps.shape[0]) or x not in range(maps.shape[1]):
         raise InputError(f"x {x}, y {y} is not a pixel of these maps, of shape {maps.shape}")
-    values = maps.at(y := int(y), x := int(x))
+    values: dict[str, Any] = maps.at(y := int(y), x := int(x))
+    if values.get(SECOND, 0) > 0:
+        raise InputError(f"the pixel x {x}, y {y} has two components, and only one can be written")
     if not np.isfinite(values["TEMPERATURE"]):
         raise InputError(f"the pixel x {x}, y {y} was not fitted")
     if target.is_file() or any(target.glob("*")):
         raise InputError(f"{target}: is not an empty folder, so it is left alone")
 
-    mu, light = values["MU"], Light.of_cards(maps.cards)
+    values, mu, light = intrinsic(values), values["MU"], Light.of_cards(maps.cards)
     model, scale = _model(observation, values, (y, x)), _to_disc_centre(observation, maps)
     own = values.get("FILLING_FACTOR", 1)
     filling, stray = (1, 1 - own) if light.stray_light is True else (own, light.veil)
     shares = {"VMAC": values["VMAC"], "FILLING_FACTOR": filling, "STRAY_LIGHT": stray}
     models = {runs.MODEL: model | shares}
-    if light.filling_factor:
+    field_free = light.has_field_free_part and (light.is_partly_filled or own < 1)
+    if field_free:
         models[runs.FIELD_FREE] = model | shares | {"B": 0, "FILLING_FACTOR": 1 - filling}
 
     observed = observation.spectra((slice(y, y + 1), slice(x, x + 1))).measured()[..., 0]
@@ -71,8 +77,8 @@ def write_pixel(
         psf=_psf(observation),
         mu=mu,
         top_pressure=float(model["GAS_PRESSURE"][0]),
-        stray=observation.mean_profile * scale if light.stray_light else None,
-        field_free=bool(light.filling_factor),
+        stray=stray_of(observation, maps.cards) * scale if light.stray_light else None,
+        field_free=field_free,
     )
     target.mkdir(parents=True, exist_ok=True)
     for name, atmosphere in models.items():

@@ -134,14 +134,14 @@ def predicted_gain(n: int, normal: Reals, step: Reals) -> Real:
 
 
 @inline
-def covariance_root(n: int, normal: Reals, bounds: np.ndarray, factor: Reals, root: Reals) -> None:
+def covariance_root(n: int, normal: Reals, free: Any, factor: Reals, root: Reals) -> None:
     """Fill the upper triangle of `root`, so that root·rootᵀ is the covariance."""
     stiffness = root[-1]
     for i in range(n):
-        stiffness[i] = PINNED * PINNED if bounds[0, i] == bounds[1, i] else ZERO
+        stiffness[i] = ZERO if free[i] else PINNED * PINNED
     cholesky(n, normal, stiffness, factor)
     for i in range(n):
-        root[i, i] = factor[i, i] if bounds[0, i] < bounds[1, i] else ZERO
+        root[i, i] = factor[i, i] if free[i] else ZERO
     for j in range(1, n):  # row by row, so that the n substitutions run side by side
         for i in range(j):
             rest = factor[j, i] * root[i, i]

@@ -1,6 +1,5 @@
 """One Levenberg-Marquardt iteration, for the lanes of a CPU or for a thread of a GPU."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +20,10 @@ from stokestui.solver.algebra import (
 )
 from stokestui.solver.optics import Optics, observe
 from stokestui.solver.physics import Physics, blur_of, emergent, prepared
+from stokestui.solver.priors import add_priors
 from stokestui.solver.solution import BLOCKS, CAUTION, COVARIANCES, EVALUATIONS, GAIN
 from stokestui.solver.stepping import advance, step_box
-from stokestui.solver.stokes import COS_GAMMA, HALF, ONE, PHI, ZERO, B, Real, Reals, Stokes, put
+from stokestui.solver.stokes import COS_GAMMA, ONE, PHI, ZERO, B, Real, Reals, Stokes, put
 
 CLOSE = 0.045  # in the sum of squares: a fit ends within about 0.2σ of its minimum
 ROUNDING = np.float32(3e-7)  # of the curvature, which must not outweigh a weak prior the wrong way
@@ -51,13 +51,14 @@ class Problem(NamedTuple):
     gain: Stokes  # 1 / noise
     values: int  # of a pixel that have a weight
     bounds: np.ndarray  # (2, parameter): lowest and highest
-    # By parameter. Loops are unrolled for a tuple, and one compiled solver takes any array.
+    # By parameter; the others stay at their start. Loops are unrolled for a tuple, and one
+    # compiled solver takes any array.
     free: tuple[bool, ...] | np.ndarray
     splitting: np.float32  # Å per G, of the most sensitive line
     doppler: np.float32  # Å per km/s
     max_evaluations: int
-    held: int = 0  # so many leading rows of the atmosphere stay at their start
     pace: Pace = Pace()
+    on_signals: bool = False  # the prior's field is given as its `priors.signals`
 
 
 class Memory(NamedTuple):
@@ -149,32 +150,6 @@ def normal_equations(
 
 
 @inline
-def add_residual(normal: Reals, parameter: int, residual: Real, slope: Real) -> None:
-    """One that depends on a single parameter."""
-    normal[parameter, parameter] += slope * slope
-    normal[-1, parameter] += slope * residual
-    normal[-1, -1] += residual * residual
-
-
-@inline
-def add_priors(n: int, rows: Reals, problem: Problem, prior: Reals, normal: Reals) -> None:
-    weights, last = prior[len(rows) :], len(rows) - 2
-    for i in range(n):
-        if i == PHI:  # the sine of the angle between them, which has no wrap
-            offset = HALF * (prior[PHI + 1] * rows[PHI] - prior[PHI] * rows[PHI + 1])
-        else:
-            offset = prior[i + (i > PHI)] - rows[i + (i > PHI)]
-        add_residual(normal, i, weights[i] * offset, weights[i])
-    if problem.free[-1]:
-        # About −ln f. Without it, noise is fitted best by a strong field in a sliver of the pixel.
-        filling, root = rows[-1], math.sqrt(rows[-1])
-        add_residual(normal, last, (1 - filling) / root, (1 + filling) / (2 * filling * root))
-    else:  # uncoupled, which spares every step a second factorisation
-        for i in range(len(normal)):
-            normal[max(i, last), min(i, last)] = ONE if i == last else ZERO
-
-
-@inline
 def temper(normal: Reals, chi2: Real, problem: Problem) -> None:
     """Minimise the logarithm of a large χ², which is the likelihood if the noise is not known."""
     noise = max(chi2, problem.pace.noise_chi2)
@@ -198,7 +173,7 @@ def next_caution(pace: Pace, caution: Real, fall: Real, gain: Real) -> Real:
 def summarise(
     n: int, normal: Reals, problem: Problem, factor: Reals, root: Reals, state: Reals
 ) -> None:
-    covariance_root(n, normal, problem.bounds, factor, root)
+    covariance_root(n, normal, problem.free, factor, root)
     variances, filling = state[BLOCKS + 2 * len(normal) : -1], len(normal) - 2
     state[solution.COST] = normal[-1, -1] / problem.values
     state[solution.AZIMUTH_CURVATURE] = normal[PHI, PHI]
@@ -230,7 +205,7 @@ def iterate(problem: Problem, optics: Optics | None, memory: Memory, fresh: Real
     chi2 = normal[-1, -1] / problem.values
     if problem.pace.noise_chi2:
         temper(normal, chi2, problem)
-    add_priors(n, trial, problem, memory.prior, normal)
+    add_priors(n, trial, memory.prior, problem.on_signals, problem.free[-1], normal)
 
     fall = best[-1, -1] - normal[-1, -1]
     accept = fresh | (fall > 0)
@@ -247,17 +222,18 @@ def iterate(problem: Problem, optics: Optics | None, memory: Memory, fresh: Real
 
     factor = normal  # whose sums have been kept
     step_box(problem.physics, rows, problem.bounds, problem.splitting, problem.doppler, low, high)
-    for i in range(problem.held - 1):
-        low[i] = high[i] = ZERO
     state[CAUTION], stiffness = caution, scratch[-4]
     for i in range(n):
+        if not problem.free[i]:
+            low[i] = high[i] = ZERO
         weight = memory.prior[width + i]
         stiffness[i] = caution * (ONE + pace.on_prior * weight * weight / (best[i, i] + TINY))
     bounded_step(n, best, stiffness, low, high, factor, scratch[-5], step)
     state[GAIN] = predicted_gain(n, best, step)
     advance(problem.physics, rows, step, problem.bounds, problem.splitting, trial)
-    for i in range(problem.held):
-        trial[i] = rows[i]
+    for i in range(width):
+        if not problem.free[i - (i > PHI)]:
+            trial[i] = rows[i]
 
     # A cautious step gains little even far from the minimum, so it needs a second witness.
     negligible = max(TOLERANCE * best[-1, -1], min(0.005 * best[-1, -1], CLOSE)) + 1e-3

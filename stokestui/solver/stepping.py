@@ -76,8 +76,6 @@ def advance(
     b, cos_gamma, cos_2phi, sin_2phi = advance_field(
         at, step, split, rows[-1] / moved[-1], step[last] / rows[-1]
     )
-    if bounds[0, PHI] == bounds[1, PHI]:
-        cos_2phi, sin_2phi = at.cos_2phi, at.sin_2phi
     moved[0], moved[1] = within(b, bounds, B), within(cos_gamma, bounds, COS_GAMMA)
     moved[2], moved[3], moved[4] = cos_2phi, sin_2phi, within(at.vlos + step[VLOS], bounds, VLOS)
     advance_own(physics, rows, step, bounds, moved)

@@ -16,8 +16,8 @@ from stokestui import Flag, InputError, Workspace
 from stokestui.atmospheres.atmosphere import Atmosphere
 from stokestui.atmospheres.registry import ATMOSPHERES, register
 from stokestui.fitting.fitter import Fitter
-from stokestui.settings import FitSettings
 from stokestui.settings.atmospheres import PARAMETERS, SHARED, Parameter
+from stokestui.settings.fits import FitSettings
 from stokestui.solver.stokes import ONE, TWO, ZERO, Stokes, as_observed, field_in
 
 RIPPLES = 18
@@ -172,6 +172,6 @@ def test_it_compiles_for_a_gpu(monkeypatch):
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: h100)
     fitter = Fitter(stokestui.simulate(**SCENE).observation, FitSettings(atmosphere="toy"))
     arrays = (np.zeros((2,) * axes, np.float32) for axes in (3, 2, 4, 3, 2))
-    kinds = tuple(map(typeof, (fitter._posed.problem, 0, *arrays)))
+    kinds = tuple(map(typeof, (fitter.posed.problem, 0, *arrays)))
     ptx, _ = cuda.compile_ptx(gpu.kernel_for(ToyPhysics, 27, False).py_func, kinds, cc=(9, 0))
     assert "fma.rn.f32" in ptx

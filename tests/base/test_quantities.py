@@ -8,7 +8,8 @@ from astropy.utils.masked import Masked
 
 import stokestui
 from stokestui import InputError, residuals, synchrotron
-from stokestui.settings import CompareSettings, InvertSettings, ReadSettings, SimulateSettings
+from stokestui.settings import CompareSettings, ReadSettings, SimulateSettings
+from stokestui.settings.fits import InvertSettings
 from stokestui.settings.instruments import Instrument
 from stokestui.settings.synchrotron import TableSettings
 from tests.instruments import scenes

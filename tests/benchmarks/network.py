@@ -13,7 +13,7 @@ import numpy as np
 import stokestui
 from stokestui.fitting.fitter import Fitter
 from stokestui.networks.inference import Predictor
-from stokestui.settings import FitSettings
+from stokestui.settings.fits import FitSettings
 from stokestui.solver.solution import EVALUATIONS
 from tests import reference, samples
 from tests.benchmarks.common import NOISE, announce, cpu_seconds, scene

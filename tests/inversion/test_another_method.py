@@ -17,20 +17,24 @@ import stokestui
 from stokestui.fitting.fitter import Fitter
 from stokestui.inversion.method import Method
 from stokestui.inversion.tiles import run_method
-from stokestui.settings import FitSettings
+from stokestui.settings.fits import FitSettings
 from tests import samples
 
 SHAPE = 48, 10
 
 
 class Smoothing(Method):
-    margin, passes = 2, 2
+    passes = 2
 
     def __init__(self, path):
         super().__init__(stokestui.read(path, "FeI-15648"))
         self.fitter, self.made = Fitter(self.observation, FitSettings()), []
 
-    def maps(self, spectra, number, earlier):
+    def margin(self, number):
+        return 2 * number
+
+    def maps(self, patch):
+        spectra, _, number, earlier = patch
         self.made.append(number)
         if number == 0:
             return self.fitter.fitted_maps(spectra)
@@ -38,7 +42,7 @@ class Smoothing(Method):
         mean = convolve(speed, box, mode="constant") / convolve(0 * speed + 1, box, mode="constant")
         expected = earlier | {"VLOS": mean.ravel()}
         prior = self.fitter.prior(spectra, expected, {"VLOS": 0.02})
-        return self.fitter.fitted_maps(spectra, prior=prior)
+        return self.fitter.fitted_maps(patch.own_spectra(), prior=patch.own(prior))
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 import stokestui
 from stokestui.inversion.fitters import fitter_for
 from stokestui.kernels import devices
-from stokestui.settings import FitSettings
+from stokestui.settings.fits import FitSettings
 from tests import samples
 
 
@@ -49,8 +49,8 @@ def test_the_kernel_compiles_for_an_h100(monkeypatch, atmosphere, psf):
         stokestui.simulate(size=(2, 2), psf=psf)[0], FitSettings(atmosphere=atmosphere)
     )
     arrays = (np.zeros((2,) * axes, np.float32) for axes in (3, 2, 4, 3, 2))
-    kinds = tuple(map(typeof, (fitter._posed.problem, fitter._posed.optics or 0, *arrays)))
-    kernel = gpu.kernel_for(type(fitter.forward.physics), len(fitter._posed.problem.free) + 1, psf)
+    kinds = tuple(map(typeof, (fitter.posed.problem, fitter.posed.optics or 0, *arrays)))
+    kernel = gpu.kernel_for(type(fitter.forward.physics), len(fitter.posed.problem.free) + 1, psf)
     ptx, _ = cuda.compile_ptx(kernel.py_func, kinds, cc=h100.compute_capability)
     single, double = (len(re.findall(rf"(fma|mul)\.(rn\.)?f{bits}", ptx)) for bits in (32, 64))
     assert single > 5 * double

@@ -5,7 +5,7 @@ import pytest
 
 import stokestui
 from stokestui.fitting.fitter import Fitter
-from stokestui.settings import FitSettings
+from stokestui.settings.fits import FitSettings
 from stokestui.solver.solution import CHI2, CONVERGED, COST, EVALUATIONS
 from tests import samples
 

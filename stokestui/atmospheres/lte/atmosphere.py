@@ -48,6 +48,7 @@ class Lte(Atmosphere):
     """With no arguments, it can stand for any maps."""
 
     name, parameters = LTE, PARAMETERS[LTE]
+    can_be_partial = True
 
     nodes: Mapping[str, int] = field(default_factory=ALL_NODES.copy)
     # At `DEPTHS`, for some quantities: the model whose shapes the nodes bend.

@@ -43,6 +43,7 @@ class MilnePhysics(NamedTuple):
 
 class MilneEddington(Atmosphere):
     name, parameters = MILNE_EDDINGTON, PARAMETERS[MILNE_EDDINGTON]
+    can_be_partial = True
 
     def physics(self, wavelength: np.ndarray, lines: Sequence[Line]) -> MilnePhysics:
         return MilnePhysics(spectrum_of(wavelength, lines, np.float32))

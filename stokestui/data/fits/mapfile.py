@@ -22,6 +22,7 @@ from stokestui.data.quantities import FLAG_NAMES, meaning_of, unit_of
 
 STRIP = 64  # columns
 SAVE_SECONDS = 0.3
+PSF_CARD = "SPATPSF"  # too long to repeat beside every map
 _FLAG_CARDS = {f"FLAG{flag.value}": meaning for flag, meaning in FLAG_NAMES.items()}
 
 Box = tuple[slice, slice]  # rows, columns
@@ -40,9 +41,18 @@ class _Note(NamedTuple):
 class SavedMaps:
     """Maps in a checkpoint, which may be unfinished."""
 
-    def __init__(self, checkpoint: Checkpoint, name: str = "maps") -> None:
+    def __init__(self, checkpoint: Checkpoint, number: int | None = None) -> None:
+        """Those of a pass that is not the last have its `number`."""
+        name = "maps" if number is None else f"pass{number}"
         self._checkpoint, self._note = checkpoint, f"{name}.filled"
         self.path = checkpoint.folder / f"{name}.fits"
+
+    @classmethod
+    def latest(cls, checkpoint: Checkpoint) -> "SavedMaps":
+        """Of the last pass that has any tiles."""
+        numbers = range(len(list(checkpoint.folder.glob("pass*.fits"))))
+        each = [cls(checkpoint, number) for number in (None, *reversed(numbers))]
+        return next((saved for saved in each if any(saved.filled())), each[0])
 
     def filled(self) -> tuple[int, int]:
         """Rows and columns."""
@@ -110,7 +120,7 @@ def _written(
     file: BinaryIO, tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards
 ) -> Iterator[Tile]:
     """Each tile once it is written, in the types that the file has."""
-    writer = Writer(file)
+    writer, shared = Writer(file), {key: cards[key] for key in cards if key != PSF_CARD}
     for count, (box, tile) in enumerate(_widened(tiles, shape[1])):
         if count == 0:
             writer.add("PRIMARY", (), np.uint8, {**cards, "NEXTEND": len(tile)})
@@ -121,7 +131,7 @@ def _written(
             if count == 0:
                 own = _FLAG_CARDS if name == "FLAGS" else {}
                 own = {"BTYPE": meaning} if (meaning := meaning_of(name, tile)) else own
-                writer.add(name, shape, values.dtype, {"BUNIT": unit_of(name), **cards, **own})
+                writer.add(name, shape, values.dtype, {"BUNIT": unit_of(name), **shared, **own})
             writer.write(name, values, box[0].start, box[1].start)
         yield box, stored
 

@@ -12,8 +12,8 @@ from stokestui.data.observation import Observation
 from stokestui.data.strata import as_maps
 from stokestui.data.viewing import Viewing
 from stokestui.fitting.forward import Forward
-from stokestui.settings import FitSettings
 from stokestui.settings.depths import STRATIFIED
+from stokestui.settings.fits import FitSettings
 from stokestui.settings.light import Light
 from stokestui.solver.stepping import MIN_FIELD
 
@@ -36,9 +36,9 @@ def atmosphere_for(
         )
     weighted = observation.wavelength[observation.weights.any(axis=0)]
     nodes = usual_nodes(weighted, list(observation.lines.values()), observation.response.fwhm)
-    held = {key.upper(): (value, value) for key, value in settings.fixed.items()}
+    held = [key.upper() for key in settings.fixed]
     chosen = {key.upper(): count for key, count in settings.nodes if count}
-    bounds = {key.upper(): pair for key, pair in settings.bounds} | held
+    bounds = {key.upper(): pair for key, pair in settings.limits().items()}
     bounds["B"] = max(bounds["B"][0], MIN_FIELD), max(bounds["B"][1], MIN_FIELD)
     shapes = {name: planes for name, planes in model.items() if name not in held}
     if "AZIMUTH" in shapes and observation.corrections.mirrored:
@@ -66,9 +66,9 @@ def _quiet_level(observation: Observation, mu: float) -> float:
     return float(intensity[observation.continuum_points].mean())
 
 
-def for_slab(settings: FitSettings) -> FitSettings:
+def for_slab(settings: FitSettings, light: Light) -> FitSettings:
     """The part of the settings that a Milne-Eddington fit can take."""
     shared = "b", "inclination", "azimuth", "vlos", "filling_factor"
     bounds = {key: pair for key, pair in settings.bounds if key in shared}
-    fixed = {key: value for key, value in settings.fixed.items() if key in shared}
-    return FitSettings.parse({"bounds": bounds, "fixed": fixed, **settings.part(Light)})
+    fixed = {key: value for key, value in settings.fixed_values.items() if key in shared}
+    return FitSettings.parse({"bounds": bounds, "fixed": fixed, **light.part(Light)})

@@ -4,9 +4,9 @@ import numpy as np
 
 from stokestui.data.maps import folded
 from stokestui.data.observation import Observation
+from stokestui.data.quantities import SHARE, Images, fitted_names
 from stokestui.data.strata import LEAST, as_maps, planes_of
-from stokestui.fitting.fitter import Images
-from stokestui.networks.features import Encoder, Orientation
+from stokestui.networks.features import Encoder, Orientation, snapped
 from stokestui.networks.stratified_cnn import PLANES
 from stokestui.settings.depths import DEPTHS, STRATIFIED
 
@@ -39,16 +39,19 @@ def targets_of(maps: Images, orientation: Orientation) -> np.ndarray:
     gamma = np.pi / 2 + orientation.polarity * (np.radians(inclination) - np.pi / 2)
     turn = np.radians(folded(azimuth - np.degrees(_azimuth(orientation)) + 90) - 90)
     gas = np.log(temperature), np.log(np.maximum(vmic, 100 * LEAST))
-    rest = maps["VMAC"], maps.get("FILLING_FACTOR", np.ones_like(maps["VMAC"]))
+    rest = maps["VMAC"], maps.get(fitted_names(maps)[-1], np.ones_like(maps["VMAC"]))
     return np.vstack([b, gamma, orientation.polarity * turn, vlos, *gas, *rest], dtype=np.float32).T
 
 
-def maps_of(targets: np.ndarray, orientation: Orientation) -> Images:
+def maps_of(targets: np.ndarray, orientation: Orientation, with_share: bool) -> Images:
     """The reverse of `targets_of`, from (target, pixel)."""
     b, gamma, turn, vlos, ln_t, ln_vmic = targets[:PLANES].reshape(len(STRATIFIED), len(DEPTHS), -1)
     inclination = 90 + orientation.polarity * (np.degrees(gamma) - 90)
     azimuth = folded(np.degrees(_azimuth(orientation) + orientation.polarity * turn))
-    maps = {"VMAC": targets[PLANES], "FILLING_FACTOR": targets[PLANES + 1]}
+    vmac, filling = targets[PLANES : PLANES + 2]
+    maps = {"VMAC": vmac} | (
+        {SHARE: snapped(filling)} if with_share else {"FILLING_FACTOR": filling}
+    )
     values = b, inclination, azimuth, vlos, np.exp(ln_t), np.exp(ln_vmic)
     for name, planes in zip(STRATIFIED, values, strict=True):
         maps |= as_maps(name, planes)

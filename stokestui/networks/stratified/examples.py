@@ -9,12 +9,11 @@ from stokestui.atmospheres.lte.nodes import REFERENCE, shapes_of
 from stokestui.data.fits.mapfile import Box
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
-from stokestui.data.quantities import defining_names
-from stokestui.data.strata import as_maps, planes_of, restored, straightened, weighted
+from stokestui.data.quantities import SHARE, Images, defining_names
+from stokestui.data.strata import LEAST, as_maps, planes_of, restored, straightened, weighted
 from stokestui.data.viewing import viewing_of
-from stokestui.fitting.fitter import Images
 from stokestui.fitting.forward import Forward
-from stokestui.networks.examples import light_of
+from stokestui.networks.examples import light_of, unresolved
 from stokestui.networks.stratified.coding import noise_pair
 from stokestui.settings.atmospheres import LTE, PARAMETERS
 from stokestui.settings.depths import DEPTHS, STRATIFIED
@@ -27,6 +26,7 @@ SHIFTS = {"B": 0.25, "INCLINATION": 0.2, "VLOS": 0.5, "TEMPERATURE": 0.02, "VMIC
 NARROWLY = 0.6  # of all changes, for a network that serves only its own scan
 # Unresolved flows add this to the logarithm of the microturbulence, deep down and at the top.
 UNRESOLVED = 0.4 * np.square(np.array(DEPTHS) + 1.6).clip(max=5)
+UNRESOLVED_VARIANTS, COOLEST_PLAGE = 0.15, 4900  # a share of those above so many K
 _BOUNDS = {each.name: each.bounds for each in PARAMETERS[LTE]}
 
 
@@ -46,6 +46,7 @@ class Labelled:
         self._viewing = viewing_of(*frame)
         self.lte = Lte().of_cards({"QUIETMU": self._viewing.usual, **maps.cards, "ROUGH": False})
         self.forward = Forward(observation, self.lte, light_of(maps))
+        self.finds_shares = light_of(maps).finds_shares
         self.unit = float(self.lte.unit(self.forward.physics).mean())
 
     def drawn(self, box: Box, pixels: np.ndarray, random: np.random.Generator) -> Examples:
@@ -57,8 +58,10 @@ class Labelled:
         observation, names = self.observation, defining_names(self._maps)
         given = {n: self._maps.rows(n, box[0])[:, box[1]].ravel() for n in names if n in self._maps}
         maps = observation.corrections.frame(box).to_spectra(given)
+        if self.finds_shares:
+            maps.setdefault(SHARE, np.ones_like(maps["B"]))
         if observation.simulated and self._widely:
-            maps = _turned(_varied({n: v[pixels] for n, v in maps.items()}, 1, random), random)
+            maps = _widely(_varied({n: v[pixels] for n, v in maps.items()}, 1, random), random)
             return _noisier(Examples(self.spectra(maps), maps, np.zeros((2, len(pixels)))), random)
         spectra = observation.spectra(box)
         maps.setdefault("MU", np.full(len(spectra.valid), self._viewing.mu(spectra.place)))
@@ -68,7 +71,7 @@ class Labelled:
         is_variant = np.diff(origin, prepend=-1) == 0
         maps = {name: values[origin] for name, values in maps.items()}
         varied = _varied(maps, 1 if self._widely else NARROWLY, random)
-        varied = _turned(varied, random) if self._widely else varied
+        varied = _widely(varied, random) if self._widely else varied
         maps = {name: np.where(is_variant, varied[name], maps[name]) for name in maps}
         noise = np.repeat(noise_pair(observation), len(origin), axis=1)
         examples = Examples(self.spectra(maps) + misfit.take(origin, axis=2), maps, noise)
@@ -90,9 +93,14 @@ def _noisier(
     return Examples(stokes, maps, np.hypot(added, own))
 
 
-def _turned(maps: Images, random: np.random.Generator) -> Images:
-    """Seen from anywhere on the disc, and most often from near its centre."""
+def _widely(maps: Images, random: np.random.Generator) -> Images:
+    """Seen from anywhere on the disc, and most often from near its centre. Some become plage."""
     mu = random.triangular(LEAST_MU, 1.15, 1.15, len(maps["B"])).clip(max=1)
+    if SHARE in maps:
+        own = maps["B"] / maps[SHARE], maps[SHARE], maps["TEMPERATURE"] > COOLEST_PLAGE
+        b, share = unresolved(*own, UNRESOLVED_VARIANTS, random)
+        planes = planes_of(maps, "B") * (b * share / np.maximum(maps["B"], LEAST))
+        maps = maps | as_maps("B", np.minimum(planes, share * _BOUNDS["B"][1])) | {SHARE: share}
     return maps | {"MU": mu.astype(np.float32)}
 
 

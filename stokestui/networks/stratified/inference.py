@@ -10,9 +10,9 @@ from stokestui.atmospheres.lte.nodes import ALL_NODES
 from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
 from stokestui.data.observation import Spectra
-from stokestui.data.quantities import COMPONENTS, FIELD, Flag, stem_of
+from stokestui.data.parts import intrinsic
+from stokestui.data.quantities import COMPONENTS, FIELD, INTRINSIC, SHARE, Flag, Images, stem_of
 from stokestui.data.strata import as_maps, planes_of, unconstrained_bits
-from stokestui.fitting.fitter import Images
 from stokestui.fitting.forward import Forward
 from stokestui.fitting.stratified.fitter import StratifiedFitter
 from stokestui.networks.features import Encoder, Orientation
@@ -79,7 +79,8 @@ class StratifiedPredictor:
             answer = torch.cat(answers)
             answer[torch.from_numpy(~spectra.valid)] = np.nan
             errors = self._network.errors(answer.to(self._device)).T.contiguous().cpu().numpy()
-            maps = maps_of(answer.T.contiguous().numpy(), Orientation(*np.hstack(frames)))
+            targets, frame = answer.T.contiguous().numpy(), Orientation(*np.hstack(frames))
+            maps = maps_of(targets, frame, self.fitter.light.finds_shares)
         for name, values in maps.items():
             np.clip(values, *self.fitter.bounds_of(stem_of(name), spectra), out=values)
         return maps | {"MU": np.where(spectra.valid, mu, np.float32(np.nan))}, errors
@@ -116,8 +117,8 @@ class StratifiedPredictor:
         self, spectra: Spectra, answer: Images, errors: np.ndarray, chi2: np.ndarray
     ) -> Images:
         fitter, lacking = self.fitter, np.where(spectra.valid, 0, np.float32(np.nan))
-        seen = {name: values for name, values in answer.items() if name != "FILLING_FACTOR"}
-        maps = fitter.completed(spectra, seen, answer["FILLING_FACTOR"])
+        seen = intrinsic(answer)
+        maps = fitter.completed(spectra, seen, seen.pop("FILLING_FACTOR"))
         maps |= self._errors(maps, errors)
         weak = (maps["AZIMUTH_ERR"] > WEAK_AZIMUTH) * np.int16(Flag.WEAK_AZIMUTH)
         return maps | {
@@ -143,6 +144,11 @@ class StratifiedPredictor:
         found, filling = {"VMAC_ERR": own.pop("VMAC")}, own.pop("FILLING_FACTOR")
         for name, planes in own.items():
             found |= as_maps(f"{name}_ERR", planes)
+        if SHARE in maps:
+            found[f"{SHARE}_ERR"] = filling
+            found[f"{INTRINSIC}_ERR"] = (
+                np.hypot(found["B_ERR"], filling * maps[INTRINSIC]) / maps[SHARE]
+            )
         if "FILLING_FACTOR" in maps:
             found["FILLING_FACTOR_ERR"] = filling
             for name in "B", *COMPONENTS:

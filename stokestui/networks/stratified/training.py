@@ -97,7 +97,7 @@ def calibrated(model: Model, held_out: Sequence[Batch]) -> Model:
         answer = network(torch.from_numpy(features))
         misses = network.misses(answer, torch.from_numpy(targets_of(true, orientation)))
         ratios += [(misses / network.errors(answer)).numpy()]
-        found = maps_of(answer.numpy().T, orientation)
+        found = maps_of(answer.numpy().T, orientation, source.finds_shares)
         spectra = source.spectra({name: found.get(name, true[name]) for name in true})
         scale = source.observation.weights[..., None] / noise[[0, 1, 1, 1], None]
         signals += [signal_of(stokes, orientation.continuum, scale)]

@@ -39,7 +39,7 @@ class ResultView(MapView):
 
         if not self.live:
             return self.workspace.maps(self.name)
-        saved = SavedMaps(Checkpoint(self.folder))
+        saved = SavedMaps.latest(Checkpoint(self.folder))
         self.filled = saved.filled()
         if not any(self.filled):
             raise InputError("The first tiles have not been written yet.")

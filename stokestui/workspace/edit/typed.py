@@ -44,7 +44,9 @@ def rebased(key: str, value: Any, old: Path, new: Path) -> Any:
 def _kind(dotted: str) -> str:
     """The key that says what a value is. The names of columns and of sets say nothing."""
     parts = key_parts(dotted)
-    by_table = {"select": "", "train": "lines", "test": "lines"} if parts[1:] else {}
+    by_table = (
+        {"select": "", "train": "lines", "test": "lines", "fixed": "fixed"} if parts[1:] else {}
+    )
     return by_table.get(parts[0], parts[-1])
 
 

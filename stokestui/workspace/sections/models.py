@@ -6,8 +6,9 @@ from pydantic import model_validator
 
 from stokestui.base.errors import InputError
 from stokestui.kernels import devices
-from stokestui.settings import AtmosphereName, EnsembleSettings, TrainSettings
+from stokestui.settings import EnsembleSettings, TrainSettings
 from stokestui.settings.atmospheres import atmosphere_among
+from stokestui.settings.fits import AtmosphereName
 from stokestui.settings.kinds import Names
 from stokestui.workspace.sections.base import (
     WITH_MAPS,

@@ -8,9 +8,8 @@ from pydantic import model_validator
 
 from stokestui.base.finding import find_files
 from stokestui.kernels import devices
-from stokestui.settings import InvertSettings
 from stokestui.settings.atmospheres import LTE
-from stokestui.settings.files import expanded
+from stokestui.settings.fits import FILE_KEYS, InvertSettings
 from stokestui.workspace.sections.base import (
     Item,
     Made,
@@ -27,9 +26,9 @@ from stokestui.workspace.sections.base import (
 
 class ResultItem(InvertSettings, Item):
     section = "results"
-    algorithm = 3
+    algorithm = 4
     live = True
-    typed = TypedKeys(text=("observation", "model"))
+    typed = TypedKeys(text=("observation", "model"), files=(*FILE_KEYS, "fixed"))
 
     observation: str | None = None
     model: str | None = None
@@ -63,7 +62,7 @@ class ResultItem(InvertSettings, Item):
     @property
     def parts_a_message(self) -> int:
         """Tiles for at least a tenth of a second, beside which a message costs little."""
-        return 1 if self.atmosphere == LTE else 8
+        return 8 if self.is_plain and self.atmosphere != LTE else 1
 
     def needs(self) -> list[Need]:
         return named_after_sections(observation=self.observation, model=self.model)
@@ -73,7 +72,7 @@ class ResultItem(InvertSettings, Item):
         return fault if need.spectra and not self.observation else None
 
     def paths(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.path, self.start)))
+        return (self.path,) if self.path else self.files()
 
     def processor(self, device: str) -> devices.Device | None:
         choose = devices.for_networks if self.model else devices.for_fits
@@ -88,13 +87,9 @@ class ResultItem(InvertSettings, Item):
 
         observation = workspace.observation(str(self.observation))
         method = method_for(
-            observation, self._model_folder(workspace), self._anchored(workspace), device
+            observation, self._model_folder(workspace), self.anchored(workspace.root), device
         )
         return partial(tile_of, method)
-
-    def _anchored(self, workspace: Outputs) -> Self:
-        start = self.start and str(workspace.root / expanded(self.start))
-        return self.model_copy(update={"start": start})
 
     def _model_folder(self, workspace: Outputs) -> Path | None:
         return workspace.output(self.model) if self.model else None
@@ -113,7 +108,7 @@ class ResultItem(InvertSettings, Item):
             device=task.device,
             progress=task.progress,
             spread=task.spread,
-            **self._anchored(task.workspace).part(InvertSettings),
+            **self.anchored(task.workspace.root).part(InvertSettings),
         )
         if "/" in task.name:  # a scan, whose flux the series shows against time
             task.write_json("flux.json", unsigned_flux(maps))
