@@ -6,6 +6,7 @@ import pytest
 
 import stokestui
 from stokestui import residuals, settings, synchrotron
+from stokestui.settings.fits import InvertSettings
 from stokestui.settings.synchrotron import SurrogateSettings, TableSettings
 
 FUNCTIONS = {
@@ -17,7 +18,7 @@ FUNCTIONS = {
 MODELS = {
     stokestui.read: settings.ReadSettings,
     stokestui.from_array: settings.ReadSettings,
-    stokestui.invert: settings.InvertSettings,
+    stokestui.invert: InvertSettings,
     stokestui.simulate: settings.SimulateSettings,
     stokestui.train: settings.TrainSettings,
     stokestui.study: settings.StudySettings,

@@ -1,13 +1,14 @@
 """The atmospheres that share a pixel, from maps whose field is the pixel's average."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from stokestui.data.quantities import SECOND, SHARE, Images, of_component
 
 
-def intrinsic(maps: Mapping[str, np.ndarray]) -> Images:
+def intrinsic(maps: Mapping[str, Any]) -> dict[str, Any]:
     """With a FILLING_FACTOR in place of a share, and so with the field of the filled part."""
     if SHARE not in maps:
         return dict(maps)

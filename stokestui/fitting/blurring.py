@@ -52,7 +52,7 @@ def sharpening(psf: np.ndarray, samples: Iterable[np.ndarray], strength: float) 
 
     Each sample is (wavelength, row, column), in units of the noise.
     """
-    power, passed, counts = sum(_rings(sample, psf) for sample in samples)
+    power, passed, counts = np.sum([_rings(sample, psf) for sample in samples], axis=0)
     seen, centres = counts > 0, (RINGS[1:] + RINGS[:-1]) / 2
     power, passed, centres = power[seen] / counts[seen], passed[seen] / counts[seen], centres[seen]
     sharp = (power - 3 * SHAPES) / np.maximum(passed, 1e-4)

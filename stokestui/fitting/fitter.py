@@ -118,9 +118,8 @@ class Fitter(Solving):
     ) -> None:
         if self.light.finds_shares and (needless := self.shares.is_needless(solution)).any():
             start = concentrated(best_rows(solution), 1)
-            solution[:, needless] = self._solve(spectra, needless, start, prior, posed=posed)[
-                :, needless
-            ]
+            filled = self._solve(spectra, needless, start, prior, posed=posed)
+            solution[:, needless] = filled[:, needless]
 
     def _try_share(
         self,
@@ -142,8 +141,8 @@ class Fitter(Solving):
             self._try_again(partial, some, poor, start, prior, posed.partial)
         rival = self.shares.decide(some, solution, pixels, partial)
         some = some.take(pixels.searchsorted(rival.pixels))
-        both = solution.take(rival.pixels, axis=1), rival.solution
-        return doubt_of(*(self._with_errors(some, each) for each in both), rival, solution.shape[1])
+        own = self._with_errors(some, solution.take(rival.pixels, axis=1))
+        return doubt_of(own, self._with_errors(some, rival.solution), rival, solution.shape[1])
 
     def described(self, spectra: Spectra, solution: np.ndarray) -> Images:
         """Every map of a solution, with the errors."""

@@ -17,8 +17,12 @@ def kernel_bounds(settings: FitSettings, light: Light, extra_rows: int) -> np.nd
     Equal bounds hold a parameter.
     """
     bounds = settings.limits()
-    if not (light.stray_light is True or light.filling_factor is True or light.finds_shares):
-        bounds["filling_factor"] = (light.filling_factor or 1,) * 2
+    if (
+        light.stray_light is not True
+        and not light.finds_shares
+        and light.filling_factor is not True
+    ):
+        bounds["filling_factor"] = (float(light.filling_factor or 1),) * 2
     if settings.macroturbulence is not True:
         bounds["vmac"] = (float(settings.macroturbulence or 0),) * 2
 

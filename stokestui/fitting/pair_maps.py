@@ -1,5 +1,7 @@
 """The maps of a fit with two components: each one's own, and the pixel's averages."""
 
+import re
+
 import numpy as np
 
 from stokestui.atmospheres.pair import ADDED
@@ -17,11 +19,11 @@ from stokestui.data.quantities import (
     stem_of,
 )
 from stokestui.fitting.fitter import Fitted, Fitter
-from stokestui.settings.depths import has_depth
 from stokestui.solver.solution import CHI2, CONVERGED, best_rows
 from stokestui.solver.stepping import MAX_COS
 from stokestui.solver.stokes import COS_GAMMA, OWN_ROWS, PHI, field_in
 
+_OWN_PLANE = re.compile("_[12]@")  # of one component at another depth, which has no error
 NUDGE = np.float32(0.02)  # of a standard deviation, over which the maps are linear
 
 
@@ -34,10 +36,8 @@ def joined(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarr
 
 def split(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The reverse of `joined`."""
-    first, (b, cos, phi, vlos, share) = (
-        np.vstack([rows[: -ADDED - 1], rows[-1]]),
-        rows[-ADDED - 1 : -1],
-    )
+    first = np.vstack([rows[: -ADDED - 1], rows[-1]])
+    b, cos, phi, vlos, share = rows[-ADDED - 1 : -1]
     second = np.vstack([b, cos, np.cos(2 * phi), np.sin(2 * phi), vlos, first[OWN_ROWS:]])
     return first, second, share
 
@@ -60,10 +60,7 @@ class PairMaps:
         """`root` is the solver's `covariance_root`, as (row, column, pixel)."""
         single, rows = self._single, best_rows(solution)
         maps = self._parameters(spectra, rows)
-        names = [name for name in maps if stem_of(name) != "MU"]
-        names = [
-            n for n in names if not (has_depth(n) and n.partition("@")[0][-2:] in ("_1", "_2"))
-        ]
+        names = [name for name in maps if name != "MU" and not _OWN_PLANE.search(name)]
         variances = dict.fromkeys(names, np.float32(0))
         for column in range(len(rows) - 1):
             step = NUDGE * root[:-1, column] * (np.arange(len(rows) - 1) <= column)[:, None]
@@ -91,8 +88,8 @@ class PairMaps:
         seen = first | {SECOND: share}
         for depth in (name.removeprefix("B") for name in first if stem_of(name) == "B"):
             names = [name + depth for name in OWN_TO_EACH]
-            each = ([maps[name] for name in names] for maps in (first, second))
-            seen |= dict(zip(names, _averaged(*each, share), strict=True))
+            one, other = ([maps[name] for name in names] for maps in (first, second))
+            seen |= dict(zip(names, _averaged(one, other, share), strict=True))
         maps = self._single.completed(spectra, seen, rows[-1])
         for number, own in enumerate(map(spectra.frame.to_maps, (first, second)), 1):
             maps |= {of_component(name, number): own[name] for name in own if _is_own(name)}
@@ -115,7 +112,7 @@ def _averaged(
     """`OWN_TO_EACH` over the pixel. The two azimuths are taken to be within 90° of each other."""
     nearer = first[2] + (second[2] - first[2] + 90) % 180 - 90
     one = np.array([*components(*first[:3]).values(), first[3]])
-    other = np.array([*components(*second[:2], nearer).values(), second[3]])
+    other = np.array([*components(second[0], second[1], nearer).values(), second[3]])
     bx, by, bz, vlos = one + share * (other - one)
     across = np.hypot(bx, by)
     angles = np.degrees([np.arctan2(across, bz), np.arctan2(by, bx)])

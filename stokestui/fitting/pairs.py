@@ -1,5 +1,7 @@
 """The fit of two components, which are kept where they are justified."""
 
+from functools import partial
+
 import numpy as np
 
 from stokestui.atmospheres.pair import ADDED, PairPhysics
@@ -10,10 +12,10 @@ from stokestui.fitting.limits import row_bounds
 from stokestui.fitting.pair_maps import PairMaps, joined, split
 from stokestui.fitting.posing import Posed
 from stokestui.fitting.shares import as_kilogauss, concentrated
-from stokestui.fitting.solving import keep_better
+from stokestui.fitting.solving import MAX_EVALUATIONS, keep_better
 from stokestui.fitting.stratified.fitter import StratifiedFitter
 from stokestui.solver.optics import MOST_SUMS
-from stokestui.solver.solution import CHI2, COST, best_rows, length_for, next_rows
+from stokestui.solver.solution import CHI2, CONVERGED, COST, best_rows, length_for, next_rows
 from stokestui.solver.stepping import MAX_COS, MIN_FIELD
 from stokestui.solver.stokes import COS_GAMMA, OWN, OWN_ROWS, B, field_in
 
@@ -35,7 +37,7 @@ class PairFitter:
         second = problem.bounds[:, :OWN].copy()
         second[:, B] = second[:, B].clip(MIN_FIELD)
         second[:, COS_GAMMA] = second[:, COS_GAMMA].clip(-MAX_COS, MAX_COS)
-        share = np.float32(SHARES)[:, None]
+        share = np.array(SHARES, np.float32)[:, None]
         bounds = np.hstack([problem.bounds[:, :own], second, share, problem.bounds[:, own:]])
         free = np.r_[problem.free[:own], problem.free[:OWN], True, problem.free[own:]]
         physics = PairPhysics(problem.physics, own)
@@ -61,7 +63,7 @@ class PairFitter:
         some, width = some.take(kept), len(self._low)
         rows = _in_order(best_rows(solution).take(kept, axis=1))
         outcome = self._solve(some, some.valid, rows, 1, more=width**2)
-        outcome[1] = solution[1, kept]  # whether it converged
+        outcome[CONVERGED] = solution[CONVERGED, kept]
         solution, root = np.split(outcome, [length_for(width)])
         for name, values in self._maps.of_two(
             some, solution, root.reshape(width, width, -1)
@@ -87,15 +89,13 @@ class PairFitter:
         is_partial = self.single.light.finds_shares & (single[-1] < 1)
         filled = concentrated(single, 1) if self.single.light.finds_shares else single
         if self._slabs:
-            slab = self._slabs.single
-            found = self._slabs.fit(spectra, best_rows(slab.fitted(spectra).solution))
-            *parts, share = split(best_rows(found))
-            level = self.single.expected(spectra)
-            assert level is not None
-            return [
-                joined(*(np.vstack([part[:OWN_ROWS], own[OWN_ROWS:]]) for part in parts), share)
-                for own in (filled, np.vstack([level[: len(single) - 1], filled[-1:]]))
-            ]
+            found = self._slabs.fit(spectra, best_rows(self._slabs.single.fitted(spectra).solution))
+            first, second, share = split(best_rows(found))
+            usual = self.single.expected(spectra)
+            assert usual is not None
+            # With the gradients that one component had, and without.
+            rests = filled[OWN_ROWS:], np.vstack([usual[OWN_ROWS : len(single) - 1], filled[-1]])
+            return [joined(np.vstack([first[:OWN_ROWS], rest]), second, share) for rest in rests]
         at, half = field_in(filled), np.full_like(single[-1], 0.5)
 
         def changed(rows: np.ndarray, **field: np.ndarray) -> np.ndarray:
@@ -111,10 +111,16 @@ class PairFitter:
         return [*starts, joined(changed(strong), changed(filled, b=0.1 * at.b), 1 - strong[-1])]
 
     def _solve(
-        self, spectra: Spectra, chosen: np.ndarray, rows: np.ndarray, limit: int = 60, more: int = 0
+        self,
+        spectra: Spectra,
+        chosen: np.ndarray,
+        rows: np.ndarray,
+        limit: int = MAX_EVALUATIONS,
+        more: int = 0,
     ) -> np.ndarray:
-        *parts, share = split(rows)
-        start = joined(*(self.single.admitted(spectra, part) for part in parts), share)
+        first, second, share = split(rows)
+        admitted = partial(self.single.admitted, spectra)
+        start = joined(admitted(first), admitted(second), share)
         prior = np.zeros((2, *start.shape), np.float32)
         if (own := self.single.expected(spectra)) is not None:
             prior[:, : -ADDED - 1] = np.array(np.split(own, 2))[:, :-1]

@@ -57,7 +57,7 @@ class Regularised(Fit):
         evidence = Evidence(
             *(np.reshape([*_marked(earlier, mark).values()], shape) for mark in (VALUE, WEIGHT))
         )
-        noisiness = self._noisiness[:, None, None]
+        noisiness: np.ndarray = self._noisiness[:, None, None]
         if fitter.is_tempered:  # its errors have grown with a misfit, which neighbours share
             noisiness = noisiness / np.fmax(earlier["CHI2"], 1).reshape(shape)
         found = predicted(evidence, noisiness, self.settings.strength)

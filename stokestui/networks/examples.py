@@ -25,7 +25,7 @@ MIN_PIXELS = 100
 MAX_VALIDATION = 20_000
 MIN_VARIANTS = 20_000  # a few slits are too little to learn from by themselves
 STRONGEST_VARIANT = 5500  # G
-UNRESOLVED_VARIANTS = 0.3  # of those outside spots
+UNRESOLVED_VARIANTS = 0.15  # of those outside spots
 
 
 class Choice(NamedTuple):
@@ -184,14 +184,16 @@ def _varied(examples: Examples, fitter: Fitter, random: np.random.Generator) -> 
     rows = np.array([*field, *own, examples.rows[-1]], np.float32)
     if fitter.light.finds_shares:
         is_chosen = continuum_of(examples.stokes, fitter.observation.continuum_points) > SPOT
-        rows[[0, -1]] = unresolved(rows[0], rows[-1], is_chosen, UNRESOLVED_VARIANTS, random)
+        rows[[0, -1]] = unresolved(rows[0], rows[-1], is_chosen, random)
     before, after = map(fitter.forward.spectra, (examples.rows, rows))
     return Examples(examples.stokes - before + after, rows)
 
 
 def unresolved(
-    b: np.ndarray, share: np.ndarray, among: np.ndarray, chance: float, random: np.random.Generator
+    b: np.ndarray, share: np.ndarray, among: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """The strengths and the shares, with some pixels turned into plage."""
     drawn = random.uniform(800, 1900, len(b)), random.uniform(0.25, 0.9, len(b)) ** 2
-    return np.where(among & (random.random(len(b)) < chance), drawn, (b, share)).astype(np.float32)
+    return np.where(
+        among & (random.random(len(b)) < UNRESOLVED_VARIANTS), drawn, (b, share)
+    ).astype(np.float32)

@@ -54,7 +54,7 @@ class Predictor:
                     parts.append(rows)
                 else:
                     parts.append(np.array([targets[:, 0], np.cos(targets[:, 1]), *targets.T[2:]]))
-        # Any other filling factor, and all but the field of a published method, are fitted around it.
+        # What the network does not give, such as a FILLING_FACTOR, is fitted around its answer.
         return self.fitter.fit_around(spectra, np.hstack(parts))
 
     def maps(self, spectra: Spectra, refine: bool | str) -> dict[str, np.ndarray]:

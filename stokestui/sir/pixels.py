@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -43,7 +42,7 @@ def write_pixel(
     maps, target = observation.aligned(maps, "the maps"), expanded(str(folder))
     if y not in range(maps.shape[0]) or x not in range(maps.shape[1]):
         raise InputError(f"x {x}, y {y} is not a pixel of these maps, of shape {maps.shape}")
-    values: dict[str, Any] = maps.at(y := int(y), x := int(x))
+    values = maps.at(y := int(y), x := int(x))
     if values.get(SECOND, 0) > 0:
         raise InputError(f"the pixel x {x}, y {y} has two components, and only one can be written")
     if not np.isfinite(values["TEMPERATURE"]):

@@ -96,10 +96,10 @@ def test_a_wrong_line_is_named():
         stokestui.invert(stokestui.from_array(stokes, grid, swapped, instrument="hinode-sp"))
 
 
-def test_an_unresolved_field_is_flagged_and_not_refused(truth):
+def test_an_unresolved_field_that_must_fill_its_pixel_is_flagged_and_not_refused(truth):
     lines = [CATALOGUE["FeI-15648"]]
     plage = truth | {"B": 1500, "FILLING_FACTOR": 0.3}
-    maps = fit(samples.with_noise(stokestui.synthesize(plage, GRID, lines)))
+    maps = fit(samples.with_noise(stokestui.synthesize(plage, GRID, lines)), filling_factor=False)
     assert np.mean(maps["FLAGS"] & Flag.POOR_FIT > 0) > 0.9
 
 

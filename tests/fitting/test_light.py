@@ -59,7 +59,8 @@ def test_a_fixed_veil_is_taken_out_of_an_umbra():
     dark = TRUTH | {"S0": 0.3 * TRUTH["S0"], "S1": 0.3 * TRUTH["S1"]}
     quiet = seen(TRUTH | {"B": 0 * TRUTH["B"]}).mean(axis=0)
     observation = beside_quiet_sun(0.9 * seen(dark) + 0.1 * quiet)
-    clean, veiled = (stokestui.invert(observation, stray_light=share) for share in (0.1, False))
+    clean = stokestui.invert(observation, stray_light=0.1)
+    veiled = stokestui.invert(observation, filling_factor=False)
     assert np.median(clean["CHI2"]) < 1.1 < 3 < np.median(veiled["CHI2"])
     assert np.median(clean["S0"] + clean["S1"]) == pytest.approx(0.3, abs=0.005)
     assert "FILLING_FACTOR" not in clean

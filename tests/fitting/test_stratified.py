@@ -277,11 +277,15 @@ def test_a_line_that_forms_out_of_lte_is_named(command, tmp_path):
 
 
 @pytest.mark.parametrize("share", [0.1, 0.3, 0.5])
-def test_an_unresolved_field_is_flagged_unless_its_share_is_fitted(share):
+def test_an_unresolved_field_has_its_flux_by_default(share):
     tube = column() | {"B": 1500, "INCLINATION": 10, "AZIMUTH": 30, "VLOS": 0.3}
     magnetic, calm = (lte.synthesize(tube | {"B": b}, GRID, PAIR) for b in (1500, 0))
     observation = observed(share * magnetic + (1 - share) * calm)
-    assert (fit(observation)["FLAGS"] & Flag.POOR_FIT).all()
+    maps = fit(observation)
+    np.testing.assert_allclose(maps["BZ"], share * 1477, rtol=0.05)
+    np.testing.assert_allclose(maps["FILLED_SHARE"], share, rtol=0.08)
+    np.testing.assert_allclose(maps.at_depth(-1.5)["B"], share * 1500, rtol=0.08)
+    np.testing.assert_allclose(maps.at_depth(-1.5)["B_INTRINSIC"], 1500, rtol=0.08)
     maps = fit(observation, filling_factor=True)
     assert not (maps["FLAGS"] & Flag.POOR_FIT).any()
     np.testing.assert_allclose(maps["FLUX_BZ"], share * 1477, rtol=0.05)

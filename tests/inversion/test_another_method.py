@@ -24,20 +24,20 @@ SHAPE = 48, 10
 
 
 class Smoothing(Method):
-    passes = 2
+    passes, margins_a_tile = 2, 4
 
     def __init__(self, path):
         super().__init__(stokestui.read(path, "FeI-15648"))
         self.fitter, self.made = Fitter(self.observation, FitSettings()), []
 
     def margin(self, number):
-        return 2 * number
+        return 2
 
     def maps(self, patch):
         spectra, _, number, earlier = patch
         self.made.append(number)
         if number == 0:
-            return self.fitter.fitted_maps(spectra)
+            return self.fitter.fitted_maps(patch.own_spectra())
         speed, box = earlier["VLOS"].reshape(spectra.shape), np.ones((5, 5))
         mean = convolve(speed, box, mode="constant") / convolve(0 * speed + 1, box, mode="constant")
         expected = earlier | {"VLOS": mean.ravel()}

@@ -26,7 +26,7 @@ SHIFTS = {"B": 0.25, "INCLINATION": 0.2, "VLOS": 0.5, "TEMPERATURE": 0.02, "VMIC
 NARROWLY = 0.6  # of all changes, for a network that serves only its own scan
 # Unresolved flows add this to the logarithm of the microturbulence, deep down and at the top.
 UNRESOLVED = 0.4 * np.square(np.array(DEPTHS) + 1.6).clip(max=5)
-UNRESOLVED_VARIANTS, COOLEST_PLAGE = 0.15, 4900  # a share of those above so many K
+COOLEST_PLAGE = 4900  # K
 _BOUNDS = {each.name: each.bounds for each in PARAMETERS[LTE]}
 
 
@@ -98,7 +98,7 @@ def _widely(maps: Images, random: np.random.Generator) -> Images:
     mu = random.triangular(LEAST_MU, 1.15, 1.15, len(maps["B"])).clip(max=1)
     if SHARE in maps:
         own = maps["B"] / maps[SHARE], maps[SHARE], maps["TEMPERATURE"] > COOLEST_PLAGE
-        b, share = unresolved(*own, UNRESOLVED_VARIANTS, random)
+        b, share = unresolved(*own, random)
         planes = planes_of(maps, "B") * (b * share / np.maximum(maps["B"], LEAST))
         maps = maps | as_maps("B", np.minimum(planes, share * _BOUNDS["B"][1])) | {SHARE: share}
     return maps | {"MU": mu.astype(np.float32)}
