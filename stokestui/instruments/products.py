@@ -1,20 +1,23 @@
 """Maps from a file: our own, or an observatory's product."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.base.files import Paths
-from stokestui.base.finding import find_files, hmi_product
+from stokestui.base.files import PathLike, Paths
+from stokestui.base.finding import find_files
+from stokestui.base.segments import segment_name
 from stokestui.data.azimuths import FRAME_CARDS
 from stokestui.data.coordinates import image_cards
 from stokestui.data.fits.images import Image, LazyCards, images_in, opened, real
 from stokestui.data.grids import CROP_CARDS
 from stokestui.data.maps import Maps, vector_maps
 from stokestui.data.quantities import COMPONENTS, FIELD, stem_of, unit_of
-from stokestui.instruments.formats.hmi import read_hmi_product
+from stokestui.data.vectors import RECORD_CARDS
+from stokestui.instruments.formats.hmi_products import read_hmi_product
 from stokestui.instruments.formats.merlin import is_merlin, read_merlin
 from stokestui.instruments.formats.niris import read_niris_product
 from stokestui.instruments.formats.sir import in_numbered_order
@@ -41,11 +44,20 @@ def read_maps(path: Paths) -> Maps:
     files = [own] if own and os.path.exists(own) else find_files(path)
     if all(file.suffix.lower() == ".mod" for file in files):
         return read_models(in_numbered_order(files))
-    if segments := [file for file in files if hmi_product(file)]:
+    if segments := [file for file in files if segment_name(file)]:
         return read_hmi_product(segments)
     if len(files) > 1:
         raise InputError(f"{files[0]}, {files[1].name}: maps are one file, not {len(files)}")
     return _read_file(files[0])
+
+
+def protect(output: PathLike | None) -> None:
+    """Replace only earlier maps of ours: a slip such as `-o *.fits` must not cost raw data."""
+    if output and Path(output).is_file() and Path(output).stat().st_size:
+        with suppress(InputError):
+            if str(read_maps(output).cards.get("CREATOR")).startswith("stokestui"):
+                return
+        raise InputError(f"{output}: exists and is not a result of stokestui, so it is left alone")
 
 
 def _read_file(path: Path) -> Maps:
@@ -63,6 +75,11 @@ def _read_file(path: Path) -> Maps:
                 f" known order; other maps need the extensions {', '.join(FIELD)}"
             )
         return read_niris_product(stack)
+    if len(images) == 1 and "HARPNUM" in next(iter(images.values())).cards:
+        raise InputError(
+            f"{path}: is one segment of a SHARP record. Keep them in one folder, with names that"
+            " differ only in the segment's: Br, Bt and Bp, or field, inclination and azimuth"
+        )
     shape = images["B"].shape if "B" in images else ()
     if len(shape) != 2 or any(name not in images or images[name].shape != shape for name in FIELD):
         raise InputError(f"{path}: holds no maps: it needs 2-D extensions {', '.join(FIELD)}")
@@ -71,7 +88,9 @@ def _read_file(path: Path) -> Maps:
 
     _refuse_bare_radians(images["INCLINATION"], images["AZIMUTH"])
     cards = image_cards({**primary, **images["B"].cards})
-    cards |= {key: primary[key] for key in (*CROP_CARDS, *FRAME_CARDS) if key in primary}
+    cards |= {
+        key: primary[key] for key in (*CROP_CARDS, *FRAME_CARDS, *RECORD_CARDS) if key in primary
+    }
     if str(primary.get("CREATOR")).startswith("stokestui"):
         cards |= {key: value for key, value in primary.items() if key not in _LAYOUT_CARDS}
     kept = {name: _in_our_unit(name, im) for name, im in images.items() if im.shape == shape}

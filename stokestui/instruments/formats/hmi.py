@@ -1,4 +1,4 @@
-"""SDO/HMI: the Stokes series hmi.S_720s, and the inversions that are made from it."""
+"""SDO/HMI: the Stokes series hmi.S_720s."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.base.finding import HMI_PRODUCT, HMI_STOKES, hmi_name, hmi_product
+from stokestui.base.finding import HMI_STOKES, hmi_name
 from stokestui.data.coordinates import image_cards
 from stokestui.data.cube import Cube
 from stokestui.data.fits.images import Image, first_image
-from stokestui.data.maps import Maps, read_field, vector_maps
 from stokestui.data.wcs import is_mirrored
 from stokestui.instruments.layout import Source, choose_scan
-from stokestui.instruments.motion import observer_across, observer_speed, observer_tilt
+from stokestui.instruments.motion import observer_across, observer_speed
 
 REST = 6173.3433  # Å: the pipeline has the line at rest in the middle of the tunings
 # The three tuned stages step by 67.56, 67.37 and 69.5 mÅ. The peak of their product follows the
@@ -37,7 +36,7 @@ def open_hmi(source: Source) -> Cube:
             f"{source.path}: is not named as a segment of hmi.S_720s is, like *.I0.fits"
         )
     _require_one_record(paths)
-    images = _images({hmi_name(path)[1]: path for path in paths}, HMI_STOKES)
+    images = segment_images({hmi_name(path)[1]: path for path in paths}, HMI_STOKES)
     choose_scan(source.path, 1, source.scan)
     # Segment 0 is the reddest.
     planes = [images[f"{stokes}{tuning}"] for stokes in "IQUV" for tuning in range(5, -1, -1)]
@@ -68,41 +67,6 @@ def open_hmi(source: Source) -> Cube:
     )
 
 
-def read_hmi_product(files: Sequence[Path]) -> Maps:
-    _require_one_record(files)
-    paths = {name: path for name, path in hmi_product(files[0]).items() if path.exists()}
-    paths |= {hmi_name(path)[1]: path for path in files if hmi_name(path)[1] in HMI_PRODUCT}
-    images = _images(paths or {"": files[0]}, HMI_PRODUCT[:3])
-    _require_jsoc(field := images["field"])
-    cards = image_cards(field.cards)
-    b, inclination, azimuth = read_field([images[name] for name in HMI_PRODUCT[:3]])
-    others = {}
-    if "vlos_mag" in images:
-        speed = others["VLOS"] = images["vlos_mag"].in_unit("km/s", "vlos_mag", usual="cm/s").read()
-        # At rest with the Sun, as our own are.
-        speed -= observer_speed(field.cards)
-        if tilt := observer_tilt(observer_across(field.cards), cards, field.shape):
-            speed -= tilt.rows[:, None]
-            speed -= tilt.columns
-    if "alpha_mag" in images:
-        others["FILLING_FACTOR"] = images["alpha_mag"].read()
-    # Its azimuth runs counter-clockwise from the image's +y axis.
-    azimuth = 90 - azimuth if is_mirrored(cards) else 90 + azimuth
-    return vector_maps(b, inclination, azimuth, cards, others)
-
-
-def _require_jsoc(image: Image) -> None:
-    """Another code's field.fits would count its azimuth from elsewhere."""
-    labels = f"{image.path.name} {image.cards.get('TELESCOP')} {image.cards.get('INSTRUME')}"
-    # JSOC's own copies have no keywords, but are always scaled integers.
-    if "hmi" not in labels.lower() and not (image.cards["BITPIX"] > 0 and "BSCALE" in image.cards):
-        raise InputError(
-            f"{image.path}: is named as a segment of HMI is, but does not look like JSOC's. If it"
-            " is one, name the record's files hmi.*.field.fits and so on; other maps are one file"
-            " with the extensions B, INCLINATION and AZIMUTH"
-        )
-
-
 def _require_one_record(paths: Iterable[Path]) -> None:
     first, *others = paths
     seen = {hmi_name(first)[1]}
@@ -115,7 +79,7 @@ def _require_one_record(paths: Iterable[Path]) -> None:
         seen.add(segment)
 
 
-def _images(paths: dict[str, Path], needed: Sequence[str]) -> dict[str, Image]:
+def segment_images(paths: dict[str, Path], needed: Sequence[str]) -> dict[str, Image]:
     if missing := [name for name in needed if name not in paths]:
         raise InputError(
             f"{next(iter(paths.values()))}: its HMI record lacks the"
