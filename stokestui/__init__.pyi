@@ -20,6 +20,9 @@ from .inversion.inverting import fitted as fitted
 from .inversion.inverting import invert as invert
 from .networks.model import load_model as load_model
 from .networks.training import train as train
+from .regions.measuring import index_series as index_series
+from .regions.measuring import indices as indices
+from .regions.measuring import to_cea as to_cea
 from .settings.lines import Line as Line
 from .simulation.simulator import simulate as simulate
 from .views.report import report as report

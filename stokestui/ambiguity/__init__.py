@@ -1,5 +1,5 @@
-"""Resolving the 180° ambiguity of the azimuth."""
+"""Resolving the 180° ambiguity of the azimuth. The potential field alone needs no numba."""
 
-from stokestui.ambiguity.resolving import Method, resolve
+import lazy_loader
 
-__all__ = ["Method", "resolve"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

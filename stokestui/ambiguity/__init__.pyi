@@ -1,0 +1,2 @@
+from .resolving import Method as Method
+from .resolving import resolve as resolve
