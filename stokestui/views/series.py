@@ -1,5 +1,6 @@
 """A series in a few lines, and its flux against time."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -47,13 +48,18 @@ def _known(fluxes: Fluxes) -> Fluxes:
     return {scan: flux for scan, flux in fluxes.items() if flux}
 
 
+def time_axis(scans: Sequence[Json]) -> tuple[list[float], str]:
+    """Hours and their label, from each scan's `mjd` and `date`. Undated scans are counted."""
+    days = [scan["mjd"] for scan in scans]
+    if None in days or len(set(days)) < 2:
+        return [float(index) for index in range(len(days))], "scan"
+    start = min(scans, key=lambda scan: scan["mjd"])
+    return [24 * (day - start["mjd"]) for day in days], f"hours from {start['date'][:19]}"
+
+
 def flux_chart(fluxes: Fluxes, current: str = "") -> Chart:
     fluxes = _known(fluxes)
-    days = [flux["mjd"] for flux in fluxes.values()]
-    x, x_label = [float(index) for index in range(len(days))], "scan"
-    if None not in days and len(set(days)) > 1:
-        start = min(fluxes.values(), key=lambda flux: flux["mjd"])
-        x, x_label = [24 * (day - start["mjd"]) for day in days], f"hours from {start['date'][:19]}"
+    x, x_label = time_axis(list(fluxes.values()))
     key, unit = "maxwell", "Unsigned flux (Mx)"
     if any(flux[key] is None for flux in fluxes.values()):
         key, unit = "mean_gauss", "Mean unsigned flux density (G)"

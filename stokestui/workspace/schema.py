@@ -14,7 +14,7 @@ from stokestui.base.validation import Model
 from stokestui.settings.files import FORMATS, expanded
 from stokestui.settings.instruments import Described, Instrument, find_instrument, is_file_name
 from stokestui.settings.lines import CATALOGUE, Line, find_lines, line_in_file
-from stokestui.workspace.sections import KINDS, ResultItem
+from stokestui.workspace.sections import KINDS, RegionItem, ResultItem
 from stokestui.workspace.sections.base import Item, Need
 
 FORMAT = 1
@@ -71,6 +71,9 @@ class Config(_Sections):
         for name in self.series:  # whose order is refused if it has a cycle
             if isinstance(item := self.items[name], ResultItem) and item.path:
                 raise ValueError(f"results.{name}: maps from a `path` cannot belong to a series")
+        for name, item in self.items.items():
+            if isinstance(item, RegionItem) and item.anchor and name not in self.series:
+                raise ValueError(f"regions.{name}.anchor: {item.result} is not a series")
         return self
 
     @cached_property

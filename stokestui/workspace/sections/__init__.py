@@ -7,6 +7,7 @@ from stokestui.workspace.sections.base import Item
 from stokestui.workspace.sections.comparisons import ComparisonItem
 from stokestui.workspace.sections.models import ModelItem
 from stokestui.workspace.sections.observations import ObservationItem
+from stokestui.workspace.sections.regions import RegionItem
 from stokestui.workspace.sections.residuals import ResidualItem
 from stokestui.workspace.sections.results import ResultItem
 from stokestui.workspace.sections.studies import StudyItem
@@ -20,6 +21,7 @@ KINDS: tuple[type[Item], ...] = (
     ModelItem,
     ComparisonItem,
     ResidualItem,
+    RegionItem,
     StudyItem,
     TableItem,
     SurrogateItem,
