@@ -7,6 +7,7 @@ import pytest
 import stokestui
 from stokestui import residuals, settings, synchrotron
 from stokestui.settings.fits import InvertSettings
+from stokestui.settings.regions import RegionSettings
 from stokestui.settings.synchrotron import SurrogateSettings, TableSettings
 
 FUNCTIONS = {
@@ -23,6 +24,9 @@ MODELS = {
     stokestui.train: settings.TrainSettings,
     stokestui.study: settings.StudySettings,
     stokestui.compare: settings.CompareSettings,
+    stokestui.to_cea: RegionSettings,
+    stokestui.indices: RegionSettings,
+    stokestui.index_series: RegionSettings,
     residuals.fit: settings.MixtureSettings,
     residuals.fit_file: settings.ResidualSettings,
     synchrotron.make_table: TableSettings,

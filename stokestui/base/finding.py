@@ -10,6 +10,7 @@ from pathlib import Path
 from stokestui.base.controls import referred_by
 from stokestui.base.errors import InputError
 from stokestui.base.files import Paths
+from stokestui.base.segments import hmi_product
 
 WORKSPACE_FILE = "workspace.toml"
 _FITS_ENDINGS = tuple(
@@ -18,14 +19,7 @@ _FITS_ENDINGS = tuple(
 NUMPY, HDF5, LA_PALMA = (".npy", ".npz"), (".h5", ".hdf5"), (".fcube", ".icube")
 ASDF, SIR_PROFILES, SIR_GRID = (".asdf",), (".per",), (".grid",)
 HMI_STOKES = tuple(f"{stokes}{tuning}" for stokes in "IQUV" for tuning in range(6))
-HMI_PRODUCT = ("field", "inclination", "azimuth", "vlos_mag", "alpha_mag")
 _SEGMENT = re.compile(r"(.*\.|)(\w+)(\.fits(?:\.gz)?)")
-# Only JSOC's own names, so that maps of ours are never taken for the product beside them.
-_PRODUCT_SEGMENT = re.compile(
-    "|".join(HMI_PRODUCT)
-    + r"|\w+_err|(confid|info)_map|(conf_)?disambig|conv_flag|chisq|dop_width|eta_0"
-    r"|damping|(src_)?continuum|src_grad|magnetogram|bitmap|Dopplergram"
-)
 
 
 def has_ending(path: Path, endings: tuple[str, ...]) -> bool:
@@ -47,19 +41,6 @@ def hmi_name(path: Path) -> tuple[str, str, str]:
     """The record, segment and ending of a name such as hmi.S_720s.20160729_000000_TAI.I0.fits."""
     match = _SEGMENT.fullmatch(path.name)
     return (match[1], match[2], match[3]) if match else ("", "", "")
-
-
-def hmi_product(path: Path) -> dict[str, Path]:
-    """Where the segments of an HMI inversion would be, given any file of its record."""
-    record, segment, ending = hmi_name(path)
-    if not _PRODUCT_SEGMENT.fullmatch(segment):
-        return {}
-    paths = {name: path.with_name(record + name + ending) for name in HMI_PRODUCT}
-    # Fetched straight from JSOC, segments have bare names. One field.fits alone may be anything.
-    is_record = record.lower().startswith("hmi.") or (
-        sum(os.path.exists(paths[name]) for name in HMI_PRODUCT[:3]) > 1
-    )
-    return paths if is_record else {}
 
 
 def wavelength_files(path: Path) -> list[Path]:

@@ -19,6 +19,9 @@ HELIOGRAPHIC = ("BR", "BTHETA", "BPHI")
 SHARE, INTRINSIC = "FILLED_SHARE", "B_INTRINSIC"
 # Of a fit with two components: the second's share, and the maps that each has of its own.
 SECOND, OWN_TO_EACH = "SHARE_2", (*FIELD, "VLOS")
+_REGION_UNITS = {"JZ": "mA/m2", "ALPHA": "1/Mm", "SHEAR": "deg"} | dict.fromkeys(
+    ("BLOS", "BTHETA_POTENTIAL", "BPHI_POTENTIAL"), "G"
+)
 TRAINED = "TRAINED"  # 1 in the pixels that the network which made the maps was trained on
 
 
@@ -75,7 +78,7 @@ def flag_name(flag: Flag, bound: int, maps: Container[str]) -> str:
 
 def unit_of(name: str) -> str:
     """The FITS unit. Intensities are ratios to the quiet-Sun continuum and have none."""
-    units = {each.name: each.unit for own in PARAMETERS.values() for each in own}
+    units = {each.name: each.unit for own in PARAMETERS.values() for each in own} | _REGION_UNITS
     return "G" if (stem := stem_of(name)) in COMPONENTS + HELIOGRAPHIC else units.get(stem, "")
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import Paths
 from stokestui.base.finding import find_files
+from stokestui.base.segments import segment_name
 from stokestui.base.units import in_unit
 from stokestui.data.cube import Cube
 from stokestui.data.maps import Maps
@@ -142,6 +143,8 @@ def look_at(
     """
     checked = ReadSettings.from_arguments(locals())
     files = find_files(path)
+    if all(map(segment_name, files)):
+        return read_maps(files)
     if len(files) == 1:
         with suppress(InputError):
             return read_maps(files[0])

@@ -1,8 +1,6 @@
 """From an observation to maps, by the physics fit or by a network."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -16,6 +14,7 @@ from stokestui.data.corrections import check_frame
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
 from stokestui.instruments import read_maps
+from stokestui.instruments.products import protect
 from stokestui.inversion.choosing import method_for
 from stokestui.inversion.tiles import run_method
 from stokestui.inversion.warming import is_worthwhile
@@ -89,7 +88,7 @@ def invert(
     settings = InvertSettings.from_arguments(locals() | named)
     require_observation(observation)
     threads, checkpoint = devices.checked_threads(threads), checkpoint if output else None
-    _protect(output)
+    protect(output)
     if settings.warm_start is None and not (model or spread):
         wanted = is_worthwhile(observation, settings) and devices.for_fits(device).kind == "cpu"
         settings = settings.model_copy(update={"warm_start": wanted or None})
@@ -135,7 +134,7 @@ def disambiguate(
     """
     from stokestui.ambiguity import resolve  # scipy's FFT is slow to import
 
-    _protect(output)
+    protect(output)
     resolved = resolve(
         as_maps(maps), method, trust_frame=trust_frame, threads=threads, progress=progress
     )
@@ -146,12 +145,3 @@ def disambiguate(
 
 
 resolve_azimuth = disambiguate  # for `invert`, whose keyword hides that name
-
-
-def _protect(output: PathLike | None) -> None:
-    """Replace only earlier maps of ours: a slip such as `-o *.fits` must not cost raw data."""
-    if output and Path(output).is_file() and Path(output).stat().st_size:
-        with suppress(InputError):
-            if str(read_maps(output).cards.get("CREATOR")).startswith("stokestui"):
-                return
-        raise InputError(f"{output}: exists and is not a result of stokestui, so it is left alone")

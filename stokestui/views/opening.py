@@ -5,6 +5,7 @@ from stokestui.views.page import Page
 from stokestui.views.sections.comparisons import ComparisonView
 from stokestui.views.sections.models import ModelView
 from stokestui.views.sections.observations import ObservationView
+from stokestui.views.sections.regions import RegionSeriesView, RegionView
 from stokestui.views.sections.residuals import ResidualView
 from stokestui.views.sections.results import ResultView
 from stokestui.views.sections.studies import StudyView
@@ -21,10 +22,12 @@ VIEWS: dict[str, type[View]] = {
     "models": ModelView,
     "comparisons": ComparisonView,
     "residuals": ResidualView,
+    "regions": RegionView,
     "studies": StudyView,
     "tables": TableView,
     "surrogates": SurrogateView,
 }
+SERIES_VIEWS = {"regions": RegionSeriesView}
 
 
 def view_of(
@@ -40,7 +43,9 @@ def view_of(
 
 def whole_view(workspace: Workspace, name: str) -> View:
     """The view of an item, or of a series as a whole."""
-    return (SeriesView if name in workspace.config.series else view_of)(workspace, name)
+    if name not in workspace.config.series:
+        return view_of(workspace, name)
+    return SERIES_VIEWS.get(workspace.item(name).section, SeriesView)(workspace, name)
 
 
 def report_of(workspace: Workspace, name: str) -> Page:

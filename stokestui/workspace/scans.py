@@ -9,6 +9,7 @@ from pathlib import Path
 
 from stokestui.base.errors import InputError
 from stokestui.base.finding import HMI_STOKES, hmi_name, matching
+from stokestui.base.segments import segment_name
 from stokestui.workspace.schema import Config
 from stokestui.workspace.sections import Item, ObservationItem
 
@@ -24,8 +25,8 @@ class Steps:
     def scans(self, name: str) -> list[str]:
         """The scans of a series. A step on two series has those that both have."""
         item = self.config.items[name]
-        if isinstance(item, ObservationItem):
-            return list(self._paths(name, item))
+        if pattern := getattr(item, "series", None):
+            return list(self._paths(name, pattern))
         first, *others = (self.scans(n.name) for n in item.needs() if n.name in self.config.series)
         shared = set(first).intersection(*others)
         return [scan for scan in first if scan in shared]
@@ -42,14 +43,14 @@ class Steps:
             return item
         if whole not in self.config.series:
             raise KeyError(name)
-        if isinstance(item, ObservationItem):
-            return item.model_copy(
-                update={"series": None, "path": tuple(self._paths(whole, item)[scan])}
-            )
+        if pattern := getattr(item, "series", None):
+            paths = self._paths(whole, pattern)[scan]
+            path = tuple(paths) if isinstance(item, ObservationItem) else paths[0]
+            return item.model_copy(update={"series": None, "path": path})
         needs = {n.key: f"{n.name}/{scan}" for n in item.needs() if n.name in self.config.series}
         for need in needs.values():
             self.item(need)
-        return item.model_copy(update=needs)
+        return item.on_scan(needs, lambda: self.scans(whole))
 
     def with_needs(self, names: Iterable[str]) -> list[str]:
         """The names and all that they need, in the order to make them."""
@@ -61,9 +62,9 @@ class Steps:
         rank = {name: index for index, name in enumerate(self.config.order)}
         return sorted(wanted, key=lambda name: (rank[name.partition("/")[0]], name))
 
-    def _paths(self, name: str, item: ObservationItem) -> dict[str, list[str]]:
+    def _paths(self, name: str, pattern: str) -> dict[str, list[str]]:
         if name not in self._found:
-            self._found[name] = find_scans(str(item.series), self.root)
+            self._found[name] = find_scans(pattern, self.root)
         return self._found[name]
 
 
@@ -79,6 +80,8 @@ def find_scans(pattern: str, root: Path) -> dict[str, list[str]]:
         record, segment, _ = hmi_name(Path(last))
         is_frame = segment in HMI_STOKES  # whose 24 files are one scan
         stem = record.rstrip(".") if is_frame else _ENDING.sub("", last, count=1)
+        if product := segment_name(root / match):  # and so are the segments of an inversion
+            is_frame, stem = True, (product.before + _ENDING.sub("", product.after)).strip("._-")
         name = re.sub(r"[^\w.+-]", "_", "_".join(filter(None, [*folders, stem]))).lstrip(".") or "_"
         if scans[name] and not is_frame:
             raise InputError(f"{scans[name][0]} and {match} would both be the scan {name}")

@@ -16,6 +16,7 @@ NEEDED = {
     "comparisons": {"result": "a", "reference": "b"},
     "studies": {"kind": "transfer", "train": 'a = ["a"]', "test": 'b = ["b"]'},
     "residuals": {"path": "a.csv"},
+    "regions": {"result": "a"},
     "surrogates": {"table": "a"},
     "lines": {"wavelength": "6302.5", "j": "1, 0", "g": "2.5, 0"},
 }
@@ -23,6 +24,8 @@ CHANGED_FOR = {
     "simulate": {"path": ""},
     "train": {"simulate": ""},
     **{key: {"atmosphere": "lte"} for key in ("nodes", "macroturbulence", "warm_start")},
+    "longitude": {"latitude": "0, 5"},
+    "latitude": {"longitude": "0, 5"},
     "refine": {"model": "net"},
     "normalise": {"path": "", "result": "a"},
     "rho_q": {"path": "a.txt"},

@@ -12,10 +12,10 @@ from stokestui.base.finding import (
     HMI_STOKES,
     has_ending,
     hmi_name,
-    hmi_product,
     is_cube,
     is_fits,
 )
+from stokestui.base.segments import record_of, segment_name
 from stokestui.base.validation import Keys
 from stokestui.synchrotron.surrogate.folders import NN_CONFIG, RESULTS
 from stokestui.workspace.sections import KINDS
@@ -69,7 +69,7 @@ def _is_network(path: Path, trained: set[Path]) -> bool:
 
 
 def _section_for(path: Path, trained: set[Path]) -> str:
-    return "surrogates" if path in trained else "results" if hmi_product(path) else "observations"
+    return "surrogates" if path in trained else "results" if segment_name(path) else "observations"
 
 
 def _group(path: Path) -> str:
@@ -79,7 +79,7 @@ def _group(path: Path) -> str:
         return f"{glob.escape(str(path.with_name(day[0])))}*{path.suffix}"
     if segment in HMI_STOKES:
         return str(Path(glob.escape(str(path.parent)), f"{glob.escape(record)}[IQUV][0-5]{ending}"))
-    return str(hmi_product(path).get("field", path))
+    return str(record_of(path))
 
 
 def _name_for(path: Path) -> str:

@@ -5,7 +5,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 from stokestui.base.files import Paths, write_text
 from stokestui.base.finding import companions, find_files
@@ -141,6 +141,10 @@ class Item(Model):
 
     def needs(self) -> list[Need]:
         return []
+
+    def on_scan(self, needs: Keys, scans: Callable[[], list[str]]) -> Self:
+        """Its step on one of the `scans` of a series, whose keys name that scan's `needs`."""
+        return self.model_copy(update=needs)
 
     def cannot_meet(self, need: Need) -> str | None:
         """Why another item cannot use this one, although it is in the right section."""

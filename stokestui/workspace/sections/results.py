@@ -2,9 +2,9 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from stokestui.base.finding import find_files
 from stokestui.kernels import devices
@@ -23,6 +23,9 @@ from stokestui.workspace.sections.base import (
     named_after_sections,
 )
 
+if TYPE_CHECKING:
+    from stokestui.data.maps import Maps
+
 
 class ResultItem(InvertSettings, Item):
     section = "results"
@@ -33,14 +36,17 @@ class ResultItem(InvertSettings, Item):
     observation: str | None = None
     model: str | None = None
     path: str | None = None
+    series: Annotated[str, Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if self.path is None and self.observation is None:
+        imported = self.path is not None or self.series is not None
+        if not imported and self.observation is None:
             raise ValueError("give an `observation` to invert, or the `path` of existing maps")
-        if self.path is not None and (
-            unused := self.model_fields_set - {"path", "observation", "disambiguate", "trust_frame"}
-        ):
+        if self.series and (self.path or self.observation):
+            raise ValueError("a `series` of existing maps takes no `path` or `observation`")
+        own = {"path", "series", "observation", "disambiguate", "trust_frame"}
+        if imported and (unused := self.model_fields_set - own):
             defaults = InvertSettings().part(InvertSettings)
             if any(getattr(self, key) != defaults.get(key) for key in unused):
                 raise ValueError(f"maps from a `path` take no {' or '.join(sorted(unused))}")
@@ -76,7 +82,7 @@ class ResultItem(InvertSettings, Item):
 
     def processor(self, device: str) -> devices.Device | None:
         choose = devices.for_networks if self.model else devices.for_fits
-        return None if self.path else choose(device)
+        return None if self.path or self.series else choose(device)
 
     def make(self, task: Task) -> Made:
         return self._invert(task) if self.path is None else self._import(task, self.path)
@@ -95,7 +101,6 @@ class ResultItem(InvertSettings, Item):
         return workspace.output(self.model) if self.model else None
 
     def _invert(self, task: Task) -> Made:
-        from stokestui.evaluation.flux import unsigned_flux
         from stokestui.inversion.inverting import invert
 
         observation = task.workspace.observation(str(self.observation))
@@ -110,8 +115,7 @@ class ResultItem(InvertSettings, Item):
             spread=task.spread,
             **self.anchored(task.workspace.root).part(InvertSettings),
         )
-        if "/" in task.name:  # a scan, whose flux the series shows against time
-            task.write_json("flux.json", unsigned_flux(maps))
+        _keep_flux(task, maps)
         return Made(maps.simulated, observation.calibration())
 
     def _import(self, task: Task, path: str) -> Made:
@@ -126,4 +130,13 @@ class ResultItem(InvertSettings, Item):
                 maps, self.method, trust_frame=self.trust_frame, threads=task.threads
             )
         maps.write(task.folder / "maps.fits")
+        _keep_flux(task, maps)
         return Made(maps.simulated)
+
+
+def _keep_flux(task: Task, maps: "Maps") -> None:
+    """Of a scan, for the series to show against time."""
+    from stokestui.evaluation.flux import unsigned_flux
+
+    if "/" in task.name:
+        task.write_json("flux.json", unsigned_flux(maps))
