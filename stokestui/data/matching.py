@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -9,11 +10,12 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.data.azimuths import FRAME_CARDS, Turn, counts_from_plus_q, is_generic
-from stokestui.data.fits.images import real
+from stokestui.data.boxes import Part
+from stokestui.data.fits.images import Cards, real
 from stokestui.data.grids import CROP_CARDS, PixelGrid, Relation, days_between, relation
 from stokestui.data.maps import Maps
 from stokestui.data.quantities import Flag
-from stokestui.data.strips import Computed
+from stokestui.data.strips import Computed, strips_of
 from stokestui.data.wcs import ARCSEC
 
 # Two codes can give one scan pointings that differ by this much.
@@ -29,6 +31,10 @@ _PLACE_CARD = re.compile(
 )
 
 
+class OtherPixels(InputError):
+    """No flip and no shift by whole pixels puts one set of maps on the other."""
+
+
 class Placement(NamedTuple):
     """The target's pixel (column, row) is the source's pixel `axes @ (column, row) + shift`."""
 
@@ -41,11 +47,9 @@ class Placement(NamedTuple):
         x, y = self.axes[0]  # its x axis, in the target
         return Turn(math.degrees(math.atan2(y, x)), round(np.linalg.det(self.axes)))
 
-    def of(
-        self, image: np.ndarray, shape: tuple[int, ...], fill: float, every: int = 1
-    ) -> np.ndarray:
-        """The source's image on every so many of the target's pixels."""
-        rows, columns = np.ogrid[: shape[0] : every, : shape[1] : every]
+    def of(self, image: np.ndarray, shape: tuple[int, ...], fill: float) -> np.ndarray:
+        """The source's image on the target's pixels."""
+        rows, columns = np.ogrid[: shape[0], : shape[1]]
         x, y = (
             (across * columns if across else up * rows) + shift
             for (across, up), shift in zip(self.axes, self.shift, strict=True)
@@ -57,11 +61,14 @@ class Placement(NamedTuple):
     def rows(self, maps: Maps, name: str, width: int, span: slice) -> np.ndarray:
         """Some of the target's rows of a map. Only the source's rows under them are read."""
         corners = self.axes @ [[0, width - 1], [span.start, span.stop - 1]] + self.shift[:, None]
-        first, last = np.sort(corners[1]).clip(0, maps.shape[0] - 1).tolist()
-        part = self._replace(shift=corners[:, 0] - (0, first))
+        first, last = np.sort(corners).T.clip(0, np.array(maps.shape[::-1]) - 1)
+        part = self._replace(shift=corners[:, 0] - first)
         fill = Flag.NO_DATA.value if name == "FLAGS" else np.nan
-        image = maps.rows(name, slice(first, last + 1))
+        image = Part(maps, np.s_[first[1] : last[1] + 1, first[0] : last[0] + 1])[name]
         return part.of(image, (span.stop - span.start, width), fill)
+
+
+IN_PLACE = Placement(np.eye(2, dtype=int), np.zeros(2, int))
 
 
 def matched(maps: Maps, name: str, target: PixelGrid, guide: Maps | None = None) -> Maps:
@@ -71,7 +78,7 @@ def matched(maps: Maps, name: str, target: PixelGrid, guide: Maps | None = None)
     """
     source = PixelGrid(name, maps.shape, maps.cards)
     placement = _placement(source, target, maps, guide)
-    turn = _turn(source, target, placement.turn)
+    turn = azimuth_turn(source, target, placement.turn)
     moved = placement.turn != Turn() or placement.shift.any() or maps.shape != target.shape
     if not moved and turn == Turn():
         return maps
@@ -87,6 +94,10 @@ def matched(maps: Maps, name: str, target: PixelGrid, guide: Maps | None = None)
     return Maps(turn.of(Maps(images)), cards)
 
 
+def place_cards(maps: Maps) -> Cards:
+    return {key: value for key, value in maps.cards.items() if _PLACE_CARD.fullmatch(key)}
+
+
 def _placement(source: PixelGrid, target: PixelGrid, maps: Maps, guide: Maps | None) -> Placement:
     if (told := relation(source, target)) is None:
         if source.shape != target.shape:
@@ -94,14 +105,13 @@ def _placement(source: PixelGrid, target: PixelGrid, maps: Maps, guide: Maps | N
                 f"{target.name} has shape {target.shape} and {source.name} {source.shape}; without"
                 " a pointing in both, maps must match pixel for pixel"
             )
-        return Placement(np.eye(2, dtype=int), np.zeros(2, int))
+        return IN_PLACE
     axes = _axes(source, target, told)
     centres = _possible_centres(source, target, told, axes, guided=guide is not None)
     options = [Placement(axes, np.rint(at - axes @ target.centre).astype(int)) for at in centres]
     chosen = 0
     if guide is not None and len(options) > 1:
-        ours, theirs = _along_sight(maps), _along_sight(guide)
-        misfits = [1 - max(_likeness(ours, theirs, option), 0) for option in options]
+        misfits = [1 - max(likeness(maps, guide, option), 0) for option in options]
         if min(misfits) < misfits[0] / 2:  # only a clear gain overrules the headers
             chosen = int(np.argmin(misfits))
     if not np.array_equal(centres[chosen], source.centre) or not _fills(source, target, axes):
@@ -188,28 +198,34 @@ def _size_fault(told: Relation) -> str:
 
 
 def _refusal(source: PixelGrid, target: PixelGrid, told: Relation, fault: str) -> InputError:
-    return InputError(
+    return OtherPixels(
         f"{target.name} has shape {target.shape} and {source.name} {source.shape}, and by their"
         f" {'pointing' if told.pixel else 'crops'} they {fault}; maps are flipped and shifted to"
         " match, but not resampled"
     )
 
 
-def _along_sight(maps: Maps) -> np.ndarray:
+def along_sight(maps: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The line-of-sight flux density."""
     return maps["B"] * np.cos(np.radians(maps["INCLINATION"])) * maps.get("FILLING_FACTOR", 1)
 
 
-def _likeness(source: np.ndarray, target: np.ndarray, placement: Placement) -> float:
-    """Their correlation, or 0 if they share too little for one."""
-    every = math.ceil(math.sqrt(target.size) / SAMPLED_SIDE)
-    pair = np.array([placement.of(source, target.shape, np.nan, every), target[::every, ::every]])
+def likeness(source: Maps, target: Maps, placement: Placement = IN_PLACE) -> float:
+    """The correlation of their line-of-sight flux, or 0 if they share too little for one."""
+    (rows, columns), samples = target.shape, []
+    every = math.ceil(math.sqrt(rows * columns) / SAMPLED_SIDE)
+    ours, theirs = (Maps({"BZ": maps.pixelwise(along_sight)}) for maps in (source, target))
+    for span in strips_of(range(rows), columns):
+        strips = placement.rows(ours, "BZ", columns, span), theirs.rows("BZ", span)
+        samples.append(np.array([s[-span.start % every :: every, ::every] for s in strips]))
+    pair = np.concatenate(samples, axis=1)
     shared = pair[:, np.isfinite(pair).all(axis=0)].astype(float)
     if shared.shape[1] < 10 or not np.ptp(shared, axis=1).all():
         return 0
     return float(np.corrcoef(shared)[0, 1])
 
 
-def _turn(source: PixelGrid, target: PixelGrid, of_image: Turn) -> Turn:
+def azimuth_turn(source: PixelGrid, target: PixelGrid, of_image: Turn) -> Turn:
     """What makes the source's azimuth count as the target's does."""
     raw = [grid for grid in (source, target) if counts_from_plus_q(grid.cards)]
     known = [grid for grid in (source, target) if "PLUSQ" in grid.cards]

@@ -1,7 +1,8 @@
 """The five metrics of Liu et al. (2020), for their six quantities and those of an LTE fit."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -12,12 +13,21 @@ from stokestui.base.csvtext import csv_text
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike, write_text
 from stokestui.base.units import in_unit
-from stokestui.data.grids import PixelGrid
+from stokestui.data.boxes import Part
 from stokestui.data.maps import Maps, components, folded
-from stokestui.data.matching import matched
-from stokestui.data.quantities import FIELD, unit_of
+from stokestui.data.quantities import FIELD, HELIOGRAPHIC, unit_of
 from stokestui.data.strata import is_stratified
-from stokestui.evaluation.pixels import SELECTING_MAPS, Pixels, chosen_pixels
+from stokestui.data.strips import strips_of
+from stokestui.evaluation.alignment import Matched
+from stokestui.evaluation.overlaying import overlaid
+from stokestui.evaluation.pixels import (
+    SELECTING_MAPS,
+    Images,
+    Pixels,
+    chosen_pixels,
+    require_pixels,
+)
+from stokestui.evaluation.tallies import Tally
 from stokestui.instruments import read_maps
 from stokestui.settings import CompareSettings, MetricSettings
 from stokestui.settings.depths import PLANES
@@ -36,6 +46,8 @@ class Limits(NamedTuple):
 
 # Scored beside the field where both sides have them, and either is an LTE atmosphere.
 LTE_LIMITS = {"VLOS": Limits(0.2, 2), "TEMPERATURE": Limits(100, 500)}
+RESOLVED = ("BX_RESOLVED", "BY_RESOLVED", *HELIOGRAPHIC)  # scored where both sides have them
+SCORED_PIXELS = 50_000  # at a time
 
 
 def limits_of(name: str, settings: MetricSettings) -> Limits:
@@ -53,7 +65,7 @@ class Pair(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """Both sets of maps at the chosen depth, and on the result's pixels."""
+    """Both sets of maps at the chosen depth, and on the same pixels."""
 
     result: Maps
     reference: Maps
@@ -90,45 +102,55 @@ def compare(
 
     Whichever side is stratified is taken at `depth`, in log τ, or else at −1. With an LTE
     atmosphere on either side, VLOS and TEMPERATURE are scored too, if both have them.
+    So are BX_RESOLVED, BY_RESOLVED, BR, BTHETA and BPHI.
+
+    Maps with pointings but different pixels are aligned by correlation, and the finer is averaged
+    over the pixels of the coarser. Each quantity then also has `offset_west_arcsec` and
+    `offset_north_arcsec`, which correct the result's pointing, `overlap_percent`, and the other
+    figures of that alignment.
     """
     checked = CompareSettings.from_arguments(locals())
-    comparison = compared(result, reference, checked)
-    metrics: Metrics = {}
-    for name, pair in comparison.pairs.items():
-        agreement, jump = limits_of(name, checked)
-        periodic, known = (
-            checked.azimuth == "circular" and name == "AZIMUTH",
-            np.isfinite(pair.error),
-        )
-        scored = known & comparison.pixels.scored
-        strong = scored & (comparison.pairs["B"].reference >= checked.strong_gauss)
-        # A pixel that is not scored is still a neighbour.
-        ours, theirs = (int(outliers(image, jump, periodic)[scored].sum()) for image in pair[:2])
-        metrics[name] = {
-            **_scores(pair, scored, agreement, periodic),
-            "outlier_difference": theirs - ours,
-            **comparison.pixels.counts(known),
-            "strong_gauss": checked.strong_gauss,
-            "strong_pixels": int(strong.sum()),
-            **{f"strong_{k}": v for k, v in _scores(pair, strong, agreement, periodic).items()},
+    matched = _matched(result, reference, checked)
+    scorers: dict[str, _Scorer] = {}
+    for pairs, pixels, own in _strips(matched, checked):
+        strong = pairs["B"].reference >= checked.strong_gauss
+        for name, pair in pairs.items():
+            scorers.setdefault(name, _Scorer(name, checked)).add(pair, pixels, strong, own)
+    require_pixels(scorers["B"].counts)
+    alignment = matched.alignment._asdict() if matched.alignment else {}
+    return {name: each.row() | alignment for name, each in scorers.items() if each.has_data}
+
+
+class _Scorer:
+    """Adds up all that is said of one quantity."""
+
+    def __init__(self, name: str, settings: MetricSettings) -> None:
+        agreement, self._jump = limits_of(name, settings)
+        self._periodic = settings.azimuth == "circular" and name == "AZIMUTH"
+        self._all, self._strong = (Tally(agreement, self._periodic) for _ in range(2))
+        self._strong_gauss, self._outliers, self.has_data = settings.strong_gauss, 0, False
+        self.counts: Counter[str] = Counter()
+
+    def add(self, pair: Pair, pixels: Pixels, strong: np.ndarray, own: slice) -> None:
+        """Rows outside `own`, like pixels that are not scored, count only as neighbours."""
+        known, pixels = np.isfinite(pair.error[own]), Pixels(*(mask[own] for mask in pixels))
+        scored = known & pixels.scored
+        for tally, chosen in (self._all, scored), (self._strong, scored & strong[own]):
+            tally.add(*(image[own][chosen] for image in pair))
+        ours, theirs = (outliers(im, self._jump, self._periodic)[own][scored] for im in pair[:2])
+        self._outliers += int(theirs.sum()) - int(ours.sum())
+        self.counts.update(pixels.counts(known))
+        self.has_data |= bool(known.any())
+
+    def row(self) -> dict[str, float | None]:
+        return {
+            **self._all.scores(),
+            "outlier_difference": self._outliers,
+            **self.counts,
+            "strong_gauss": self._strong_gauss,
+            "strong_pixels": self._strong.count,
+            **{f"strong_{key}": value for key, value in self._strong.scores().items()},
         }
-    return metrics
-
-
-def _scores(
-    pair: Pair, pixels: np.ndarray, agreement: float, periodic: bool
-) -> dict[str, float | None]:
-    if not pixels.any():
-        return dict.fromkeys(("mae", "pa", "r2", "ppmcc"))
-    guess, truth, error = (image[pixels] for image in pair)
-    # Not the values moved to the nearest branch: those correlate even when they are random.
-    r2, ppmcc = _correlations(*(_on_circle(v) if periodic else v[None] for v in (guess, truth)))
-    return {
-        "mae": float(abs(error).mean(dtype=float)),
-        "pa": float(100 * np.mean(abs(error) < agreement)),
-        "r2": r2,
-        "ppmcc": ppmcc,
-    }
 
 
 def metrics_csv(metrics: Metrics) -> str:
@@ -141,21 +163,42 @@ def write_metrics(metrics: Metrics, folder: Path) -> None:
 
 
 def compared(result: MapsOrPath, reference: MapsOrPath, settings: CompareSettings) -> Comparison:
-    """All that scores, plots and residuals are made from."""
+    """What is scored, as whole images for plots and residuals."""
+    matched = _matched(result, reference, settings)
+    strips = list(_strips(matched, settings))
+    pairs = {
+        name: Pair(*np.hstack([np.array(pairs[name])[:, own] for pairs, _, own in strips]))
+        for name in strips[0][0]
+    }
+    pixels = Pixels(*np.hstack([np.array(pixels)[:, own] for _, pixels, own in strips]))
+    require_pixels(pixels.counts(np.isfinite(pairs["B"].error)))
+    pairs = {name: pair for name, pair in pairs.items() if np.isfinite(pair.error).any()}
+    return Comparison(matched.result, matched.reference, pairs, pixels)
+
+
+def _matched(result: MapsOrPath, reference: MapsOrPath, settings: CompareSettings) -> Matched:
     given = _maps(result, "the result"), _maps(reference, "the reference")
-    first, second = at_depth(*given, settings.depth)
-    second = on_result(first, second)
-    pairs = _paired(first, second, settings.azimuth == "circular")
-    pixels = chosen_pixels(first, second, pairs["B"].reference, settings)
-    return Comparison(first, second, pairs, pixels)
+    return overlaid(*at_depth(*given, settings.depth))
 
 
-def _paired(first: Maps, second: Maps, circular: bool) -> dict[str, Pair]:
+def _strips(
+    matched: Matched, settings: CompareSettings
+) -> Iterator[tuple[dict[str, Pair], Pixels, slice]]:
+    """Some rows at a time, between a row on either side, and which of them are the strip's own."""
+    rows, columns = matched.result.shape
+    for span in strips_of(range(rows), columns, SCORED_PIXELS):
+        start = max(span.start - 1, 0)
+        box = slice(start, min(span.stop + 1, rows)), slice(0, columns)
+        ours, theirs = Part(matched.result, box), Part(matched.reference, box)
+        pairs = _paired(ours, theirs, settings.azimuth == "circular")
+        pixels = chosen_pixels(ours, theirs, pairs["B"].reference, settings)
+        yield pairs, pixels, slice(span.start - start, span.stop - start)
+
+
+def _paired(first: Images, second: Images, circular: bool) -> dict[str, Pair]:
     """With `circular`, errors use the nearer branch of the azimuth."""
     ours, theirs = _field(first), _field(second)
     missing = ~np.isfinite(ours + theirs).all(axis=0)
-    if missing.all():
-        raise InputError("no pixel has a value in both the result and the reference")
     ours[:, missing] = theirs[:, missing] = np.nan
     moved = ours.copy()
     if circular:
@@ -163,7 +206,7 @@ def _paired(first: Maps, second: Maps, circular: bool) -> dict[str, Pair]:
         moved[2] = ours[2] + 180 * np.round((theirs[2] - ours[2]) / 180)
     a, b, c = (dict(zip(FIELD, f, strict=True)) | components(*f) for f in (ours, theirs, moved))
     pairs = {name: Pair(a[name], b[name], b[name] - c[name]) for name in a}
-    return pairs | _lte_pairs(first, second, missing)
+    return pairs | _other_pairs(first, second, missing)
 
 
 def at_depth(result: Maps, reference: Maps, depth: float | None) -> tuple[Maps, Maps]:
@@ -184,22 +227,17 @@ def at_depth(result: Maps, reference: Maps, depth: float | None) -> tuple[Maps, 
     return first, second
 
 
-def _lte_pairs(result: Maps, reference: Maps, missing: np.ndarray) -> dict[str, Pair]:
-    pairs = {}
-    for name in LTE_LIMITS if "TEMPERATURE" in result or "TEMPERATURE" in reference else ():
+def _other_pairs(result: Images, reference: Images, missing: np.ndarray) -> dict[str, Pair]:
+    is_lte, pairs = "TEMPERATURE" in result or "TEMPERATURE" in reference, {}
+    for name in (*RESOLVED, *(LTE_LIMITS if is_lte else ())):
         if name in result and name in reference:
-            both = np.empty((2, *missing.shape), np.float32)
-            both[0], both[1] = result[name], reference[name]
+            both = np.array([maps[name] for maps in (result, reference)], np.float32)
+            if name in RESOLVED:
+                both[0] *= result.get("FILLING_FACTOR", 1)
+                both[1] *= reference.get("FILLING_FACTOR", 1)
             both[:, missing | ~np.isfinite(both).all(axis=0)] = np.nan
-            if np.isfinite(both).any():
-                pairs[name] = Pair(both[0], both[1], both[1] - both[0])
+            pairs[name] = Pair(both[0], both[1], both[1] - both[0])
     return pairs
-
-
-def on_result(result: Maps, reference: Maps) -> Maps:
-    """The reference on the result's pixels, with NaN where it does not reach."""
-    grid = PixelGrid("the result", result.shape, result.cards)
-    return matched(reference, "the reference", grid, result)
 
 
 def outliers(image: np.ndarray, threshold: float, periodic: bool = False) -> np.ndarray:
@@ -218,7 +256,8 @@ def _maps(source: MapsOrPath, role: str) -> Maps:
         raise InputError(f"{role} has no map of {', '.join(missing)}")
     if isinstance(maps, Maps) and len(maps.shape) == 2:
         return Maps(maps, maps.cards)  # so that what is read here is not kept
-    others = "FILLING_FACTOR", *SELECTING_MAPS, *(PLANES if is_stratified(maps) else LTE_LIMITS)
+    others = ["FILLING_FACTOR", *SELECTING_MAPS, *RESOLVED]
+    others += PLANES if is_stratified(maps) else LTE_LIMITS
     images = {
         name: np.atleast_2d(in_unit(maps[name], unit_of(name), name))
         for name in (*FIELD, *others)
@@ -227,32 +266,9 @@ def _maps(source: MapsOrPath, role: str) -> Maps:
     return Maps(images, maps.cards if isinstance(maps, Maps) else None)
 
 
-def _field(maps: Maps) -> np.ndarray:
+def _field(maps: Images) -> np.ndarray:
     field = np.array([maps[name] for name in FIELD])
     field = field.astype(np.result_type(field, np.float32), copy=False)
     # Codes that differ in their filling factor agree only on the flux density.
     field[0] *= maps.get("FILLING_FACTOR", 1)
     return field
-
-
-def _on_circle(azimuth: np.ndarray) -> np.ndarray:
-    angle = np.radians(2 * azimuth)
-    return np.array([np.cos(angle), np.sin(angle)])
-
-
-def _correlations(guess: np.ndarray, truth: np.ndarray) -> tuple[float | None, float | None]:
-    """R² and Pearson's r of vectors, given as (component, pixel)."""
-    if not np.ptp(truth, axis=1).any():
-        return None, None
-    error = truth - guess
-    x, y = (v - v.mean(axis=1, keepdims=True, dtype=float).astype(v.dtype) for v in (guess, truth))
-    variation = _dot(y, y)
-    r2 = 1 - _dot(error, error) / variation
-    if not np.ptp(guess, axis=1).any():
-        return r2, None
-    return r2, float(np.clip(_dot(x, y) / np.sqrt(_dot(x, x) * variation), -1, 1))
-
-
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    """Summed in float64, with no float64 copy of a whole map."""
-    return float(np.einsum("cp,cp->", a, b, dtype=float))

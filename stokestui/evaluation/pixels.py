@@ -1,15 +1,16 @@
 """Which pixels a comparison scores."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.maps import Maps
 from stokestui.data.quantities import TRAINED
 from stokestui.settings import Mask, PixelSettings
 
 SELECTING_MAPS = (TRAINED, "POLARISATION", "FLAGS")
+Images = Mapping[str, np.ndarray]
 
 
 class Pixels(NamedTuple):
@@ -32,7 +33,7 @@ class Pixels(NamedTuple):
 
 
 def chosen_pixels(
-    result: Maps, reference: Maps, field: np.ndarray, settings: PixelSettings
+    result: Images, reference: Images, field: np.ndarray, settings: PixelSettings
 ) -> Pixels:
     """The reference lies on the result's pixels. `field` is its B, or NaN where either has none."""
     known, learnt = np.isfinite(field), np.zeros(field.shape, bool)
@@ -41,19 +42,26 @@ def chosen_pixels(
     trained = known & (False if settings.include_trained else learnt)
     masked = known & ~trained & ~_within(settings.mask, result, reference, field)
     scored = known & ~trained & ~masked
-    if not scored.any():
-        if not masked.any():
-            raise InputError(
-                f"the network was trained on all {known.sum():,} pixels that could be scored; apply"
-                " it to another observation, or score them anyway with `include_trained`"
-            )
-        others = f", and the network was trained on the other {trained.sum():,}"
-        fault = f"`mask` leaves none of {masked.sum():,} pixels to score"
-        raise InputError(fault + others if trained.any() else fault)
     return Pixels(scored, trained, masked, scored & learnt)
 
 
-def _within(mask: Mask, result: Maps, reference: Maps, field: np.ndarray) -> np.ndarray:
+def require_pixels(counts: Mapping[str, int]) -> None:
+    """Says why none is left to score, from the `counts` of the whole frame."""
+    trained, masked = counts["left_out_trained"], counts["left_out_masked"]
+    if counts["pixels"]:
+        return
+    if masked:
+        others = f", and the network was trained on the other {trained:,}" if trained else ""
+        raise InputError(f"`mask` leaves none of {masked:,} pixels to score{others}")
+    if trained:
+        raise InputError(
+            f"the network was trained on all {trained:,} pixels that could be scored; apply it to"
+            " another observation, or score them anyway with `include_trained`"
+        )
+    raise InputError("no pixel has a value in both the result and the reference")
+
+
+def _within(mask: Mask, result: Images, reference: Images, field: np.ndarray) -> np.ndarray:
     def maps_of(name: str) -> list[np.ndarray]:
         if not (found := [maps[name] for maps in (reference, result) if name in maps]):
             raise InputError(f"mask.{name.lower()} needs the map {name}, and neither side has it")

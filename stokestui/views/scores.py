@@ -36,7 +36,24 @@ def scores_page(metrics: Json, depth: float | None = None) -> Page:
         beside: Sheet | Text = _table(metrics, "strong_", strong)
     else:
         beside = plain(f"{strong}: no scored pixel has one.")
-    return [[pixels_text(field)], [_table(metrics, "", where), beside]]
+    notes = [[alignment_text(field)]] if "overlap_percent" in field else []
+    return [*notes, [pixels_text(field)], [_table(metrics, "", where), beside]]
+
+
+def alignment_text(scores: Json) -> Text:
+    """How maps with different pixels were put together."""
+    finer, coarser = ("result", "reference") if scores["on_reference"] else ("reference", "result")
+    pixel = scores["pixel_arcsec"]
+    blur = f", blurred by {scores['blur_arcsec']:.2f}″" if scores["blur_arcsec"] else ""
+    x, y, roll = (scores[key] for key in ("stretch_x_percent", "stretch_y_percent", "roll_degrees"))
+    strain = f", {x:+.1f}% in x, {y:+.1f}% in y, {roll:+.2f}° in roll" if x or y or roll else ""
+    return plain(
+        f"The {finer} is averaged over the {coarser}'s {pixel:.2f}″ pixels{blur}.\n"
+        f"Offset added to the result: {scores['offset_west_arcsec']:+.2f}″ west,"
+        f" {scores['offset_north_arcsec']:+.2f}″ north{strain}.\n"
+        f"Overlap: {scores['overlap_percent']:.0f}% of the smaller frame, in which Bz correlates at"
+        f" {scores['correlation']:.3f}."
+    )
 
 
 def pixels_text(scores: Json) -> Text:

@@ -1,0 +1,76 @@
+"""The mean of images over the area of each pixel of another grid."""
+
+import math
+from collections.abc import Callable
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from stokestui.data.boxes import Box, pixels_of
+
+TILE_CELLS = 100_000
+LEAST_COVER = 0.6  # of a pixel's area, that has data
+
+
+class Layers(NamedTuple):
+    """Images of one shape, of which any box can be read as (count, rows, columns)."""
+
+    count: int
+    shape: tuple[int, ...]
+    read: Callable[[Box], np.ndarray]
+
+
+class Sums(NamedTuple):
+    """Each is (layer, row, column), and is 0 in a pixel that is not wholly within the source."""
+
+    total: np.ndarray
+    cover: np.ndarray  # the share of the pixel that has data
+
+    def mean(self) -> np.ndarray:
+        return self.total / np.where(self.cover > LEAST_COVER, self.cover, np.nan)
+
+
+def area_sums(source: Layers, locate: Callable[[np.ndarray], np.ndarray], box: Box) -> Sums:
+    """In a box of the target. `locate` gives the source's (column, row) at the target's."""
+    corners = locate(pixels_of(tuple(slice(span.start, span.stop + 1) for span in box)) - 0.5)
+    ends = np.reshape(source.shape[::-1], (2, 1, 1)) / 2
+    within = (abs(corners + 0.5 - ends) <= ends + 0.02).all(axis=0)
+    inside = within[1:, 1:] & within[1:, :-1] & within[:-1, 1:] & within[:-1, :-1]
+    sums = np.zeros((2, source.count, *inside.shape), np.float32)
+    if not inside.any():
+        return Sums(*sums)
+    first, across, up = corners[:, :-1, :-1], np.diff(corners)[:, 1:], np.diff(corners, axis=1)
+    quads = np.array([first, across, up[..., 1:]])
+    # Each pixel is cut into cells that are no larger than the source's pixels.
+    cuts = [max(math.ceil(np.hypot(*step[:, inside]).max() - 1e-3), 2) for step in quads[1:]]
+    side = max(math.isqrt(TILE_CELLS // math.prod(cuts)), 1)
+    for y, x in product(*(range(0, length, side) for length in inside.shape)):
+        tile = np.s_[..., y : y + side, x : x + side]
+        if (kept := inside[tile]).any():
+            sums[tile][..., kept] = _sums(source, *quads[tile][..., kept], cuts)
+    return Sums(*sums)
+
+
+def _sums(
+    source: Layers, corner: np.ndarray, across: np.ndarray, up: np.ndarray, cuts: list[int]
+) -> np.ndarray:
+    """(2, layer, pixel), over parallelograms whose corner and sides are each (2, pixel)."""
+    u, v = (part.ravel() for part in np.meshgrid(*((np.arange(n) + 0.5) / n for n in cuts)))
+    centres = corner[..., None] + across[..., None] * u + up[..., None] * v
+    # A cell counts as upright, which is exact unless the grids are rolled against each other.
+    sizes = np.hypot(across / cuts[0], up / cuts[1]).clip(1e-6, 1)[..., None]
+    below = np.floor(centres).clip(0, np.reshape(source.shape[::-1], (2, 1, 1)) - 2)
+    x_share, y_share = ((centres - below - 0.5) / sizes + 0.5).clip(0, 1).astype(np.float32)
+    x, y = below.astype(np.int32)
+    images = source.read((slice(y.min(), y.max() + 2), slice(x.min(), x.max() + 2)))
+    width = images.shape[2]
+    index = (y - y.min()) * width + x - x.min()
+    indices = np.hstack([index, index + 1, index + width, index + width + 1])
+    shares = product((1 - y_share, y_share), (1 - x_share, x_share))
+    weights = np.hstack([a * b for a, b in shares]) / len(u)
+    starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
+    matrix = csr_array((weights.ravel(), indices.ravel(), starts), (len(index), images[0].size))
+    known = np.isfinite(values := images.reshape(len(images), -1).T)
+    return np.array([(matrix @ part).T for part in (np.where(known, values, 0), known)])

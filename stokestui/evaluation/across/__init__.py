@@ -1,0 +1,1 @@
+"""Putting the maps of two instruments on the pixels of the coarser."""
