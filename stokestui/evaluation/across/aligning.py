@@ -15,9 +15,10 @@ from stokestui.evaluation.across.sides import Side, Window, shared_box
 MOST_OFFSET = 100 * ARCSEC
 SEARCHED_SIDE, FITTED_PIXELS, BLUR_SIDE = 320, 120_000, 200
 MARGIN = 4  # pixels around the overlap, into which it may move
-LEAST_CORRELATION, LEAST_SIGMAS, LEAST_ROUNDNESS = 0.5, 7, 0.02
+LEAST_CORRELATION, LEAST_SIGMAS, LEAST_ROUNDNESS = 0.6, 7, 0.02
 # A raster's step is often wrong by a few percent. That is corrected only for a clear gain.
-MOST_STRAIN, STRAIN_GAIN, LEAST_STRAIN_PIXELS = 0.15, 0.85, 0.3
+MOST_STRAIN, LEAST_STRAIN_PIXELS = 0.15, 0.3
+CHANCE_GAIN = 500  # over the count of pixels: what four more parameters may gain from noise
 
 
 class Overlay(NamedTuple):
@@ -154,7 +155,8 @@ class _Trial:
             for some in (motions[:2], motions)
         )
         at_edge = abs(free.amounts[2:]).max()
-        needed = free.misfit < STRAIN_GAIN * rigid.misfit and at_edge > LEAST_STRAIN_PIXELS
+        gain = 1.05 + CHANCE_GAIN / self.known.sum()
+        needed = rigid.misfit > gain * free.misfit and at_edge > LEAST_STRAIN_PIXELS
         strained = needed and at_edge * self._unit / self.reach < MOST_STRAIN
         return self._corrected(free if strained else rigid), strained
 
@@ -192,16 +194,22 @@ class _Trial:
             self.theirs, np.isfinite(self.theirs), blur * aspect / self.binning
         )
         r = float(np.corrcoef(self.ours[self.known], blurred[self.known])[0, 1])
-        overlap = max(self._share_of(side) for side in self.overlay)
+        overlap = self._overlap()
         centre = moved.pixels(self.centre)
-        return Aligned(self.overlay, centre, r, min(overlap, 1), blur * target.pixel, blur * aspect)
+        return Aligned(self.overlay, centre, r, overlap, blur * target.pixel, blur * aspect)
 
-    def _share_of(self, side: Side) -> float:
-        """How much of its frame the overlap covers."""
-        there = self.window.projection.pixels_in(side.projection, pixels_of(whole(self.ours.shape)))
-        (x_up, y_up), (x_across, y_across) = np.gradient(there, axis=(1, 2))
-        areas = abs(x_across * y_up - x_up * y_across)
-        return float(np.nansum(areas[self.known])) / math.prod(side.maps.shape)
+    def _overlap(self) -> float:
+        """As a share of the smaller frame."""
+        pixels = pixels_of(whole(self.window.shape))
+        places = [
+            self.window.projection.pixels_in(side.projection, pixels) for side in self.overlay
+        ]
+        shared, shares = self.overlay.source.holds(places[0]), []
+        for side, there in zip(self.overlay, places, strict=True):
+            (x_up, y_up), (x_across, y_across) = np.gradient(there, axis=(1, 2))
+            areas = abs(x_across * y_up - x_up * y_across)
+            shares.append(float(np.nansum(areas[shared])) / math.prod(side.maps.shape))
+        return min(max(shares), 1)
 
     def _busiest(self) -> Box:
         """A part of the overlap that is small enough to take unbinned, and has most structure."""

@@ -1,5 +1,6 @@
 """How two images with pixels of one size lie on each other. NaN is no data."""
 
+import bisect
 import math
 from typing import NamedTuple
 
@@ -8,7 +9,8 @@ from scipy import fft, ndimage
 
 LEAST_PIXELS = 100
 COARSE = 4  # detail lies between a scale and so many times that
-MOST_BLUR = 2.5  # σ, in pixels
+LEAST_BLUR, MOST_BLUR, BLUR_STEP = 0.4, 2.5, 0.05  # σ, in pixels
+BLUR_BANDS = (0.6, 1.5, 5)  # σ of the edges of two bands of scales
 STEPS, SETTLED = 12, 0.005  # the latter in pixels
 
 
@@ -131,22 +133,28 @@ def evidence(fixed: np.ndarray, moving: np.ndarray) -> Evidence:
 
 
 def fitted_blur(blunt: np.ndarray, sharp: np.ndarray, aspect: np.ndarray) -> float:
-    """The σ of the Gaussian that makes `sharp` most like `blunt`. It is `aspect` times that in rows
-    and columns."""
+    """The σ of the Gaussian that gives `sharp` the resolution of `blunt`.
+
+    It is `aspect` times that in rows and columns. It leaves the finest structure of `blunt` as
+    strong in `sharp` as the coarser is. The best agreement would ask for more, to smooth the noise.
+    """
     has_data = np.isfinite(sharp)
-    known = np.isfinite(blunt) & ndimage.binary_erosion(ndimage.binary_closing(has_data), None, 3)
-    known &= has_data
+    inner = ndimage.binary_erosion(ndimage.binary_closing(has_data), iterations=3)
+    known = np.isfinite(blunt) & has_data & inner
     if known.sum() < LEAST_PIXELS:
         return 0
 
-    def fine(image: np.ndarray) -> np.ndarray:
-        return (image - smoothed(image, known, COARSE))[known].astype(float)
+    def bands(image: np.ndarray) -> np.ndarray:
+        levels = [smoothed(image, known, sigma)[known] for sigma in BLUR_BANDS]
+        return np.diff(levels, axis=0).astype(float)
 
-    wanted = fine(blunt)
+    wanted = bands(blunt)
+    power = np.square(wanted).sum(axis=1) + 1e-30
 
-    def misfit(sigma: float) -> float:
-        trial = fine(smoothed(sharp, has_data, sigma * aspect))
-        return 1 - (trial @ wanted) ** 2 / max((trial @ trial) * (wanted @ wanted), 1e-30)
+    def excess(sigma: float) -> float:
+        fine, coarse = (bands(smoothed(sharp, has_data, sigma * aspect)) * wanted).sum(1) / power
+        return fine - coarse
 
-    sigmas = np.r_[0, np.arange(0.3, MOST_BLUR + 0.01, 0.1)]
-    return float(min(sigmas, key=misfit))
+    halfway = np.arange(LEAST_BLUR, MOST_BLUR, BLUR_STEP) - BLUR_STEP / 2
+    count = bisect.bisect(halfway.tolist(), False, key=lambda sigma: excess(sigma) <= 0)
+    return LEAST_BLUR + BLUR_STEP * (count - 1) if count else 0

@@ -53,6 +53,9 @@ class Side(NamedTuple):
         mu = self.projection.sight(self.grid.centre)[0] if self.is_remapped else 1
         return pixel_size(self.projection.matrix) * math.sqrt(max(mu, 0.05))
 
+    def holds(self, pixels: np.ndarray) -> np.ndarray:
+        return (abs(pixels.T - self.grid.centre) < self.grid.centre + 0.51).all(axis=-1).T
+
     def outline(self) -> np.ndarray:
         """(2, point): points of its plane, all over the frame and along its edges."""
         ticks = (np.linspace(-0.5, length - 0.5, OUTLINE) for length in self.maps.shape[::-1])
@@ -104,13 +107,9 @@ def shared_box(source: Side, target: Side, margin: int = 0) -> Box | None:
     ours = target.projection.pixels(target.outline())
     points = np.hstack([theirs, ours])
     there = target.projection.pixels_in(source.projection, points)
-    points = points[:, _within(target, points) & _within(source, there)]
+    points = points[:, target.holds(points) & source.holds(there)]
     if not points.size:
         return None
     first, last = np.rint(points.min(axis=1)) - margin, np.rint(points.max(axis=1)) + margin
     spans = zip(first[::-1], last[::-1], target.maps.shape, strict=True)
     return tuple(slice(max(int(a), 0), min(int(b) + 1, length)) for a, b, length in spans)
-
-
-def _within(side: Side, pixels: np.ndarray) -> np.ndarray:
-    return (abs(pixels.T - side.grid.centre) < side.grid.centre + 0.51).all(axis=1)
