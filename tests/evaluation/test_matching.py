@@ -89,10 +89,18 @@ def test_two_crops_are_scored_where_they_overlap(maps, tmp_path):
     assert_same(cut(maps, 2, x=(0, 40)), cut(maps, 2, x=(10, 50)), 15 * 24)
     with pytest.raises(InputError, match="do not overlap"):
         paired(cut(maps, x=(0, 30)), cut(maps, x=(30, 60)))
-    with pytest.raises(InputError, match="half a pixel"):
-        paired(cut(maps, 2, x=(0, 40)), cut(maps, 2, x=(11, 51)))
-    with pytest.raises(InputError, match="pixel size"):
-        paired(cut(maps, 2), cut(maps, x=(0, 30), y=(0, 24)))
+    for ours, theirs, cause in (
+        (cut(maps, 2, x=(0, 40)), cut(maps, 2, x=(11, 51)), "half a pixel"),
+        (cut(maps, 2), cut(maps, x=(0, 30), y=(0, 24)), "pixel size"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            on_result(ours, theirs)
+        if "CTYPE1" in maps.cards:  # a comparison then reprojects them
+            scores = stokestui.compare(ours, theirs)["BZ"]
+            assert np.hypot(scores["offset_west_arcsec"], scores["offset_north_arcsec"]) < 0.2
+        else:
+            with pytest.raises(InputError, match=cause):
+                paired(ours, theirs)
 
 
 @pytest.mark.parametrize(
@@ -107,6 +115,9 @@ def test_two_crops_are_scored_where_they_overlap(maps, tmp_path):
 )
 def test_other_pixels_are_refused(other, cause):
     with pytest.raises(InputError, match=cause):
+        on_result(pointed(), pointed(**other))
+    # These headers are false, so reprojecting by them finds no match either.
+    with pytest.raises(InputError, match="aligned" if other.keys() & {"scale", "roll"} else cause):
         stokestui.compare(pointed(), pointed(**other))
 
 

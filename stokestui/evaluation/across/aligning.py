@@ -10,7 +10,7 @@ from stokestui.base.errors import InputError
 from stokestui.data.boxes import Box, pixels_of, whole
 from stokestui.data.wcs import ARCSEC
 from stokestui.evaluation.across import correlation
-from stokestui.evaluation.across.sides import Side, Window, shared_box
+from stokestui.evaluation.across.sides import Side, Window, covered, shared_box
 
 MOST_OFFSET = 100 * ARCSEC
 SEARCHED_SIDE, FITTED_PIXELS, BLUR_SIDE = 320, 120_000, 200
@@ -194,22 +194,9 @@ class _Trial:
             self.theirs, np.isfinite(self.theirs), blur * aspect / self.binning
         )
         r = float(np.corrcoef(self.ours[self.known], blurred[self.known])[0, 1])
-        overlap = self._overlap()
+        overlap = max(covered(*self.overlay), covered(*self.overlay[::-1]))
         centre = moved.pixels(self.centre)
         return Aligned(self.overlay, centre, r, overlap, blur * target.pixel, blur * aspect)
-
-    def _overlap(self) -> float:
-        """As a share of the smaller frame."""
-        pixels = pixels_of(whole(self.window.shape))
-        places = [
-            self.window.projection.pixels_in(side.projection, pixels) for side in self.overlay
-        ]
-        shared, shares = self.overlay.source.holds(places[0]), []
-        for side, there in zip(self.overlay, places, strict=True):
-            (x_up, y_up), (x_across, y_across) = np.gradient(there, axis=(1, 2))
-            areas = abs(x_across * y_up - x_up * y_across)
-            shares.append(float(np.nansum(areas[shared])) / math.prod(side.maps.shape))
-        return min(max(shares), 1)
 
     def _busiest(self) -> Box:
         """A part of the overlap that is small enough to take unbinned, and has most structure."""

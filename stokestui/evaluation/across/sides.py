@@ -18,7 +18,7 @@ from stokestui.data.resampling import Layers, area_sums
 
 TRANSVERSE = ("BX_RESOLVED", "BY_RESOLVED")
 SAME_DAYS = 0.01  # in which the Sun turns by 0.13°
-OUTLINE = 65  # points along each side of a frame
+OUTLINE, COVER_POINTS = 65, 100  # points along each side of a frame
 
 
 def flux_vector(side: "Side", maps: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -96,6 +96,13 @@ class Window(NamedTuple):
         origin, matrix = projection.plane(first), projection.matrix * binning
         shape = tuple(max((span.stop - span.start) // binning, 2) for span in box)
         return cls(replace(projection, origin=origin, matrix=matrix), shape)
+
+
+def covered(side: Side, other: Side) -> float:
+    """The share of a side's frame that lies in the other's."""
+    shares = (np.indices((COVER_POINTS, COVER_POINTS)) + 0.5) / COVER_POINTS
+    pixels = shares.reshape(2, -1) * np.reshape(side.maps.shape[::-1], (2, 1)) - 0.5
+    return float(other.holds(side.projection.pixels_in(other.projection, pixels)).mean())
 
 
 def shared_box(source: Side, target: Side, margin: int = 0) -> Box | None:
