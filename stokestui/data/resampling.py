@@ -15,9 +15,9 @@ LEAST_COVER = 0.6  # of a pixel's area, that has data
 
 
 class Layers(NamedTuple):
-    """Images of one shape, of which any box can be read as (count, rows, columns)."""
+    """Images of one shape, of which any box can be read as (number, rows, columns)."""
 
-    count: int
+    number: int
     shape: tuple[int, ...]
     read: Callable[[Box], np.ndarray]
 
@@ -38,7 +38,7 @@ def area_sums(source: Layers, locate: Callable[[np.ndarray], np.ndarray], box: B
     ends = np.reshape(source.shape[::-1], (2, 1, 1)) / 2
     within = (abs(corners + 0.5 - ends) <= ends + 0.02).all(axis=0)
     inside = within[1:, 1:] & within[1:, :-1] & within[:-1, 1:] & within[:-1, :-1]
-    sums = np.zeros((2, source.count, *inside.shape), np.float32)
+    sums = np.zeros((2, source.number, *inside.shape), np.float32)
     if not inside.any():
         return Sums(*sums)
     first, across, up = corners[:, :-1, :-1], np.diff(corners)[:, 1:], np.diff(corners, axis=1)
@@ -49,14 +49,13 @@ def area_sums(source: Layers, locate: Callable[[np.ndarray], np.ndarray], box: B
     for y, x in product(*(range(0, length, side) for length in inside.shape)):
         tile = np.s_[..., y : y + side, x : x + side]
         if (kept := inside[tile]).any():
-            sums[tile][..., kept] = _sums(source, *quads[tile][..., kept], cuts)
+            sums[tile][..., kept] = _sums(source, quads[tile][..., kept], cuts)
     return Sums(*sums)
 
 
-def _sums(
-    source: Layers, corner: np.ndarray, across: np.ndarray, up: np.ndarray, cuts: list[int]
-) -> np.ndarray:
-    """(2, layer, pixel), over parallelograms whose corner and sides are each (2, pixel)."""
+def _sums(source: Layers, quads: np.ndarray, cuts: list[int]) -> np.ndarray:
+    """(2, layer, pixel), over parallelograms: a corner and two sides, each (2, pixel)."""
+    corner, across, up = quads
     u, v = (part.ravel() for part in np.meshgrid(*((np.arange(n) + 0.5) / n for n in cuts)))
     centres = corner[..., None] + across[..., None] * u + up[..., None] * v
     # A cell counts as upright, which is exact unless the grids are rolled against each other.

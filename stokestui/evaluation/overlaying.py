@@ -22,11 +22,12 @@ def overlaid(result: Maps, reference: Maps) -> Matched:
     """Pixel for pixel where that is possible, or else on the pixels of the coarser."""
     if not (is_placed(result.cards) and is_placed(reference.cards)):
         return Matched(result, on_result(result, reference))
-    if is_equal_area(result.cards) or is_equal_area(reference.cards):
-        same = result.shape == reference.shape and place_cards(result) == place_cards(reference)
-        return Matched(result, reference) if same else _reprojected(result, reference)
     instruments = {_instrument(maps) for maps in (result, reference)} - {""}
-    is_one_frame = len(instruments) < 2 and _share_a_lattice(result, reference)
+    has_one_lattice = _share_a_lattice(result, reference)
+    is_remapped = is_equal_area(result.cards) or is_equal_area(reference.cards)
+    if is_remapped and not has_one_lattice:
+        return _reprojected(result, reference)
+    is_one_frame = has_one_lattice and len(instruments) < 2
     try:
         exact = Matched(result, on_result(result, reference))
     except OtherPixels:
@@ -39,7 +40,7 @@ def overlaid(result: Maps, reference: Maps) -> Matched:
     try:
         moved = _reprojected(result, reference)
     except InputError:
-        if len(instruments) > 1 and not _share_a_lattice(result, reference):
+        if len(instruments) > 1 and not has_one_lattice:
             raise
         return exact
     return moved if moved.alignment and _is_clearly_better(moved.alignment, r) else exact
@@ -62,8 +63,10 @@ def _instrument(maps: Maps) -> str:
 
 
 def _share_a_lattice(*sides: Maps) -> bool:
-    """Whether the headers put each pixel of one exactly on one of the other, at the same time."""
+    """Whether the headers put each pixel of one exactly on one of the other."""
     source, target = (PixelGrid("", maps.shape, maps.cards) for maps in sides)
+    if is_equal_area(source.cards) or is_equal_area(target.cards):
+        return source.shape == target.shape and place_cards(sides[0]) == place_cards(sides[1])
     if (told := relation(source, target)) is None or days_between(source, target):
         return False
     first = told.centre - told.steps @ target.centre

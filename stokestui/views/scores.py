@@ -42,18 +42,18 @@ def scores_page(metrics: Json, depth: float | None = None) -> Page:
 
 def alignment_text(scores: Json) -> Text:
     """How maps with different pixels were put together."""
-    finer, coarser = ("result", "reference") if scores["on_reference"] else ("reference", "result")
-    pixel = scores["pixel_arcsec"]
-    blur = f", blurred by {scores['blur_arcsec']:.2f}″" if scores["blur_arcsec"] else ""
+    coarser = "reference" if scores["on_reference"] else "result"
+    blur = f", blur {scores['blur_arcsec']:.2f}" if scores["blur_arcsec"] else ""
+    west, north = scores["offset_west_arcsec"], scores["offset_north_arcsec"]
     x, y, roll = (scores[key] for key in ("stretch_x_percent", "stretch_y_percent", "roll_degrees"))
-    strain = f", {x:+.1f}% in x, {y:+.1f}% in y, {roll:+.2f}° in roll" if x or y or roll else ""
-    return plain(
-        f"The {finer} is averaged over the {coarser}'s {pixel:.2f}″ pixels{blur}.\n"
-        f"Offset added to the result: {scores['offset_west_arcsec']:+.2f}″ west,"
-        f" {scores['offset_north_arcsec']:+.2f}″ north{strain}.\n"
-        f"Overlap: {scores['overlap_percent']:.0f}% of the smaller frame, in which Bz correlates at"
-        f" {scores['correlation']:.3f}."
-    )
+    strain = f"Stretch  {x:+z.1f}% in x, {y:+z.1f}% in y, roll {roll:+z.2f} deg"
+    lines = [
+        f"Pixels   the {coarser}'s, {scores['pixel_arcsec']:.2f} arcsec{blur}",
+        f"Offset   {west:+z.2f} west, {north:+z.2f} north (arcsec)",
+        *([strain] if x or y or roll else []),
+        f"Overlap  {scores['overlap_percent']:.0f}%; Bz correlates at {scores['correlation']:.3f}",
+    ]
+    return plain("\n".join(lines))
 
 
 def pixels_text(scores: Json) -> Text:

@@ -86,6 +86,10 @@ def test_two_cea_maps():
     theirs = cea(PLACE, (50, 60))
     assert_aligned(cea(PLACE, (60, 60), 0.02, hours=5), theirs, (0, 0))
     assert stokestui.compare(theirs, theirs)["BR"]["mae"] == 0
+    # Another telescope's maps, remapped to this very grid under a pointing that was 0.15° off.
+    beside = cea(PLACE, (50, 70))
+    ours = Maps({name: beside[name][:, 10:] for name in beside}, theirs.cards | {"TELESCOP": "a"})
+    assert stokestui.compare(ours, changed(theirs, {"TELESCOP": "b"}))["BR"]["mae"] < 3
     with pytest.raises(InputError, match="CRLN_OBS"):
         stokestui.compare(fine(), changed(theirs, {"CRLN_OBS": None}))
 
@@ -190,8 +194,8 @@ def test_the_command_and_a_workspace_report_the_alignment(command, tmp_path):
         errors = {f"{n}_ERR": np.ones(maps.shape) for n in ("B", "INCLINATION", "AZIMUTH")}
         changed(maps, **errors).write(tmp_path / f"{name}.fits")
     shown = command("compare", "ours.fits", "theirs.fits").out
-    assert "-2.40″ west, +1.80″ north" in shown
-    assert "Overlap: 100%" in shown
+    assert "-2.40 west, +1.80 north (arcsec)" in shown
+    assert "Overlap  100%" in shown
     (tmp_path / "workspace.toml").write_text(
         "[results]\nours.path = 'ours.fits'\ntheirs.path = 'theirs.fits'\n"
         "[comparisons]\nscore = { result = 'ours', reference = 'theirs' }\n"

@@ -103,15 +103,16 @@ def _sums(
 def _averaged(found: Aligned, box: Box) -> Images:
     overlay, margins = found.overlay, np.ceil(3 * found.blur_pixels).astype(int)
     wide = tuple(slice(s.start - m, s.stop + m) for s, m in zip(box, margins, strict=True))
-    inner = ..., *(slice(m, m + s.stop - s.start) for s, m in zip(box, margins, strict=True))
+    inner = tuple(slice(m, m + s.stop - s.start) for s, m in zip(box, margins, strict=True))
     names, sums = _sums(overlay, _layers, wide)
 
     def blurred(images: np.ndarray) -> np.ndarray:
-        return ndimage.gaussian_filter(images, found.blur_pixels, truncate=3, axes=(-2, -1))[inner]
+        smooth = ndimage.gaussian_filter(images, found.blur_pixels, truncate=3, axes=(-2, -1))
+        return smooth[..., *inner]
 
     # Narrow gaps, such as a raster's lost steps, are no edge.
     reached = ndimage.grey_closing(sums.cover[-1] > 0, 3).astype(np.float32)
-    kept = np.isfinite(sums.mean()[inner]) & (blurred(reached) > LEAST_BLUR_INSIDE)
+    kept = np.isfinite(sums.mean()[:, *inner]) & (blurred(reached) > LEAST_BLUR_INSIDE)
     means = blurred(sums.total) / np.where(kept, blurred(sums.cover), np.nan)
     images = _field(dict(zip(names, means, strict=True)), _rotation(overlay, overlay.source, box))
     return images | _averaged_marks(overlay, box, np.isnan(images["B"]))
