@@ -20,6 +20,8 @@ from stokestui.data.wcs import ARCSEC, card_number, pixel_steps
 
 # Howard et al. (1990), less the Earth's motion: degrees a day, by powers of sin²(latitude).
 SYNODIC_SPINS = (13.341, -2.119, -1.832)
+# Degrees. A CRLN_OBS that leaves out the light's travel time is off by 0.08, which is over 1″.
+SAME_MERIDIAN = 0.12
 _NO_DATE = {"HGLT_OBS": 0.0, "DSUN_OBS": 1.496e11}
 _OBSERVER_CARDS = ("HGLN_OBS", "HGLT_OBS", "CRLT_OBS", "DSUN_OBS", "RSUN_OBS")
 
@@ -157,9 +159,15 @@ def projections(*grids: PixelGrid) -> list[Projection]:
     radius = next(filter(None, (real(cards, "RSUN_REF") for cards in ranked)), SOLAR_RADIUS)
     observers = [_observer(grid.cards) for grid in grids]
     usual = next(filter(None, observers), _NO_DATE)
+    observers = [own or usual for own in observers]
+    longitudes = [own.get("HGLN_OBS", 0) for own in observers]
+    if any(real(grid.cards, "CRLN_OBS") is None for grid in grids):  # nothing to hold one against
+        longitudes = [card_number(grid.cards, "HGLN_OBS", default=0) for grid in grids]
+    if np.ptp(longitudes) < SAME_MERIDIAN:
+        longitudes = [longitudes[0]] * len(grids)
     return [
-        _projection(grid.name, {**grid.cards, **(own or usual), "RSUN_REF": radius})
-        for grid, own in zip(grids, observers, strict=True)
+        _projection(grid.name, {**grid.cards, **own, "HGLN_OBS": longitude, "RSUN_REF": radius})
+        for grid, own, longitude in zip(grids, observers, longitudes, strict=True)
     ]
 
 
@@ -178,7 +186,7 @@ def _projection(name: str, cards: Cards) -> Projection:
     pointing = pointing_of({"CUNIT1": "deg", "CUNIT2": "deg", **cards}, matrix)
     if pointing is None or not np.linalg.det(matrix):
         raise InputError(f"the header of {name} lacks one of CRPIX, CRVAL, CDELT and DSUN_OBS")
-    below = card_number(cards, "HGLN_OBS", default=0)
+    below = cards["HGLN_OBS"]
     seen = (math.radians(below), pointing.latitude), pointing.radius, real(cards, "MJD-OBS")
     if not is_equal_area(cards):
         return SkyImage(origin_of(cards), matrix, *seen)

@@ -22,12 +22,12 @@ def overlaid(result: Maps, reference: Maps) -> Matched:
     """Pixel for pixel where that is possible, or else on the pixels of the coarser."""
     if not (is_placed(result.cards) and is_placed(reference.cards)):
         return Matched(result, on_result(result, reference))
-    instruments = {_instrument(maps) for maps in (result, reference)} - {""}
+    are_two = _are_two_instruments(result, reference)
     has_one_lattice = _share_a_lattice(result, reference)
     is_remapped = is_equal_area(result.cards) or is_equal_area(reference.cards)
     if is_remapped and not has_one_lattice:
         return _reprojected(result, reference)
-    is_one_frame = has_one_lattice and len(instruments) < 2
+    is_one_frame = has_one_lattice and not are_two
     try:
         exact = Matched(result, on_result(result, reference))
     except OtherPixels:
@@ -40,7 +40,7 @@ def overlaid(result: Maps, reference: Maps) -> Matched:
     try:
         moved = _reprojected(result, reference)
     except InputError:
-        if len(instruments) > 1 and not has_one_lattice:
+        if are_two and not has_one_lattice:
             raise
         return exact
     return moved if moved.alignment and _is_clearly_better(moved.alignment, r) else exact
@@ -58,8 +58,12 @@ def _is_clearly_better(found: Alignment, r: float) -> bool:
     return bool(offset > found.pixel_arcsec and 1 - found.correlation < (1 - r) / 2)
 
 
-def _instrument(maps: Maps) -> str:
-    return str(maps.cards.get("TELESCOP") or maps.cards.get("INSTRUME") or "").upper()
+def _are_two_instruments(*sides: Maps) -> bool:
+    """By the first card that both have. One instrument's products can differ in INSTRUME."""
+    for key in "TELESCOP", "INSTRUME":
+        if all(key in maps.cards for maps in sides):
+            return len({str(maps.cards[key]).upper() for maps in sides}) > 1
+    return False
 
 
 def _share_a_lattice(*sides: Maps) -> bool:

@@ -82,6 +82,13 @@ def test_a_cea_map_is_turned_to_the_line_of_sight(pixel, resolved):
     assert list(scores)[6:] == (RESOLVED if resolved else [])
 
 
+def test_observers_near_the_earth_count_as_one():
+    assert_aligned(fine(), changed(coarse(), {"HGLN_OBS": 0.08}))
+    theirs = cea(PLACE, (50, 60))
+    del theirs.cards["HGLN_OBS"]  # as in a SHARP
+    assert_aligned(fine(), theirs)
+
+
 def test_two_cea_maps():
     theirs = cea(PLACE, (50, 60))
     assert_aligned(cea(PLACE, (60, 60), 0.02, hours=5), theirs, (0, 0))
@@ -144,6 +151,11 @@ def test_filling_factors_flags_and_training_pixels_go_along():
     assert 1 <= assert_aligned(ours, coarse())["BR"]["left_out_trained"] <= 4
     masked = stokestui.compare(ours, coarse(), mask={"flags": [2]})["B"]["left_out_masked"]
     assert 1 <= masked <= 4
+
+
+def test_temperatures_are_averaged_too():
+    ours, theirs = (changed(m, TEMPERATURE=6000 - abs(m["BR"]) / 2) for m in (fine(), coarse()))
+    assert stokestui.compare(ours, theirs)["TEMPERATURE"]["mae"] < 5
 
 
 def test_what_cannot_be_aligned_gets_no_score():

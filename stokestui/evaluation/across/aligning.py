@@ -119,7 +119,7 @@ def _check_structure(overlay: Overlay, side: Side, image: np.ndarray) -> None:
             raise _apart(overlay)
         raise InputError(
             f"{side.name} has data in only {count} of the coarser pixels near the other's place on"
-            f" the disc, and aligning the two needs {correlation.LEAST_PIXELS}"
+            f" the disc{_when(overlay)}, and aligning the two needs {correlation.LEAST_PIXELS}"
         )
     if correlation.is_flat(image):
         raise InputError(f"{side.name} has no structure in Bz by which to align it with the other")

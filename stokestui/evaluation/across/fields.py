@@ -63,6 +63,7 @@ def _by_blocks(make: Callable[[Box], Images], box: Box, names: list[str]) -> dic
     return {name: Computed(shape, partial(read, name)) for name in names}
 
 
+@np.errstate(invalid="ignore")  # an infinite value is no data
 def _layers(side: Side, box: Box) -> Images:
     """What may be averaged. The azimuth may not: it is doubled, so that 179° and 1° agree."""
     maps = Part(side.maps, box)
