@@ -36,7 +36,24 @@ def scores_page(metrics: Json, depth: float | None = None) -> Page:
         beside: Sheet | Text = _table(metrics, "strong_", strong)
     else:
         beside = plain(f"{strong}: no scored pixel has one.")
-    return [[pixels_text(field)], [_table(metrics, "", where), beside]]
+    notes = [[alignment_text(field)]] if "overlap_percent" in field else []
+    return [*notes, [pixels_text(field)], [_table(metrics, "", where), beside]]
+
+
+def alignment_text(scores: Json) -> Text:
+    """How maps with different pixels were put together."""
+    coarser = "reference" if scores["on_reference"] else "result"
+    blur = f", blur {scores['blur_arcsec']:.2f}" if scores["blur_arcsec"] else ""
+    west, north = scores["offset_west_arcsec"], scores["offset_north_arcsec"]
+    x, y, roll = (scores[key] for key in ("stretch_x_percent", "stretch_y_percent", "roll_degrees"))
+    strain = f"Stretch  {x:+z.1f}% in x, {y:+z.1f}% in y, roll {roll:+z.2f} deg"
+    lines = [
+        f"Pixels   the {coarser}'s, {scores['pixel_arcsec']:.2f} arcsec{blur}",
+        f"Offset   {west:+z.2f} west, {north:+z.2f} north (arcsec)",
+        *([strain] if x or y or roll else []),
+        f"Overlap  {scores['overlap_percent']:.0f}%; Bz correlates at {scores['correlation']:.3f}",
+    ]
+    return plain("\n".join(lines))
 
 
 def pixels_text(scores: Json) -> Text:
