@@ -241,16 +241,21 @@ def read_field(images: Sequence[Image]) -> list[np.ndarray]:
 
 
 def vector_maps(
-    b: np.ndarray,
-    inclination: np.ndarray,
-    azimuth: np.ndarray,
+    b: Source,
+    inclination: Source,
+    azimuth: Source,
     cards: Cards,
     others: Mapping[str, Source] | None = None,
 ) -> Maps:
     """In G and degrees. The azimuth runs counter-clockwise from +x, over any range."""
-    field = b, inclination, folded(azimuth)
-    named = dict(zip(FIELD, field, strict=True))
-    return Maps({**named, **(others or {}), **named, **components(*field)}, cards)
+    given = Maps(dict(zip(FIELD, (b, inclination, azimuth), strict=True)))
+    named = given.sources() | {"AZIMUTH": given.pixelwise(_folded_azimuth)}
+    vector = {name: Maps(named).pixelwise(partial(_derived, name, None)) for name in COMPONENTS}
+    return Maps({**named, **(others or {}), **named, **vector}, cards)
+
+
+def _folded_azimuth(strip: Strip) -> np.ndarray:
+    return folded(strip["AZIMUTH"])
 
 
 def collect_tiles(tiles: Iterable[Tile], shape: tuple[int, ...], cards: Cards) -> Maps:

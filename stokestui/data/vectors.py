@@ -22,9 +22,9 @@ def is_cea(cards: Cards) -> bool:
     return str(cards.get("CTYPE1")).upper().endswith("-CEA")
 
 
-def with_direction(maps: Maps, azimuth: np.ndarray) -> Maps:
-    """The maps with those that follow from an azimuth over 360°, which are made when asked for."""
-    given = Maps(maps.sources() | {"AZIMUTH_RESOLVED": azimuth % 360})
+def with_direction(maps: Maps, azimuth: Source) -> Maps:
+    """The maps with those that follow from an azimuth in [0°, 360°), which are made when asked for."""
+    given = Maps(maps.sources() | {"AZIMUTH_RESOLVED": azimuth})
     added = {name: given.pixelwise(partial(_resolved, name)) for name in RESOLVED[:2]}
     matrix = matrix_of(maps.cards)
     if matrix is not None and (pointing := pointing_of(maps.cards, matrix)):

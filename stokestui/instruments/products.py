@@ -16,6 +16,7 @@ from stokestui.data.fits.images import Image, LazyCards, images_in, opened, real
 from stokestui.data.grids import CROP_CARDS
 from stokestui.data.maps import Maps, vector_maps
 from stokestui.data.quantities import COMPONENTS, FIELD, stem_of, unit_of
+from stokestui.data.strips import strips_of
 from stokestui.data.vectors import RECORD_CARDS
 from stokestui.instruments.formats.hmi_products import read_hmi_product
 from stokestui.instruments.formats.merlin import is_merlin, read_merlin
@@ -97,7 +98,7 @@ def _read_file(path: Path) -> Maps:
     maps = Maps(kept, cards)
     if all(name in maps for name in COMPONENTS):
         return maps
-    return vector_maps(maps["B"], maps["INCLINATION"], maps["AZIMUTH"], cards, kept)
+    return vector_maps(kept["B"], kept["INCLINATION"], kept["AZIMUTH"], cards, kept)
 
 
 def _is_niris_product(image: Image) -> bool:
@@ -113,9 +114,13 @@ def _in_our_unit(name: str, image: Image) -> Image:
 def _refuse_bare_radians(inclination: Image, azimuth: Image) -> None:
     if inclination.bunit or azimuth.bunit:
         return
-    gamma, phi = (angles[np.isfinite(angles)] for angles in (inclination.read(), azimuth.read()))
-    within_a_turn = np.all(abs(gamma) < 3.15) and np.all(abs(phi) < 6.3)
-    if gamma.size and within_a_turn and np.ptp(gamma) > 0:
+    seen: set[float] = set()
+    for span in strips_of(range(azimuth.shape[0]), azimuth.shape[1]):
+        gamma, phi = (a[np.isfinite(a)] for a in (inclination.read(0, span), azimuth.read(0, span)))
+        if np.any(abs(gamma) >= 3.15) or np.any(abs(phi) >= 6.3):
+            return
+        seen |= {gamma.min(), gamma.max()} if gamma.size else set()
+    if len(seen) > 1:
         raise InputError(
             f"{inclination.path}: INCLINATION and AZIMUTH look like radians, but have no unit; set"
             " their BUNIT to rad or deg"

@@ -1,6 +1,6 @@
 """HMI's inversions: on the CCD's pixels, and as SHARP records on a CEA grid."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +9,11 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.segments import ON_CCD, ON_CEA, hmi_product, segment_name
 from stokestui.data.coordinates import image_cards
+from stokestui.data.corrections import Tilt
 from stokestui.data.fits.images import Image, NewCards, real
-from stokestui.data.maps import Maps, Source, Strip, read_field, vector_maps
+from stokestui.data.maps import Maps, Source, Strip, vector_maps
 from stokestui.data.quantities import COMPONENTS, FIELD, HELIOGRAPHIC, unit_of
+from stokestui.data.strips import Computed
 from stokestui.data.vectors import RECORD_CARDS, from_above, is_cea, with_direction
 from stokestui.data.wcs import is_mirrored
 from stokestui.instruments.formats.hmi import segment_images
@@ -19,7 +21,9 @@ from stokestui.instruments.motion import observer_across, observer_speed, observ
 from stokestui.settings.regions import SHARP_PIXEL
 
 LOS_NOISE = 6.4  # G, of the 720 s magnetograms, as mbobra/SHARPs takes it
+SAMPLED_ROWS = 64
 _MASKS = ("bitmap", "conf_disambig")
+Rows = Callable[[slice], np.ndarray]
 
 
 def read_hmi_product(files: Sequence[Path]) -> Maps:
@@ -67,30 +71,38 @@ def _on_cea(images: dict[str, Image]) -> Maps:
 def _on_ccd(images: dict[str, Image]) -> Maps:
     first = images["field"]
     cards = _cards(first)
-    b, inclination, azimuth = read_field([images[name] for name in ON_CCD[:3]])
+    # Rows are read when they are used, as a comparison needs few of a full disc's.
+    named = zip(ON_CCD, FIELD, strict=False)
+    b, inclination, azimuth = (images[old].in_unit(unit_of(new), new) for old, new in named)
     errors = [f"{name}_ERR" for name in FIELD]
     others = _named(images, dict(zip(ON_CCD[3:], errors, strict=False)))
     if "vlos_mag" in images:
-        speed = others["VLOS"] = images["vlos_mag"].in_unit("km/s", "vlos_mag", usual="cm/s").read()
-        # At rest with the Sun, as our own are.
-        speed -= observer_speed(first.cards)
-        if tilt := observer_tilt(observer_across(first.cards), cards, first.shape):
-            speed -= tilt.rows[:, None]
-            speed -= tilt.columns
+        speed = images["vlos_mag"].in_unit("km/s", "vlos_mag", usual="cm/s")
+        tilt = observer_tilt(observer_across(first.cards), cards, first.shape)
+        at_rest = partial(_at_rest, speed, observer_speed(first.cards), tilt)
+        others["VLOS"] = Computed(first.shape, at_rest)
     if "alpha_mag" in images:
-        others["FILLING_FACTOR"] = images["alpha_mag"].read()
-
-    def from_x(angle: np.ndarray) -> np.ndarray:
-        """HMI's azimuth runs counter-clockwise from the image's +y axis."""
-        return 90 - angle if is_mirrored(cards) else 90 + angle
-
-    maps = vector_maps(b, inclination, from_x(azimuth), cards, others)
+        others["FILLING_FACTOR"] = images["alpha_mag"]
+    from_x = partial(_from_x, azimuth, is_mirrored(cards))
+    maps = vector_maps(b, inclination, Computed(first.shape, from_x), cards, others)
     if all(name in maps for name in errors):
         added = {f"{name}_ERR": maps.pixelwise(partial(_error, name)) for name in COMPONENTS}
         maps = Maps(maps.sources() | added, cards)
-    if (resolved := _resolved(azimuth, images.get("disambig"))) is None:
+    if (resolved := _resolved(azimuth, images.get("disambig"), from_x)) is None:
         return maps
-    return with_direction(Maps(maps, cards | {"AMBIG": "hmi"}), from_x(resolved))
+    return with_direction(Maps(maps, cards | {"AMBIG": "hmi"}), Computed(first.shape, resolved))
+
+
+def _at_rest(speed: Image, observer: float, tilt: Tilt | None, span: slice) -> np.ndarray:
+    """With the Sun, as our own velocities are."""
+    rows = speed.read(0, span) - observer
+    return rows - tilt.rows[span, None] - tilt.columns if tilt else rows
+
+
+def _from_x(azimuth: Image, mirrored: bool, span: slice) -> np.ndarray:
+    """HMI's azimuth runs counter-clockwise from the image's +y axis."""
+    angle = azimuth.read(0, span)
+    return (90 - angle if mirrored else 90 + angle) % 360
 
 
 def _cards(image: Image) -> NewCards:
@@ -115,17 +127,25 @@ def _named(images: dict[str, Image], names: dict[str, str]) -> dict[str, Source]
     return found
 
 
-def _resolved(azimuth: np.ndarray, disambig: Image | None) -> np.ndarray | None:
+def _resolved(azimuth: Image, disambig: Image | None, from_x: Rows) -> Rows | None:
     """The azimuth over 360°, if the record says."""
     # The cut-outs of hmi.sharp_720s come with `disambig` already added.
-    if np.count_nonzero(azimuth > 181) > azimuth.size / 1000:
-        return azimuth
+    if np.mean(_sample(azimuth) > 181) > 1 / 1000:
+        return from_x
     if disambig is None:
         return None
-    bits = disambig.read()
     # A patch has one solution. The full disc has three for weak fields, and SHARPs take the third.
-    has_one = real(disambig.cards, "AMBPATCH") == 1 or not (bits > 1).any()
-    return azimuth + 180 * (bits // (1 if has_one else 4) % 2)
+    has_one = real(disambig.cards, "AMBPATCH") == 1 or not (_sample(disambig) > 1).any()
+    return partial(_with_bit, from_x, disambig, 1 if has_one else 4)
+
+
+def _with_bit(from_x: Rows, disambig: Image, bit: int, span: slice) -> np.ndarray:
+    return (from_x(span) + 180 * (disambig.read(0, span) // bit % 2)) % 360
+
+
+def _sample(image: Image) -> np.ndarray:
+    rows = range(0, image.shape[0], max(image.shape[0] // SAMPLED_ROWS, 1))
+    return np.concatenate([image.read(0, slice(row, row + 1)) for row in rows])
 
 
 def _error(name: str, strip: Strip) -> np.ndarray:

@@ -13,6 +13,7 @@ from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
 from stokestui.data.quantities import defining_names, shown_unit, unit_of
 from stokestui.evaluation import compared
+from stokestui.evaluation.metrics import RESOLVED
 from stokestui.residuals.sources.table import ColumnSource
 from stokestui.settings import CompareSettings
 
@@ -70,7 +71,7 @@ def comparison_table(
         "the comparison",
         list(columns),
         lambda kinds: {name: columns[name]().astype(float) for name in kinds},
-        list(pairs),
+        [name for name in pairs if name not in RESOLVED],  # those have no predicted errors
         units=units if normalise else units | {name: shown_unit(name) for name in pairs},
         aliases={"FIELD": "field strength"},
         simulated=result.simulated or reference.simulated,
