@@ -8,6 +8,7 @@ import numpy as np
 from rich.console import Console
 
 LEVELS = 41  # odd, so that a diverging scale has a level for zero
+NO_DATA_COLOUR = "#b9c4bd"  # of figures; it is in none of their usual scales
 
 
 class Palette(NamedTuple):
@@ -28,6 +29,14 @@ PALETTES = {
     ),
     # The characters lie along the azimuth that they stand for.
     "cyclic": Palette(("e2d9e2", "6287bd", "32143c", "b45a4e", "e2d9e2"), "-//||\\\\-"),
+}
+# What matplotlib calls the scales that these stand for.
+COLORMAPS = {
+    "grey": "gray",
+    "sequential": "inferno",
+    "density": "viridis",
+    "diverging": "RdBu_r",
+    "cyclic": "twilight",
 }
 
 

@@ -1,0 +1,96 @@
+"""The words on a figure. Only those written here are ever read as mathtext."""
+
+import textwrap
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+
+from stokestui.data.fits.images import Cards
+from stokestui.data.quantities import shown_unit, stem_of
+
+LETTER_WIDTH = 0.58  # in units of the font's size, a little over the mean of a sentence
+_SYMBOLS = {
+    "B": "$B$",
+    "BX": "$B_x$",
+    "BY": "$B_y$",
+    "BZ": "$B_z$",
+    "BR": "$B_r$",
+    "BTHETA": "$B_θ$",
+    "BPHI": "$B_φ$",
+    "INCLINATION": "Inclination",
+    "AZIMUTH": "Azimuth",
+    "AZIMUTH_CONFIDENCE": "Confidence in the azimuth",
+    "VLOS": r"$v_\mathrm{LOS}$",
+    "DOPPLER_WIDTH": "Doppler width",
+    "ETA0": "$η_0$",
+    "DAMPING": "Damping",
+    "S0": "$S_0$",
+    "S1": "$S_1$",
+    "TEMPERATURE": "Temperature",
+    "VMIC": r"$v_\mathrm{mic}$",
+    "VMAC": r"$v_\mathrm{mac}$",
+    "MU": "μ",
+    "FILLING_FACTOR": "Filling factor",
+    "CHI2": "χ²",
+    "CONTINUUM": "Continuum intensity",
+    "POLARISATION": "Degree of polarisation",
+    "CIRCULAR": "Circular polarisation",
+}
+
+
+def literal(text: str) -> str:
+    """A user's text as matplotlib must be given it: with no mathtext, and no control character."""
+    spelt = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    return spelt.replace("$", r"\$")
+
+
+def wrapped(texts: Iterable[str | None], ems: float) -> list[str]:
+    """Users' texts as `literal` lines, no wider than so many times the font's size."""
+    letters = max(int(ems / LETTER_WIDTH), 10)
+    paragraphs = (part for text in texts if text for part in text.split("\n"))
+    lines = (textwrap.wrap(part, letters, max_lines=8) for part in paragraphs)
+    return [literal(line) for some in lines for line in some]
+
+
+def symbol_of(name: str) -> str:
+    if not (symbol := _SYMBOLS.get(stem_of(name))):
+        return literal(name)
+    symbol = f"Flux density {symbol}" if name.startswith("FLUX_") else symbol
+    symbol = f"{symbol}, resolved" if "_RESOLVED" in name else symbol
+    return f"Error of {symbol[0].lower()}{symbol[1:]}" if name.endswith("_ERR") else symbol
+
+
+def label_of(name: str, cards: Cards) -> str:
+    """The quantity with its unit."""
+    is_ratio = name == "CONTINUUM" and cards.get("QUIETSUN")
+    unit = "quiet Sun = 1" if is_ratio else shown_unit(name)
+    return f"{symbol_of(name)} ({unit})" if unit else symbol_of(name)
+
+
+def heading_of(cards: Cards, title: str | None) -> str:
+    """The title, or else the instrument; then the date, the depth, and whether it is simulated."""
+    parts = [_instrument(cards) if title is None else title, _date(cards)]
+    if "LOGTAU" in cards:
+        parts.append(f"log τ = {cards['LOGTAU']:g}".replace("-", "−"))
+    heading = ", ".join(filter(None, parts))
+    return f"{heading} (simulated)".strip() if cards.get("SIMULATE") else heading
+
+
+def _instrument(cards: Cards) -> str:
+    telescope, instrument = (str(cards.get(key, "")).strip() for key in ("TELESCOP", "INSTRUME"))
+    if cards.get("SIMULATE"):
+        return instrument.removeprefix("simulated").strip()
+    # HMI's INSTRUME is one of its cameras, and its TELESCOP is SDO/HMI.
+    return telescope if instrument.partition("_")[0] in telescope else f"{telescope} {instrument}"
+
+
+def _date(cards: Cards) -> str:
+    date = str(cards.get("DATE-OBS") or "")
+    with suppress(ValueError):
+        if "T" in date:
+            return f"{datetime.fromisoformat(date):%Y-%m-%d %H:%M:%S} {cards.get('TIMESYS', 'UTC')}"
+    return date
+
+
+def number_text(value: float) -> str:
+    return f"{value:g}".replace("-", "−")

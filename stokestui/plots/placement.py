@@ -1,0 +1,90 @@
+"""Where the pixels of maps lie on a figure's axes, which always run toward west and north."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stokestui.base.errors import InputError
+from stokestui.data.fits.images import Cards
+from stokestui.data.fits.mapfile import Box
+from stokestui.data.pointing import Pointing, image_axes, matrix_of, origin_of, pointing_of
+from stokestui.data.wcs import ARCSEC, card_number, pixel_steps
+
+_LONGITUDES = {"CRLN-CEA": "Carrington", "HGLN-CEA": "Stonyhurst"}
+
+
+class Placement(NamedTuple):
+    grid: Literal["sky", "cea", "pixels"]
+    origin: np.ndarray  # of pixel (0, 0)
+    steps: np.ndarray  # (2, 2): its columns are the steps to the next column and row
+    labels: tuple[str, str]
+    pointing: Pointing | None = None
+
+    @classmethod
+    def of(cls, cards: Cards) -> "Placement":
+        in_pixels = cls("pixels", np.zeros(2), np.eye(2), ("x (pixels)", "y (pixels)"))
+        return _on_sky(cards) or _on_surface(cards) or in_pixels
+
+    def at(self, columns: ArrayLike, rows: ArrayLike) -> np.ndarray:
+        """(2, ...): x and y on the axes."""
+        pixels = np.stack(np.broadcast_arrays(columns, rows), axis=-1)
+        return np.moveaxis(self.origin + pixels @ self.steps.T, -1, 0)
+
+    def turned(self, vectors: np.ndarray) -> np.ndarray:
+        """From BX + i·BY to the components along the axes."""
+        x, y = (complex(*axis) for axis in image_axes(self.steps))
+        return vectors.real * x + vectors.imag * y
+
+    def bounds(self, shape: tuple[int, ...]) -> np.ndarray:
+        """(2, 2): the lowest and highest x, and y, that a frame reaches."""
+        corners = self.at([-0.5, shape[1] - 0.5], [[-0.5], [shape[0] - 0.5]]).reshape(2, -1)
+        return np.column_stack([corners.min(axis=1), corners.max(axis=1)])
+
+    def pixels_in(self, view: np.ndarray, shape: tuple[int, ...]) -> Box:
+        """The rows and columns that cover a view such as `bounds` gives."""
+        corners = np.reshape(np.meshgrid(*view), (2, -1))
+        pixels = np.linalg.solve(self.steps, corners - self.origin[:, None])[::-1] + 0.5
+        rows, columns = (
+            slice(max(math.floor(ends.min()), 0), min(math.ceil(ends.max()), length))
+            for ends, length in zip(pixels.round(6), shape, strict=True)
+        )
+        if rows.start >= rows.stop or columns.start >= columns.stop:
+            x, y = (f"{low:.5g} to {high:.5g}" for low, high in self.bounds(shape))
+            unit = {"sky": "arcsec", "cea": "degrees", "pixels": "pixels"}[self.grid]
+            raise InputError(f"box: lies outside the maps, whose x is {x} and y {y} {unit}")
+        return rows, columns
+
+    @property
+    def limb(self) -> float | None:
+        """The radius of the Sun's disc, in arcsec."""
+        return math.asin(self.pointing.radius) / ARCSEC if self.pointing else None
+
+
+def _on_sky(cards: Cards) -> Placement | None:
+    if "CTYPE1" not in cards or (matrix := matrix_of(cards)) is None:
+        return None
+    if not np.isfinite(origin := origin_of(cards)).all():
+        return None
+    labels = "Solar x (arcsec)", "Solar y (arcsec)"
+    return Placement("sky", origin / ARCSEC, matrix / ARCSEC, labels, pointing_of(cards, matrix))
+
+
+def _on_surface(cards: Cards) -> Placement | None:
+    """The axes count from the projection's centre. Away from it, its rows are not parallels."""
+    if not (system := _LONGITUDES.get(str(cards.get("CTYPE1")))):
+        return None
+    steps = pixel_steps({"CUNIT1": "deg", "CUNIT2": "deg", **cards}) / 3600
+    (longitude, latitude), centre = (
+        np.array([card_number(cards, f"{key}{i}") for i in (1, 2)]) for key in ("CRVAL", "CRPIX")
+    )
+    origin = steps @ (1 - centre)
+    if not np.isfinite([*origin, longitude, latitude]).all() or not np.linalg.det(steps):
+        return None
+    side = "S" if latitude < 0 else "N"
+    labels = (
+        f"CEA x (degrees from {system} longitude {longitude:.1f}°)",
+        f"CEA y (degrees from {abs(latitude):.1f}° {side})",
+    )
+    return Placement("cea", origin, steps, labels)

@@ -1,0 +1,81 @@
+"""What the figure of a pixel shows, from an observation and its maps."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from stokestui.base.errors import InputError
+from stokestui.data.maps import Maps
+from stokestui.data.observation import Observation, require_observation
+from stokestui.data.quantities import Flag, defining_names, fitted_names, flag_name, shown_unit
+from stokestui.plots.labels import heading_of, symbol_of
+from stokestui.plots.pixel_figure import PixelFit
+from stokestui.plots.placement import Placement
+from stokestui.settings.figures import FigureSettings
+from stokestui.views.text import figure, with_error
+
+
+def pixel_fit(
+    observation: Observation | None,
+    maps: Maps,
+    shown: Maps,
+    settings: FigureSettings,
+    model_label: str,
+) -> PixelFit:
+    """`shown` are the maps at the depth whose parameters are listed."""
+    from stokestui.fitting.forward import fitted_spectra  # the physics is slow to import
+
+    if observation is None or settings.pixel is None:
+        raise InputError("a pixel's figure needs the `observation` that the maps were made from")
+    require_observation(observation)
+    (x, y), (rows, columns) = settings.pixel, maps.shape
+    if x >= columns or y >= rows:
+        raise InputError(f"pixel: {x},{y} is outside the {columns} columns and {rows} rows")
+    if observation.shape != maps.shape:
+        raise InputError(
+            f"the maps are shaped {maps.shape} and the observation {observation.shape}; read it"
+            " with the crop, binning and stride that it had when they were made"
+        )
+    spectra = observation.spectra((slice(y, y + 1), slice(x, x + 1)))
+    if not spectra.valid[0]:
+        raise InputError(f"pixel: {x},{y} has no data")
+
+    values, model = observation.aligned(maps, "the maps").at(y, x), None
+    if all(math.isfinite(values.get(name, math.nan)) for name in defining_names(values)[:-1]):
+        model = fitted_spectra(observation, maps.cards, values, (y, x))[..., 0]
+    listed = shown.at(y, x)
+    return PixelFit(
+        observation.wavelength,
+        observed=observation.stokes(slice(y, y + 1), slice(x, x + 1))[..., 0, 0],
+        used=(observation.weights > 0) & np.isfinite(spectra.measured()[..., 0]),
+        noise=observation.noise,
+        model=model,
+        model_label=model_label,
+        parameters=list(_parameters(listed)),
+        heading=f"{heading_of(shown.cards, settings.title)}\n{_place(maps, x, y)}".strip(),
+        notes=[_flags(listed), settings.note],
+    )
+
+
+def _place(maps: Maps, x: int, y: int) -> str:
+    if (placement := Placement.of(maps.cards)).grid != "sky":
+        return f"Pixel {x}, {y}"
+    west, north = placement.at(x, y)
+    return f"Pixel {x}, {y}, at ({west:.1f}″, {north:.1f}″)".replace("-", "−")
+
+
+def _parameters(values: dict[str, float]) -> Iterator[str]:
+    for name in (*fitted_names(values), "AZIMUTH_RESOLVED"):
+        if name in values:
+            text = with_error(values[name], values.get(f"{name}_ERR"))
+            text = text.replace("-", "−").replace("±", " ± ")
+            yield f"{symbol_of(name)} = {text} {shown_unit(name)}".replace(" deg", "°").strip()
+    if "CHI2" in values:
+        yield f"{symbol_of('CHI2')} = {figure(values['CHI2'])}"
+
+
+def _flags(values: dict[str, float]) -> str:
+    flags, bound = (int(np.nan_to_num(values.get(name, 0))) for name in ("FLAGS", "BOUND"))
+    named = [flag_name(flag, bound, values) for flag in Flag if flags & flag]
+    return f"Flagged: {'; '.join(named)}" if named else ""
