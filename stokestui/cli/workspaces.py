@@ -43,7 +43,7 @@ def show_item(
     )
     if as_json:
         show_json(view.content)
-        _tell_if_stale(workspace, name)
+        tell_if_stale(workspace, name)
         return
     current = workspace.status(name)[name]
     show(entry_facts(entries(workspace, {name: current}, Board(workspace).jobs())[name]))
@@ -76,7 +76,7 @@ def write_report(
         path = report(workspace, *names or [], output=output, progress=progress)
     show(str(path))
     for name in names or workspace.config.items:
-        _tell_if_stale(workspace, name)
+        tell_if_stale(workspace, name)
 
 
 @app.command("export")
@@ -89,10 +89,12 @@ def export_item(
     depth: options.Depth = None,
     folder: Annotated[Path | None, Option("--output", "-o", help="Default: DIR/exports.")] = None,
     form: Annotated[
-        Literal["pages", "sir"], Option("--format", help="sir: an LTE pixel as SIR's files.")
+        Literal["pages", "png", "pdf", "svg", "sir"],
+        Option("--format", help="Of the plots; pages is png. sir: an LTE pixel as SIR's files."),
     ] = "pages",
 ) -> None:
-    """Save an item's tables as CSV and LaTeX, and its plots as PNG."""
+    """Save an item's tables as CSV and LaTeX, and its plots as PNG, PDF or SVG."""
+    from stokestui.views.drawings import map_drawing, pixel_drawing
     from stokestui.views.export import export, export_for_sir
     from stokestui.views.maps import MapView
     from stokestui.views.opening import view_of
@@ -112,26 +114,28 @@ def export_item(
     if form == "sir":
         if not (pixel and isinstance(view, MapView)):
             raise InputError("--format sir: give a result, and one of its pixels with --pixel X,Y")
-        _tell_if_stale(workspace, name)
+        tell_if_stale(workspace, name)
         paths = export_for_sir(view, place[0], place[1], folder or workspace.root / "exports")
         show(*map(str, paths))
         return
     pages = view.pages(choice)
+    if isinstance(view, MapView):
+        pages["Map"] = [[map_drawing(view, choice)]]
     if pixel and isinstance(view, MapView):
-        pages[f"pixel {pixel}"] = [
-            row for page in view.pixel(place[0], place[1], choice) for row in page
-        ]
+        values, spectra = view.pixel(place[0], place[1], choice)
+        pages[f"pixel {pixel}"] = [*values, *pixel_drawing(view, place[0], place[1], spectra)]
         if view.maps.depths:
             pages[f"pixel {pixel} stratification"] = view.stratification(
                 place[0], place[1], tabled=True
             )
-    folder, caveat = folder or workspace.root / "exports", _tell_if_stale(workspace, name)
+    folder, caveat = folder or workspace.root / "exports", tell_if_stale(workspace, name)
     subject = f"{name} {choice}" if depth is None else f"{name} {choice} at {depth:g}"
+    kind = "png" if form == "pages" else form
     for title, page in pages.items():
-        show(*map(str, export(page, folder, f"{subject} {title}", caveat)))
+        show(*map(str, export(page, folder, f"{subject} {title}", caveat, kind)))
 
 
-def _tell_if_stale(workspace: Workspace, name: str) -> str:
+def tell_if_stale(workspace: Workspace, name: str) -> str:
     if why := workspace.staleness(name):
         tell(f"Warning: {why}", "yellow")
     return why

@@ -8,7 +8,6 @@ import numpy as np
 from rich.console import Console
 
 LEVELS = 41  # odd, so that a diverging scale has a level for zero
-NO_DATA_COLOUR = "#b9c4bd"  # of figures; it is in none of their usual scales
 
 
 class Palette(NamedTuple):

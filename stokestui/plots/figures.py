@@ -2,21 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
-from stokestui.base.errors import InputError
-from stokestui.base.files import PathLike, creating
 from stokestui.plots.chart import Chart
 from stokestui.plots.colours import colours
 from stokestui.plots.image import Density, MapImage
+from stokestui.plots.labels import literal
 from stokestui.plots.matrix import PALETTE, Matrix, number
 from stokestui.plots.residuals import BARS, Fit, panels
 
@@ -42,7 +38,7 @@ def figure_of(rows: Sequence[Sequence[Any]], titles: Sequence[str]) -> Figure:
     height = 5 if columns == len(rows) == 1 else 3.4 * len(rows)
     cells = (len(plot.rows) for row in rows for plot in row if isinstance(plot, Matrix))
     height = max(height, len(rows) * (1.5 + 0.25 * max(cells, default=0)))
-    figure = Figure((max(4.2 * columns, 7), height), layout="constrained")
+    figure = Figure((max(4.2 * columns, 7), height), 110, layout="constrained")
     for index, strip in enumerate(figure.subfigures(len(rows), squeeze=False)[:, 0]):
         if index < len(titles):
             strip.suptitle(titles[index], parse_math=False)
@@ -70,9 +66,9 @@ def draw_image(axes: Axes, image: MapImage) -> None:
         extent=image.extent and (*image.extent, *image.extent),
         interpolation="nearest",
     )
-    axes.figure.colorbar(shown, label=image.unit)
+    axes.figure.colorbar(shown, label=literal(image.unit))
     axes.set_title(image.title, parse_math=False)
-    axes.set(xlabel=image.axes[0], ylabel=image.axes[1])
+    axes.set(xlabel=literal(image.axes[0]), ylabel=literal(image.axes[1]))
 
 
 def draw_matrix(axes: Axes, matrix: Matrix) -> None:
@@ -85,17 +81,21 @@ def draw_matrix(axes: Axes, matrix: Matrix) -> None:
     for (y, x), value in np.ndenumerate(matrix.values):
         text, ink = ("-", "gray") if np.isnan(value) else (number(value), matrix.ink(value))
         axes.text(x, y, text, color=ink, ha="center", va="center")
-    bar, ticks = axes.figure.colorbar(shown, label=matrix.unit), np.geomspace(*matrix.limits, 5)
+    bar, ticks = (
+        axes.figure.colorbar(shown, label=literal(matrix.unit)),
+        np.geomspace(*matrix.limits, 5),
+    )
     bar.set_ticks(ticks.tolist(), labels=list(map(number, ticks)))
     bar.minorticks_off()
-    axes.set_xticks(range(len(matrix.columns)), matrix.columns)
-    axes.set_yticks(range(len(matrix.rows)), matrix.rows)
+    axes.set_xticks(range(len(matrix.columns)), matrix.columns, parse_math=False)
+    axes.set_yticks(range(len(matrix.rows)), matrix.rows, parse_math=False)
     axes.set_title(matrix.title, parse_math=False)
-    axes.set(xlabel=matrix.axes[0], ylabel=matrix.axes[1])
+    axes.set(xlabel=literal(matrix.axes[0]), ylabel=literal(matrix.axes[1]))
 
 
 def draw(axes: Axes, chart: Chart) -> None:
-    for x, y, label, kind, mark, colour in chart.series:
+    for x, y, name, kind, mark, colour in chart.series:
+        label = literal(name)
         ink = _COLOURS.get(colour, f"tab:{colour.removeprefix('bright_')}")
         if kind == "bars":
             axes.bar(
@@ -115,10 +115,3 @@ def draw(axes: Axes, chart: Chart) -> None:
     axes.set_ylabel(chart.y_label, parse_math=False)
     if any(series.label for series in chart.series):
         axes.legend(fontsize="small", frameon=False)
-
-
-def save(figure: Figure, path: PathLike) -> None:
-    if (kind := Path(path).suffix[1:].lower()) not in FigureCanvasBase.get_supported_filetypes():
-        raise InputError(f"{path}: a figure's name must end in .png, .pdf or .svg")
-    with creating(path) as file, rc_context({"savefig.dpi": 110}):
-        figure.savefig(file, format=kind)

@@ -38,18 +38,21 @@ _SYMBOLS = {
 }
 
 
+def printable(text: str) -> str:
+    """Control characters are spelt out: no font has them, and an SVG may not hold them."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
 def literal(text: str) -> str:
-    """A user's text as matplotlib must be given it: with no mathtext, and no control character."""
-    spelt = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
-    return spelt.replace("$", r"\$")
+    """A user's text, for a label that may also hold mathtext."""
+    return printable(text).replace("$", r"\$")
 
 
 def wrapped(texts: Iterable[str | None], ems: float) -> list[str]:
-    """Users' texts as `literal` lines, no wider than so many times the font's size."""
+    """Plain lines, no wider than so many times the font's size."""
     letters = max(int(ems / LETTER_WIDTH), 10)
-    paragraphs = (part for text in texts if text for part in text.split("\n"))
-    lines = (textwrap.wrap(part, letters, max_lines=8) for part in paragraphs)
-    return [literal(line) for some in lines for line in some]
+    paragraphs = (part for text in texts if text for part in printable(text).split("\n"))
+    return [line for part in paragraphs for line in textwrap.wrap(part, letters, max_lines=8)]
 
 
 def symbol_of(name: str) -> str:
@@ -57,7 +60,13 @@ def symbol_of(name: str) -> str:
         return literal(name)
     symbol = f"Flux density {symbol}" if name.startswith("FLUX_") else symbol
     symbol = f"{symbol}, resolved" if "_RESOLVED" in name else symbol
-    return f"Error of {symbol[0].lower()}{symbol[1:]}" if name.endswith("_ERR") else symbol
+    return f"Error of {uncapitalised(symbol)}" if name.endswith("_ERR") else symbol
+
+
+def uncapitalised(symbol: str) -> str:
+    """For the middle of a sentence."""
+    is_word = symbol[1:2].islower() and not symbol.startswith("Doppler")
+    return symbol[0].lower() + symbol[1:] if is_word else symbol
 
 
 def label_of(name: str, cards: Cards) -> str:
@@ -79,9 +88,10 @@ def heading_of(cards: Cards, title: str | None) -> str:
 def _instrument(cards: Cards) -> str:
     telescope, instrument = (str(cards.get(key, "")).strip() for key in ("TELESCOP", "INSTRUME"))
     if cards.get("SIMULATE"):
-        return instrument.removeprefix("simulated").strip()
+        return instrument.removeprefix("simulated").strip().upper()
     # HMI's INSTRUME is one of its cameras, and its TELESCOP is SDO/HMI.
-    return telescope if instrument.partition("_")[0] in telescope else f"{telescope} {instrument}"
+    is_named = instrument.partition("_")[0] in telescope
+    return telescope if is_named else f"{telescope} {instrument}".strip()
 
 
 def _date(cards: Cards) -> str:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,18 +11,20 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from stokestui.data.maps import Maps
-from stokestui.plots.labels import LETTER_WIDTH, heading_of, wrapped
+from stokestui.plots.labels import LETTER_WIDTH, heading_of, printable, wrapped
 from stokestui.plots.panels import Panel
 from stokestui.plots.paper import LINE, PAGE_WIDTH, Paper, lettering
 from stokestui.plots.placement import Placement
 from stokestui.settings.figures import FigureSettings
 
 MOST_ELONGATED = 6  # a narrower map, such as a few slits, is stretched until it can be seen
+GRID_COLUMNS, GRID_SIDE = 3, 2.9  # of a figure with several maps; the side is in inches
 # Lengths are in units of the font's size.
 EDGE = 0.5
 BAR_GAP, BAR_WIDTH, BAR_WORDS = 0.7, 1.1, 6.0
-X_WORDS, Y_LABEL = 3.6, 2.8
+X_WORDS, Y_LABEL = 4.0, 2.8
 LEAST_WIDTH = 34  # of a figure whose width was not chosen, so that its words have room
+_HEADING: dict[str, Any] = {"ha": "left", "fontsize": "medium", "parse_math": False}
 
 
 def map_figure(maps: Maps, name: str, settings: FigureSettings) -> Figure:
@@ -32,7 +36,7 @@ def map_figure(maps: Maps, name: str, settings: FigureSettings) -> Figure:
         left, right = em * (Y_LABEL + _tick_width(view[1])), em * (BAR_GAP + BAR_WIDTH + BAR_WORDS)
         heading = heading_of(maps.cards, settings.title)
         # The words below are known only once the map's size is, so they are allowed their most.
-        lines = len(wrapped([heading, settings.note], width / em - 2)) + 2
+        lines = len(wrapped([heading, settings.note], LEAST_WIDTH - 2)) + 3
         room = (size[1] - em * (X_WORDS + LINE * lines + 3 * EDGE)) if size[1:] else 0.9 * width
         inches = _fitted(view, width - left - right, max(room, 0.5))
         if not size:
@@ -40,12 +44,15 @@ def map_figure(maps: Maps, name: str, settings: FigureSettings) -> Figure:
         panel = Panel(maps, name, settings, view, inches)
 
         start = left + (width - left - inches[0] - right) / 2
-        indent = start if inches[0] + right > em * LEAST_WIDTH else em * EDGE
+        indent = min(max(width - em * LEAST_WIDTH, em * EDGE), start)
         ems = (width - indent) / em - EDGE
-        above = wrapped([heading], ems)
-        notes = [panel.arrows and panel.vectors and panel.vectors.caveat, settings.note]
-        below = [*filter(None, [panel.key_label(), panel.contour_label()]), *wrapped(notes, ems)]
-        bottom, top = em * (X_WORDS + LINE * len(below) + EDGE), em * (LINE * len(above) + 2 * EDGE)
+        above, keys = wrapped([heading], ems), [panel.key_label(), panel.contour_label()]
+        notes = wrapped([_stretch_note(view, inches), panel.caveat, settings.note], ems)
+        needed = panel.key_length + em * (LETTER_WIDTH * len("".join(keys)) + 2)
+        fits_beside = all(keys) and indent + needed < start + inches[0]
+        key_lines = 1 if fits_beside else sum(map(bool, keys))
+        bottom = em * (X_WORDS + LINE * (key_lines + len(notes)) + EDGE)
+        top = em * (LINE * len(above) + 2 * EDGE)
         height = size[1] if size[1:] else bottom + inches[1] + top
         bottom += (height - bottom - inches[1] - top) / 2
 
@@ -53,46 +60,52 @@ def map_figure(maps: Maps, name: str, settings: FigureSettings) -> Figure:
         axes, bar = _axes_at(figure, (start, bottom), inches, em)
         quiver = panel.draw(axes, bar)
         _label(axes, placement, inches / em)
-        if above:
-            offset = (indent - start) / inches[0]
-            axes.set_title("\n".join(above), loc="left", x=offset, y=1, fontsize="medium")
-        for index, text in enumerate(below):
-            y = bottom - em * (X_WORDS + LINE * (index + 0.5))
-            if index == 0 and quiver and panel.arrows:
-                key = panel.arrows.key
-                x = (
-                    indent + key / panel.arrows.scale
-                )  # where the key ends
-                place = x / width, y / height
-                axes.quiverkey(
-                    quiver, *place, key, text, labelpos="E", labelsep=em / 2, coordinates="figure"
-                )
-            else:
-                figure.text(indent / width, y / height, text, va="center")
+        x = (indent - start) / inches[0]  # this and each y are shares of the axes
+        ys = -em * (X_WORDS + LINE * (np.arange(key_lines + len(notes)) + 0.5)) / inches[1]
+        axes.set_title("\n".join(above), x=x, y=1, **_HEADING)
+        if quiver:
+            panel.draw_key(quiver, x, ys[0], em)
+        write = partial(axes.text, transform=axes.transAxes, va="center")
+        if keys[1]:
+            write(
+                1 if fits_beside else x,
+                ys[key_lines - 1],
+                keys[1],
+                ha="right" if fits_beside else "left",
+            )
+        for y, line in zip(ys[key_lines:], notes, strict=True):
+            write(x, y, line, parse_math=False)
     return figure
 
 
-def grid_figure(panels: Sequence[tuple[Maps, str, FigureSettings]], columns: int) -> Figure:
-    """Maps of one frame in rows, each under its `title`. Only the outer axes are numbered."""
-    maps, _, settings = panels[0]
-    placement, width = Placement.of(maps.cards), 4.0 * columns
+def grid_figure(
+    panels: Sequence[tuple[Maps, str, FigureSettings]], heading: str, dpi: int
+) -> Figure:
+    """Maps of one frame in rows, each under its `title` or its key, with shared axes."""
+    maps, _, _ = panels[0]
+    placement, columns = Placement.of(maps.cards), min(len(panels), GRID_COLUMNS)
     view, rows = placement.bounds(maps.shape), math.ceil(len(panels) / columns)
     with lettering(PAGE_WIDTH) as em:
         left, right = em * (Y_LABEL + _tick_width(view[1])), em * (BAR_GAP + BAR_WIDTH + BAR_WORDS)
-        side = (width - left) / columns - right - em
-        inches = _fitted(view, side, side)
-        titles = [wrapped([own.title], (inches[0] + right) / em) for *_, own in panels]
-        above = em * (LINE * max(map(len, titles)) + 2 * EDGE)
-        cell = inches[0] + right + em, max(inches[1], 13 * em) + above
-        size = left + columns * cell[0], em * X_WORDS + rows * cell[1]
-        figure = Paper(size, settings.dpi, layout="none")
-        for index, (maps, name, own) in enumerate(panels):
+        inches, above = _fitted(view, GRID_SIDE, GRID_SIDE), em * (LINE + 2 * EDGE)
+        cell = GRID_SIDE + right + em, max(inches[1], 14 * em) + above
+        width, height = left + columns * cell[0], em * X_WORDS + rows * cell[1] + above
+        heading = "   ".join([heading, placement.turn_note]).strip()
+        figure = Paper((width, height), dpi, layout="none")
+        figure.text(
+            left / width, 1 - em / height, printable(heading), va="center", parse_math=False
+        )
+        for index, (maps, name, settings) in enumerate(panels):
             row, column = divmod(index, columns)
-            corner = left + column * cell[0], size[1] - row * cell[1] - (above + cell[1]) / 2
-            axes, bar = _axes_at(figure, (corner[0], corner[1] - inches[1] / 2), inches, em)
-            Panel(maps, name, own, view, inches).draw(axes, bar)
+            middle = height - 1.5 * above - (row + 0.5) * cell[1]
+            axes, bar = _axes_at(
+                figure, (left + column * cell[0], middle - inches[1] / 2), inches, em
+            )
+            panel = Panel(maps, name, settings.model_copy(update={"dpi": dpi}), view, inches)
+            if quiver := panel.draw(axes, bar):
+                panel.draw_key(quiver, 0, 1 + em / inches[1], em)
             _label(axes, placement, inches / em)
-            axes.set_title("\n".join(titles[index]), loc="left", y=1, fontsize="medium")
+            axes.set_title(printable(settings.title or ""), x=0, y=1, **_HEADING)
             axes.xaxis.set_visible(index + columns >= len(panels))
             axes.yaxis.set_visible(column == 0)
     return figure
@@ -105,6 +118,12 @@ def _fitted(view: np.ndarray, width: float, height: float) -> np.ndarray:
     return min(width, height / aspect) * np.array([1, aspect])
 
 
+def _stretch_note(view: np.ndarray, inches: np.ndarray) -> str:
+    x, y = inches / np.ptp(view, axis=1)
+    axis, times = ("x", x / y) if x > y else ("y", y / x)
+    return f"The {axis} axis is stretched {times:.3g} times." if times > 1.01 else ""
+
+
 def _axes_at(
     figure: Figure, corner: tuple[float, float], inches: np.ndarray, em: float
 ) -> tuple[Axes, Axes]:
@@ -115,11 +134,14 @@ def _axes_at(
 
 
 def _label(axes: Axes, placement: Placement, ems: np.ndarray) -> None:
-    rooms = _tick_width(np.array(axes.get_xlim())) + 2.5, 3.5
+    rooms = _tick_width(np.array(axes.get_xlim())) + 1.8, 3.2
     sides = zip((axes.xaxis, axes.yaxis), placement.labels, ems, rooms, strict=True)
     for axis, label, length, room in sides:
         count, whole = min(max(int(length / room), 1), 9), placement.grid == "pixels"
-        axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 5], integer=whole, min_n_ticks=1))
+        least = 1 if whole or count < 2 else min(count, 3)
+        axis.set_major_locator(
+            MaxNLocator(count, steps=[1, 2, 5], integer=whole, min_n_ticks=least)
+        )
         is_too_long = LETTER_WIDTH * len(label) > length + 4 and " from " in label
         axis.set_label_text(f"{label.partition(' from ')[0]})" if is_too_long else label)
 

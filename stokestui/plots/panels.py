@@ -1,14 +1,14 @@
 """One map on a figure's axes, with its colour bar, arrows and contours."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import Colormap, LogNorm, Normalize
+from matplotlib.colors import Colormap, ListedColormap, LogNorm, Normalize
 from matplotlib.image import AxesImage
 from matplotlib.patches import Circle
 from matplotlib.quiver import Quiver
@@ -19,24 +19,27 @@ from stokestui.base.errors import InputError, suggestion
 from stokestui.data.maps import Maps
 from stokestui.data.quantities import shown_unit, stem_of
 from stokestui.plots.blocks import Blocks
-from stokestui.plots.colours import COLORMAPS, NO_DATA_COLOUR
+from stokestui.plots.colours import COLORMAPS
 from stokestui.plots.image import map_image
-from stokestui.plots.labels import label_of, number_text, symbol_of
+from stokestui.plots.labels import label_of, number_text, symbol_of, uncapitalised
 from stokestui.plots.placement import Placement
 from stokestui.plots.vectors import Vectors
 from stokestui.settings.figures import FigureSettings
 
-ARROW_SPACING = 0.115  # inches
-LONGEST_ARROW = 1.7  # spacings, for all but the strongest fields
-WEAKEST_ARROW = 0.1  # of that
+ARROW_SPACING = 0.095  # inches, at least
+# In spacings, for all but the strongest fields. Bars that met would read as one line.
+LONGEST_ARROW, LONGEST_BAR = 1.8, 1.15
+WEAKEST_ARROW = 0.12  # of the longest
 CONTOUR_DPI = 60  # finer contours would trace the noise, and swell the file
 SPOT_EDGES = 0.55, 0.88  # of the umbra and the penumbra, in the continuum of the quiet Sun
+LUMA, DARK = (0.3, 0.59, 0.11), 0.3  # on a darker colour than that, an arrow is white
+NO_DATA, NO_DATA_ON_GREY = "0.74", "#a9c3dc"
 _CODES = "FLAGS", "BOUND", "UNCONSTRAINED", "TRAINED", "DROPPED"
 _EXTENDS: tuple[Literal["neither", "min", "max", "both"], ...] = "neither", "min", "max", "both"
 
 
 class Arrows(NamedTuple):
-    places: np.ndarray  # (2, arrow)
+    pixels: np.ndarray  # (2, arrow): the column and the row
     field: np.ndarray  # complex, in G
     key: float  # G
     scale: float  # G an inch
@@ -55,6 +58,9 @@ class Panel:
         on_page = (inches / np.ptp(view, axis=1))[:, None] * self.placement.steps
         self._pixel = np.hypot(*on_page)[::-1]  # inches from row to row, and column to column
         self._is_magnetogram = name.removeprefix("FLUX_") in ("BZ", "BR")
+        self._image_blocks = self._blocks(1 / settings.dpi)
+        # The usual scale of a magnetogram loses its darkest ends, so that black arrows show on it.
+        self._is_lightened = self._is_magnetogram and not settings.colours
 
     @cached_property
     def vectors(self) -> Vectors | None:
@@ -73,20 +79,20 @@ class Panel:
             return None
         count = self.settings.arrows
         wanted = ARROW_SPACING if count in (None, True) else self._inches.max() / count
-        blocks = self._blocks(wanted, round)
-        field, places = self.vectors.means(blocks), self.placement.at(*blocks.centres())
-        low, high = self.view.T[..., None, None]
+        blocks = self._blocks(wanted)
+        field, pixels = self.vectors.means(blocks), np.array(blocks.centres())
+        places, (low, high) = self.placement.at(*pixels), self.view.T[..., None, None]
         seen = np.all((low <= places) & (places <= high), axis=0) & (abs(field) > 0)
         if not seen.any():
             return None
-        field, places = field[seen], places[:, seen]
-        # Most of a frame is quiet, so the scale is that of the strongest arrows but for outliers.
-        strong = self.settings.key_gauss or float(np.percentile(abs(field), 99.7, method="lower"))
+        field, pixels = field[seen], pixels[:, seen]
+        strong = self.settings.key_gauss or _strong(abs(field))
         least = self.settings.least_gauss
         kept = abs(field) >= (WEAKEST_ARROW * strong if least is None else least)
-        spacing = min(float(np.max(blocks.size * self._pixel)), 2 * wanted)
-        key, scale = self.settings.key_gauss or _rounded(strong), strong / LONGEST_ARROW / spacing
-        return Arrows(places[:, kept], field[kept], key, scale, spacing) if kept.any() else None
+        spacing = min(float(np.min(blocks.size * self._pixel)), 2 * wanted)
+        longest = spacing * (LONGEST_ARROW if self.vectors.resolved else LONGEST_BAR)
+        key, scale = self.settings.key_gauss or _rounded(strong), strong / longest
+        return Arrows(pixels[:, kept], field[kept], key, scale, spacing) if kept.any() else None
 
     @cached_property
     def contours(self) -> tuple[str, np.ndarray, np.ndarray, list[float]] | None:
@@ -95,7 +101,7 @@ class Panel:
         if not ((self._is_magnetogram or levels) if chosen is None else chosen):
             return None
         name = chosen if isinstance(chosen, str) else self.name
-        blocks = self._blocks(1 / CONTOUR_DPI, math.ceil)
+        blocks = self._blocks(1 / CONTOUR_DPI)
         values = self._reduced(name, blocks)
         known = values[np.isfinite(values)]
         if min(values.shape) < 2 or not known.size:
@@ -110,28 +116,55 @@ class Panel:
             return ""
         return f"{number_text(self.arrows.key)} G {self.vectors.label}"
 
+    @property
+    def key_length(self) -> float:
+        """In inches."""
+        return self.arrows.key / self.arrows.scale if self.arrows else 0
+
+    @property
+    def caveat(self) -> str:
+        if stem_of(self.name) in ("AZIMUTH", "BX", "BY"):
+            return self.placement.turn_note
+        return self.vectors.caveat if self.vectors and self.arrows else ""
+
+    def draw_key(self, quiver: Quiver, x: float, y: float, em: float) -> None:
+        """It starts at these shares of the axes."""
+        if self.arrows:
+            end, text = x + self.key_length / self._inches[0], self.key_label()
+            quiver.axes.quiverkey(
+                quiver,
+                end,
+                y,
+                self.arrows.key,
+                text,
+                labelpos="E",
+                labelsep=em / 2,
+                color="black",
+                linewidth=0,
+            )
+
     def contour_label(self) -> str:
         if not self.contours:
             return ""
         name, *_, levels = self.contours
         listed = ", ".join(_level_texts(levels))
-        symbol = symbol_of(name)
-        return f"Contours: {symbol[0].lower()}{symbol[1:]} = {listed} {shown_unit(name)}".strip()
+        return f"Contours: {uncapitalised(symbol_of(name))} = {listed} {shown_unit(name)}".strip()
 
     def draw(self, axes: Axes, bar: Axes) -> Quiver | None:
-        self._draw_bar(bar, self._draw_image(axes))
+        self._draw_bar(bar, image := self._draw_image(axes))
         if self.contours:
             _, places, values, levels = self.contours
             styles = ["dashed" if level < 0 else "solid" for level in levels]
             axes.contour(*places, values, levels, colors="0.15", linewidths=0.4, linestyles=styles)
         if limb := self.placement.limb:
             axes.add_artist(Circle((0, 0), limb, fill=False, linewidth=0.6, color="0.15"))
-        quiver = self._draw_arrows(axes)
-        axes.set(xlim=self.view[0], ylim=self.view[1], facecolor=NO_DATA_COLOUR)
+        quiver = self._draw_arrows(axes, image)
+        axes.set(xlim=self.view[0], ylim=self.view[1])
+        axes.set_facecolor(NO_DATA_ON_GREY if image.get_cmap().is_gray() else NO_DATA)
         return quiver
 
-    def _blocks(self, inches: float, whole: Callable[[float], int]) -> Blocks:
-        rows, columns = (max(whole(inches / pixel), 1) for pixel in self._pixel)
+    def _blocks(self, inches: float) -> Blocks:
+        rows, columns = (max(math.ceil(inches / pixel - 1e-6), 1) for pixel in self._pixel)
         return Blocks(self._box, (rows, columns))
 
     def _reduced(self, name: str, blocks: Blocks) -> np.ndarray:
@@ -140,7 +173,7 @@ class Panel:
         return blocks.means(self.maps, lambda strip: strip[name])
 
     def _draw_image(self, axes: Axes) -> AxesImage:
-        blocks = self._blocks(1 / self.settings.dpi, math.ceil)
+        blocks = self._image_blocks
         values = self._reduced(self.name, blocks)
         colours, norm = self._scale(values)
         bottom, left = (span.start - 0.5 for span in self._box)
@@ -168,7 +201,10 @@ class Panel:
             raise InputError(f"colours: there is no {colours!r}; {suggestion(colours, colormaps)}")
         low, high = self.settings.limits or usual.limits
         is_wide = self.name == "CHI2" and 0 < 30 * low < high
-        return colormaps[colours], (LogNorm if is_wide else Normalize)(low, high)
+        scale = colormaps[colours]
+        if self._is_lightened:
+            scale = ListedColormap(scale(np.linspace(0.07, 0.93, 255)))
+        return scale, (LogNorm if is_wide else Normalize)(low, high)
 
     def _draw_bar(self, axes: Axes, image: AxesImage) -> None:
         values, (low, high) = np.ma.filled(image.get_array(), np.nan), image.get_clim()
@@ -184,29 +220,42 @@ class Panel:
         else:
             bar.locator = MaxNLocator(min(count, 9), steps=[1, 2, 5], integer=self.name in _CODES)
 
-    def _draw_arrows(self, axes: Axes) -> Quiver | None:
+    def _brightness(self, image: AxesImage, pixels: np.ndarray) -> np.ndarray:
+        """Of the image's colour at these columns and rows, from 0 to 1."""
+        (left, *_, bottom, _), (down, across) = image.get_extent(), self._image_blocks.size
+        rows, columns = (pixels[1] - bottom) // down, (pixels[0] - left) // across
+        values = np.ma.asarray(image.get_array())[rows.astype(int), columns.astype(int)]
+        return np.where(values.mask, 1, image.to_rgba(values)[:, :3] @ LUMA)
+
+    def _draw_arrows(self, axes: Axes, image: AxesImage) -> Quiver | None:
         if not (self.vectors and self.arrows):
             return None
-        places, field, _, scale, spacing = self.arrows
-        head = 3.6 if self.vectors.resolved else 0
+        pixels, field, _, scale, spacing = self.arrows
+        is_dark = self._brightness(image, pixels) < (0 if self._is_lightened else DARK)
+        head = 3.1 if self.vectors.resolved else 0
         return axes.quiver(
-            *places,
+            *self.placement.at(*pixels),
             field.real,
             field.imag,
             units="inches",
             scale_units="inches",
             scale=scale,
-            width=min(0.105 * spacing, 0.018),
+            width=min(0.14 * spacing, 0.02),
             headwidth=max(head, 1),
-            headlength=1.1 * head,
+            headlength=1.15 * head,
             headaxislength=head,
             minlength=0,
             pivot="middle",
-            color="black",
-            edgecolor="white",  # so that they show on any colour
-            linewidth=0.2,
+            facecolor=np.where(is_dark, "white", "black"),
+            edgecolor=np.where(is_dark, "black", "white"),
+            linewidth=0.3,
             zorder=3,
         )
+
+
+def _strong(strengths: np.ndarray) -> float:
+    """Most of a frame is quiet, so arrows are scaled by the strongest, but for a few outliers."""
+    return max(float(np.percentile(strengths, 99.7, method="lower")), float(strengths.max()) / 3)
 
 
 def _rounded(value: float) -> float:

@@ -1,6 +1,7 @@
 """The figure of one pixel: its spectra, the fit, the residuals and the parameters."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,12 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from stokestui.plots.labels import wrapped
+from stokestui.plots.labels import LETTER_WIDTH, wrapped
 from stokestui.plots.paper import LINE, PAGE_WIDTH, Paper, lettering
 from stokestui.settings.figures import FigureSettings
 
 WINDOW_GAP = 3  # Å with no sample, beyond which the wavelength axis is broken
-PARAMETER_WIDTH = 17  # in units of the font's size
+MOST_COLUMNS = 4  # of parameters
 _MODEL, _NOISE = "#c1272d", "0.85"
 
 
@@ -24,7 +25,7 @@ class PixelFit(NamedTuple):
     wavelength: np.ndarray
     observed: np.ndarray
     used: np.ndarray  # which values the fit counted
-    noise: np.ndarray  # of I, Q, U and V
+    noise: np.ndarray
     model: np.ndarray | None
     model_label: str
     parameters: Sequence[str]  # in mathtext
@@ -37,44 +38,68 @@ def pixel_figure(fit: PixelFit, settings: FigureSettings) -> Figure:
     with lettering(width := size[0]) as em:
         ems = width / em - 2
         heading, notes = wrapped([fit.heading], ems), wrapped(fit.notes, ems)
-        columns = max(int(ems / PARAMETER_WIDTH), 1)
-        rows = math.ceil(len(fit.parameters) / columns)
-        below = em * (LINE * (rows + len(notes)) + 1)
+        columns = _in_columns(fit.parameters, ems)
+        rows = max(map(len, columns), default=0)
+        below = em * (LINE * (rows + len(notes)) + 1.2)
         across = 2 if width > 5 else 1
-        height = size[1] if size[1:] else below + em * (5 + 64 / across)
+        height = size[1] if size[1:] else below + em * (39 if across == 2 else 62)
         figure = Paper((width, height), settings.dpi, layout="constrained")
-        top = em * (LINE * (len(heading) + 1) + 0.6)
+        top = em * (LINE * (len(heading) + 1) + 1)
         spectra = max(1 - (below + top) / height, 0.3)
         figure.set_layout_engine("constrained", rect=(0, below / height, 1, spectra), h_pad=0.02)
         _draw_spectra(figure, fit, across)
 
-        def write(text: str, x: float, y: float) -> None:
-            figure.text(x / width, y / height, text, va="baseline")
+        def write(text: str, x: float, y: float, is_ours: bool = False) -> None:
+            figure.text(x / width, y / height, text, va="baseline", parse_math=is_ours)
 
         for index, line in enumerate(heading):
             write(line, em, height - em * LINE * (index + 1))
-        for index, line in enumerate(fit.parameters):
-            column, row = divmod(index, rows)
-            write(line, em + column * (width - em) / columns, below - em * LINE * (row + 1))
+        widths = [_width(column) for column in columns]
+        for column, start in zip(columns, np.cumsum([0, *widths]), strict=False):
+            x = em * (1 + start * ems / sum(widths))
+            for row, line in enumerate(column):
+                write(line, x, below - em * (LINE * (row + 1) + 0.4), is_ours=True)
         for index, line in enumerate(notes):
-            write(line, em, below - em * LINE * (rows + index + 1))
+            write(line, em, below - em * (LINE * (rows + index + 1) + 0.4))
         keys = {
             label: handle
             for axes in figure.axes
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
-        corner = em / width, 1 - top / height
+        corner = em / width, 1 - (top - 0.3 * em) / height
         figure.legend(
-            keys.values(), keys, loc=corner, ncols=4, frameon=False, borderpad=0, columnspacing=1
+            keys.values(),
+            keys,
+            loc=corner,
+            ncols=4,
+            frameon=False,
+            borderpad=0,
+            columnspacing=1.2,
+            handlelength=1.2,
+            handletextpad=0.5,
         )
     return figure
+
+
+def _in_columns(lines: Sequence[str], ems: float) -> list[Sequence[str]]:
+    """As many as have room."""
+    for rows in range(max(math.ceil(len(lines) / MOST_COLUMNS), 1), len(lines)):
+        columns = [lines[first : first + rows] for first in range(0, len(lines), rows)]
+        if sum(map(_width, columns)) <= ems:
+            return columns
+    return [lines] if lines else []
+
+
+def _width(column: Sequence[str]) -> float:
+    """In units of the font's size, with a gap."""
+    return 1 + LETTER_WIDTH * max(len(re.sub(r"\\mathrm|[$_{}]", "", line)) for line in column)
 
 
 def _draw_spectra(figure: Figure, fit: PixelFit, across: int) -> None:
     """Each Stokes parameter has a column for each window, with its residuals underneath."""
     order = np.argsort(fit.wavelength)
     windows = np.split(order, np.flatnonzero(np.diff(fit.wavelength[order]) > WINDOW_GAP) + 1)
-    heights = [2.6] if fit.model is None else [2.6, 1]
+    heights = [2.6] if fit.model is None else [2.3, 1]
     down = 4 // across
     grid = figure.subplots(
         down * len(heights),
@@ -110,10 +135,10 @@ def _draw_stokes(axes: Sequence[Axes], fit: PixelFit, index: int, window: np.nda
         axes[0].plot(wavelength[~used], observed[~used], "x", c="0.6", label="left out", **dots)
     if fit.model is None:
         return
-    model, noise = fit.model[index, window], fit.noise[index]
+    model, noise = fit.model[index, window], fit.noise[index, window]
     axes[0].plot(wavelength, model, color=_MODEL, linewidth=1, label=fit.model_label)
-    axes[1].axhspan(-noise, noise, color=_NOISE, linewidth=0, label="±1σ of noise")
+    axes[1].fill_between(wavelength, -noise, noise, color=_NOISE, linewidth=0, label="noise, ±1σ")
     axes[1].axhline(0, color=_MODEL, linewidth=0.6)
     axes[1].plot(wavelength[used], (observed - model)[used], "ko", markeredgewidth=0, **dots)
-    axes[1].margins(y=0.15)
-    axes[1].yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5], symmetric=True))
+    axes[1].margins(y=0.1)
+    axes[1].yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5], min_n_ticks=3))

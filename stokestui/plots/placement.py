@@ -57,6 +57,16 @@ class Placement(NamedTuple):
         return rows, columns
 
     @property
+    def turn_note(self) -> str:
+        """For maps that count from the image's axes, which are not those of the figure."""
+        roll = round(math.degrees(math.atan2(self.steps[1, 0], self.steps[0, 0])), 1) % 360
+        is_mirrored = np.linalg.det(self.steps) < 0
+        if not (roll or is_mirrored):
+            return ""
+        sense = "clockwise" if is_mirrored else "anticlockwise"
+        return f"Azimuths run {sense} from the frame's x, {roll:.1f}° north of west."
+
+    @property
     def limb(self) -> float | None:
         """The radius of the Sun's disc, in arcsec."""
         return math.asin(self.pointing.radius) / ARCSEC if self.pointing else None

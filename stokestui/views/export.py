@@ -1,10 +1,10 @@
-"""Pages saved as files: tables as CSV and LaTeX, and plots as PNG."""
+"""Pages saved as files: tables as CSV and LaTeX, and plots as figures."""
 
 import csv
 import io
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from stokestui.base.files import write_text
-from stokestui.views.page import Page, is_plot
+from stokestui.views.page import Drawing, Page, is_plot
 from stokestui.views.text import Sheet
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from stokestui.views.maps import MapView
 
 CAVEAT_WIDTH = 60  # characters, which fit above a single plot
@@ -42,11 +44,11 @@ _LATEX = str.maketrans(
 )
 
 
-def export(page: Page, folder: Path, title: str, caveat: str = "") -> list[Path]:
+def export(page: Page, folder: Path, title: str, caveat: str = "", kind: str = "png") -> list[Path]:
     """Save a page in a folder, and return the new files. Earlier ones are never replaced.
 
     A `caveat` and the page's sentences head the figure and, as a comment, the LaTeX. CSV has no
-    place for them.
+    place for them, and a `Drawing` takes only the caveat.
     """
     told = [caveat, *(part.plain for row in page for part in row if isinstance(part, Text))]
     notes = [line for text in told for line in textwrap.wrap(text, CAVEAT_WIDTH, max_lines=4)]
@@ -59,12 +61,26 @@ def export(page: Page, folder: Path, title: str, caveat: str = "") -> list[Path]
         write_text(written[-1], text.getvalue())
         written.append(_unused(folder, stem, ".tex"))
         write_text(written[-1], "".join(f"% {note}\n" for note in notes) + _latex(sheet))
-    if plots := [kept for row in page if (kept := list(filter(is_plot, row)))]:
-        from stokestui.plots.figures import figure_of, save
+    for index, (subject, figure) in enumerate(_figures(page, title, caveat, notes)):
+        from stokestui.plots.paper import save
 
-        written.append(_unused(folder, stem, ".png"))
-        save(figure_of(plots, ["\n".join([title, *notes])]), written[-1])
+        written.append(_unused(folder, f"{stem}_{subject}" if index else stem, f".{kind}"))
+        save(figure, written[-1])
     return written
+
+
+def _figures(
+    page: Page, title: str, caveat: str, notes: list[str]
+) -> Iterator[tuple[str, "Figure"]]:
+    """Each drawing, and then all the other plots together."""
+    for drawing in (part for row in page for part in row if isinstance(part, Drawing)):
+        yield drawing.subject, drawing.figure(caveat)
+    if plots := [kept for row in page if (kept := list(filter(is_plot, row)))]:
+        from stokestui.plots.figures import figure_of
+
+        are_titled = all(getattr(plot, "title", "") for row in plots for plot in row)
+        heading = "\n".join(notes if are_titled else [title, *notes])
+        yield "plots", figure_of(plots, [heading] if heading else [])
 
 
 def export_for_sir(view: "MapView", y: int, x: int, folder: Path) -> list[Path]:

@@ -1,17 +1,35 @@
 """A page, and how it is fitted to the room that there is."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.segment import Segment
 from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Row = Sequence[RenderableType]  # side by side, if they fit
 Page = Sequence[Row]
 Lines = list[list[Segment]]
 GAP = 2
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A whole figure, on a page that is saved. A terminal shows only what it is of."""
+
+    subject: str
+    figure: Callable[[str], "Figure"]  # given what its reader must know, such as that it is stale
+    version: str = ""  # if it is known, it changes with all that the figure depends on
+
+    def __rich__(self) -> Text:
+        return Text(self.subject)
 
 
 def is_plot(part: RenderableType) -> bool:

@@ -8,10 +8,18 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
-from stokestui.data.quantities import Flag, defining_names, fitted_names, flag_name, shown_unit
+from stokestui.data.quantities import (
+    Flag,
+    defining_names,
+    fitted_names,
+    flag_name,
+    shown_unit,
+    stem_of,
+)
 from stokestui.plots.labels import heading_of, symbol_of
 from stokestui.plots.pixel_figure import PixelFit
 from stokestui.plots.placement import Placement
+from stokestui.settings.depths import STRATIFIED
 from stokestui.settings.figures import FigureSettings
 from stokestui.views.text import figure, with_error
 
@@ -37,24 +45,27 @@ def pixel_fit(
             f"the maps are shaped {maps.shape} and the observation {observation.shape}; read it"
             " with the crop, binning and stride that it had when they were made"
         )
-    spectra = observation.spectra((slice(y, y + 1), slice(x, x + 1)))
-    if not spectra.valid[0]:
+    box = slice(y, y + 1), slice(x, x + 1)
+    observed = observation.stokes(*box)[..., 0, 0]
+    if not np.isfinite(observed).any():
         raise InputError(f"pixel: {x},{y} has no data")
 
-    values, model = observation.aligned(maps, "the maps").at(y, x), None
+    values, model = maps.at(y, x), None
     if all(math.isfinite(values.get(name, math.nan)) for name in defining_names(values)[:-1]):
+        values = observation.aligned(maps, "the maps").at(y, x)
         model = fitted_spectra(observation, maps.cards, values, (y, x))[..., 0]
+    measured = np.isfinite(observation.spectra(box).measured()[..., 0])
     listed = shown.at(y, x)
     return PixelFit(
         observation.wavelength,
-        observed=observation.stokes(slice(y, y + 1), slice(x, x + 1))[..., 0, 0],
-        used=(observation.weights > 0) & np.isfinite(spectra.measured()[..., 0]),
-        noise=observation.noise,
+        observed=observed,
+        used=(observation.weights > 0) & measured,
+        noise=np.broadcast_to(observation.noise[:, None], observed.shape),
         model=model,
         model_label=model_label,
         parameters=list(_parameters(listed)),
         heading=f"{heading_of(shown.cards, settings.title)}\n{_place(maps, x, y)}".strip(),
-        notes=[_flags(listed), settings.note],
+        notes=[_flags(listed), _unconstrained(listed), settings.note],
     )
 
 
@@ -68,11 +79,17 @@ def _place(maps: Maps, x: int, y: int) -> str:
 def _parameters(values: dict[str, float]) -> Iterator[str]:
     for name in (*fitted_names(values), "AZIMUTH_RESOLVED"):
         if name in values:
-            text = with_error(values[name], values.get(f"{name}_ERR"))
+            text = with_error(values[name], values.get(f"{stem_of(name)}_ERR"))
             text = text.replace("-", "−").replace("±", " ± ")
             yield f"{symbol_of(name)} = {text} {shown_unit(name)}".replace(" deg", "°").strip()
     if "CHI2" in values:
         yield f"{symbol_of('CHI2')} = {figure(values['CHI2'])}"
+
+
+def _unconstrained(values: dict[str, float]) -> str:
+    bits = int(np.nan_to_num(values.get("UNCONSTRAINED", 0)))
+    named = [name for bit, name in enumerate(STRATIFIED) if bits >> bit & 1]
+    return f"Unconstrained at this depth: {', '.join(named)}" if named else ""
 
 
 def _flags(values: dict[str, float]) -> str:

@@ -82,7 +82,7 @@ def figure_of_maps(
     name, depth = settings.name, settings.depth
     if name and maps.depths and (plane := _PLANE.search(name)):
         name, depth = name.replace(plane[0], ""), float(plane[1])
-    maps = _completed(_at_depth(maps, depth))
+    maps = completed(_at_depth(maps, depth))
     if isinstance(settings.contours, str):
         contours = _known(settings.contours, maps)
         settings = settings.model_copy(update={"contours": contours})
@@ -119,7 +119,7 @@ def _known(name: str, maps: Maps) -> str:
     raise InputError(f"there is no map {name!r}{there}; {name_suggestion(name, maps)}")
 
 
-def _completed(maps: Maps) -> Maps:
+def completed(maps: Maps) -> Maps:
     """With the components and flux densities that another code's maps may lack."""
     if all(name in maps for name in FIELD):
         lacking = (name for name in COMPONENTS if name not in maps)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,13 +11,21 @@ from rich.text import Text
 
 from stokestui.base.checkpoint import Checkpoint
 from stokestui.base.errors import InputError
+from stokestui.base.files import stamps_of
 from stokestui.data.quantities import FIELD, Flag, flag_name
 from stokestui.settings.depths import REFERENCE_DEPTH
+from stokestui.settings.figures import FigureSettings
 from stokestui.views.maps import MapView, ranges_table, sample_of
-from stokestui.views.page import Page, Row, stacked
+from stokestui.views.page import Drawing, Page, Row, stacked
 from stokestui.views.sections.observations import basis_facts, corrections
 from stokestui.views.series import flux_chart, flux_table, fluxes_of
-from stokestui.views.strata import PLOTTED, constraint_tables, frame_charts, pixel_charts
+from stokestui.views.strata import (
+    PLOTTED,
+    constraint_tables,
+    depth_label,
+    frame_charts,
+    pixel_charts,
+)
 from stokestui.views.text import Sheet, figure, plain
 from stokestui.workspace.records import Json
 
@@ -26,6 +33,8 @@ if TYPE_CHECKING:
     from stokestui.data.fits.images import Cards
     from stokestui.data.maps import Maps
 
+REPORTED = "CONTINUUM", "VLOS", *FIELD, "CHI2"  # after the magnetogram, and before the resolved
+REPORTED_DPI = 90
 REPORTED_DEPTHS = -2.0, -1.0, 0.0
 
 
@@ -63,23 +72,49 @@ class ResultView(MapView):
         return pages | self._series_pages
 
     def report(self) -> Page:
-        page: Page = [[self.summary()], list(map(self.image, FIELD))]
+        page: Page = [[self.summary()], [self._overview()]]
         return [*page, *self._by_depth()] if self.maps.depths else page
 
+    def _overview(self) -> Drawing:
+        from stokestui.plots.labels import heading_of
+        from stokestui.views.plotting import completed, magnetogram_of  # matplotlib is behind it
+
+        maps = completed(self.shown)
+        radial = "FLUX_BR" if "FLUX_BR" in maps else "BR"
+        wanted = dict.fromkeys([magnetogram_of(maps), *REPORTED, radial, "AZIMUTH_RESOLVED"])
+        panels = [(maps, name, FigureSettings(contours=False)) for name in wanted if name in maps]
+        subject = "; ".join(name for _, name, _ in panels)
+        return self._grid(subject, panels, heading_of(maps.cards, None))
+
     def _by_depth(self) -> Iterator[Row]:
+        from stokestui.plots.labels import heading_of
+
         views = [self.at_depth(depth) for depth in REPORTED_DEPTHS]
         for name in PLOTTED:
             images = [view.image(name) for view in views]
             ends = [end for image in images for end in image.limits]
             # On one scale, the temperature's rise with depth would hide its patterns.
-            shared = [replace(image, limits=(min(ends), max(ends))) for image in images]
-            yield images if name == "TEMPERATURE" else shared
+            limits = None if name == "TEMPERATURE" else (min(ends), max(ends))
+            panels = [
+                (view.shown, name, FigureSettings(limits=limits, title=depth_label(view.log_tau)))
+                for view in views
+            ]
+            subject = "; ".join(image.title for image in images)
+            yield [self._grid(subject, panels, heading_of(self.maps.cards, None))]
         if charts := frame_charts(self.maps):
             yield [plain("The median stratification, and its spread over the pixels")]
             yield charts
             y, x = _strong_pixel(self.maps["B"])
             yield [plain(f"The stratification in a strong field, at x {x}, y {y}")]
             yield pixel_charts(self.maps.at(y, x))
+
+    def _grid(
+        self, subject: str, panels: list[tuple["Maps", str, FigureSettings]], heading: str
+    ) -> Drawing:
+        from stokestui.plots.map_figure import grid_figure
+
+        version = str(stamps_of([self.folder / "maps.fits"]))
+        return Drawing(subject, lambda _: grid_figure(panels, heading, REPORTED_DPI), version)
 
     @cached_property
     def _notes(self) -> Text:

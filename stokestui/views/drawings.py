@@ -1,0 +1,62 @@
+"""The figures of an item's maps, as `plot`, `export`, the TUI and the report all save them."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stokestui.base.validation import Keys
+from stokestui.settings.figures import FigureSettings
+from stokestui.views.maps import MapView
+from stokestui.views.page import Drawing, Page, is_plot
+from stokestui.views.sections.observations import QUICK_LOOKS, ObservationView
+
+if TYPE_CHECKING:  # matplotlib and astropy are slow to import
+    from matplotlib.figure import Figure
+
+    from stokestui.data.maps import Maps
+
+
+def figure_of_view(view: MapView, settings: FigureSettings, caveat: str = "") -> "Figure":
+    from stokestui.views.plotting import figure_of_maps
+
+    changes: Keys = {"note": "\n".join(filter(None, [settings.note, caveat]))}
+    has_truth = isinstance(view, ObservationView) and "B" in view.maps
+    if has_truth and settings.title is None and (settings.name or "").upper() not in QUICK_LOOKS:
+        changes["title"] = "True atmosphere"
+    observation = view.observation if settings.pixel else None
+    return figure_of_maps(
+        _written(view), settings.model_copy(update=changes), observation, view.model_label
+    )
+
+
+def map_drawing(view: MapView, choice: str, limits: tuple[float, float] | None = None) -> Drawing:
+    depth = view.depth if choice in view.shown else None  # some maps are known at only one
+    settings = FigureSettings(name=choice, depth=depth, limits=limits)
+    return Drawing("map", partial(figure_of_view, view, settings))
+
+
+def pixel_drawing(view: MapView, y: int, x: int, spectra: Page) -> Page:
+    """In place of the page of a pixel's spectra, unless that says why it has none."""
+    if not any(is_plot(part) for row in spectra for part in row):
+        return spectra
+    settings = FigureSettings(pixel=(x, y), depth=view.depth)
+    return [[Drawing("spectra", partial(figure_of_view, view, settings))]]
+
+
+def _written(view: MapView) -> "Maps":
+    """The maps, with no data where a running step has yet to write."""
+    from stokestui.data.maps import Maps
+    from stokestui.data.strips import Computed
+
+    maps = view.maps
+    if not view.filled:
+        return maps
+    rows, columns = np.indices(maps.shape, sparse=True)
+    last_row, last_column = view.filled
+
+    def rows_of(name: str, span: slice) -> np.ndarray:
+        is_written = (rows[span] < last_row) & (columns < last_column)
+        return np.where(is_written, maps.rows(name, span), np.nan)
+
+    return Maps({name: Computed(maps.shape, partial(rows_of, name)) for name in maps}, maps.cards)
