@@ -10,7 +10,7 @@ from stokestui.base.finding import WORKSPACE_FILE, matching
 from stokestui.cli import options
 from stokestui.cli.output import tell
 from stokestui.cli.reading import Text, Texts, reads_spectra
-from stokestui.cli.workspaces import tell_if_stale
+from stokestui.cli.workspaces import Limits, limits_of, tell_if_stale
 from stokestui.settings.figures import FigureSettings
 from stokestui.workspace import Workspace
 
@@ -32,9 +32,7 @@ def plot_maps(
     ] = None,
     depth: options.Depth = None,
     box: Annotated[Text, Option(metavar="X0:X1,Y0:Y1", help="In the units of the axes.")] = None,
-    limits: Annotated[
-        Text, Option(metavar="LOW:HIGH", help="Of the colour bar; one number is ± that.")
-    ] = None,
+    limits: Limits = None,
     colours: Annotated[
         Text, Option("--colours", "--colors", metavar="NAME", help="A matplotlib colormap.")
     ] = None,
@@ -61,14 +59,14 @@ def plot_maps(
     from stokestui.plots.paper import format_of, save
 
     format_of(output)
-    ends, reach = _numbers(box, "--box"), _numbers(limits, "--limits")
+    ends = _numbers(box, "--box")
     if ends and len(ends) != 4:
         raise InputError(f"--box: {box!r} is not X0:X1,Y0:Y1")
     given = options.given(
         FigureSettings,
         locals(),
         box=ends and (ends[:2], ends[2:]),
-        limits=reach[0] if reach and len(reach) == 1 else reach,
+        limits=limits_of(limits),
         levels=_numbers(levels, "--levels"),
         size=_numbers(size and size.replace("x", ","), "--size"),
         pixel=_numbers(pixel, "--pixel"),
@@ -78,22 +76,20 @@ def plot_maps(
     settings = FigureSettings.parse(given)
     if item := _item(maps):
         from stokestui.views.drawings import figure_of_view
-        from stokestui.views.maps import MapView
         from stokestui.views.opening import view_of
 
         if spectra:
             raise InputError("--spectra is for a file of maps; a result has its own observation")
-        if not isinstance(view := view_of(*item), MapView):
-            raise InputError(f"{item[1]} has no maps; `stokestui export` saves its plots")
+        view = view_of(*item)
         figure = figure_of_view(view, settings, tell_if_stale(view.workspace, view.name))
     else:
-        from stokestui.instruments import read, read_maps
-        from stokestui.views.plotting import figure_of_maps
+        from stokestui.instruments import read
+        from stokestui.views.plotting import plot
 
         if bool(pixel) != bool(spectra):
             raise InputError("for a pixel of a file of maps, give both --pixel and --spectra")
-        found = read_maps(maps[0] if len(maps) == 1 else maps)
-        figure = figure_of_maps(found, settings, read(spectra, **reading) if spectra else None)
+        observation = read(spectra, **reading) if spectra else None
+        figure = plot(maps[0] if len(maps) == 1 else maps, observation=observation, **given)
     save(figure, output)
     tell(f"Wrote {output}.")
 

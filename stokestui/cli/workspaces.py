@@ -14,6 +14,9 @@ from stokestui.workspace import Workspace
 
 app = Typer()
 FolderAndName = Annotated[list[str], Argument(metavar="[DIR] NAME")]
+Limits = Annotated[
+    str | None, Option(metavar="LOW:HIGH", help="Of a map's colour bar; one number is ± that.")
+]
 
 
 @app.command()
@@ -87,6 +90,7 @@ def export_item(
     ] = None,
     pixel: Annotated[str | None, Option(metavar="X,Y", help="Also this pixel's spectra.")] = None,
     depth: options.Depth = None,
+    limits: Limits = None,
     folder: Annotated[Path | None, Option("--output", "-o", help="Default: DIR/exports.")] = None,
     form: Annotated[
         Literal["pages", "png", "pdf", "svg", "sir"],
@@ -120,7 +124,7 @@ def export_item(
         return
     pages = view.pages(choice)
     if isinstance(view, MapView):
-        pages["Map"] = [[map_drawing(view, choice)]]
+        pages["Map"] = [[map_drawing(view, choice, limits_of(limits))]]
     if pixel and isinstance(view, MapView):
         values, spectra = view.pixel(place[0], place[1], choice)
         pages[f"pixel {pixel}"] = [*values, *pixel_drawing(view, place[0], place[1], spectra)]
@@ -133,6 +137,17 @@ def export_item(
     kind = "png" if form == "pages" else form
     for title, page in pages.items():
         show(*map(str, export(page, folder, f"{subject} {title}", caveat, kind)))
+
+
+def limits_of(text: str | None) -> tuple[float, float] | float | None:
+    match None if text is None else options.numbers(text, "--limits"):
+        case None:
+            return None
+        case [reach]:
+            return reach
+        case [low, high]:
+            return low, high
+    raise InputError(f"--limits: {text!r} is not LOW:HIGH")
 
 
 def tell_if_stale(workspace: Workspace, name: str) -> str:

@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 from stokestui.plots.chart import Chart
 from stokestui.plots.colours import colours
 from stokestui.plots.image import Density, MapImage
-from stokestui.plots.labels import literal
+from stokestui.plots.labels import literal, printable
 from stokestui.plots.matrix import PALETTE, Matrix, number
+from stokestui.plots.panels import transform_of
+from stokestui.plots.placement import Placement
 from stokestui.plots.residuals import BARS, Fit, panels
 
 _COLOURS = {
@@ -41,7 +43,7 @@ def figure_of(rows: Sequence[Sequence[Any]], titles: Sequence[str]) -> Figure:
     figure = Figure((max(4.2 * columns, 7), height), 110, layout="constrained")
     for index, strip in enumerate(figure.subfigures(len(rows), squeeze=False)[:, 0]):
         if index < len(titles):
-            strip.suptitle(titles[index], parse_math=False)
+            strip.suptitle(printable(titles[index]), parse_math=False)
         for axes, plot in zip_longest(strip.subplots(1, columns, squeeze=False)[0], rows[index]):
             if plot is None:
                 axes.set_axis_off()
@@ -67,8 +69,14 @@ def draw_image(axes: Axes, image: MapImage) -> None:
         interpolation="nearest",
     )
     axes.figure.colorbar(shown, label=literal(image.unit))
-    axes.set_title(image.title, parse_math=False)
-    axes.set(xlabel=literal(image.axes[0]), ylabel=literal(image.axes[1]))
+    axes.set_title(printable(image.title), parse_math=False)
+    x_label, y_label = map(literal, image.axes)
+    if image.cards is not None:
+        placement = Placement.of(image.cards)
+        shown.set_transform(transform_of(placement) + axes.transData)
+        (x_label, y_label), (x, y) = placement.labels(brief=True), placement.bounds((rows, columns))
+        axes.set(xlim=x, ylim=y)
+    axes.set(xlabel=x_label, ylabel=y_label)
 
 
 def draw_matrix(axes: Axes, matrix: Matrix) -> None:

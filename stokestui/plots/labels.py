@@ -35,6 +35,12 @@ _SYMBOLS = {
     "CONTINUUM": "Continuum intensity",
     "POLARISATION": "Degree of polarisation",
     "CIRCULAR": "Circular polarisation",
+    "BLOS": r"$B_\mathrm{LOS}$",
+    "BTHETA_POTENTIAL": "Potential $B_θ$",
+    "BPHI_POTENTIAL": "Potential $B_φ$",
+    "JZ": "$J_z$",
+    "ALPHA": "α",
+    "SHEAR": "Shear angle",
 }
 
 
@@ -72,7 +78,7 @@ def uncapitalised(symbol: str) -> str:
 def label_of(name: str, cards: Cards) -> str:
     """The quantity with its unit."""
     is_ratio = name == "CONTINUUM" and cards.get("QUIETSUN")
-    unit = "quiet Sun = 1" if is_ratio else shown_unit(name)
+    unit = "quiet Sun = 1" if is_ratio else shown_unit(name).replace("m2", "m²")
     return f"{symbol_of(name)} ({unit})" if unit else symbol_of(name)
 
 

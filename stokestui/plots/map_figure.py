@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from stokestui.data.maps import Maps
 from stokestui.plots.labels import LETTER_WIDTH, heading_of, printable, wrapped
 from stokestui.plots.panels import Panel
-from stokestui.plots.paper import LINE, PAGE_WIDTH, Paper, lettering
+from stokestui.plots.paper import LINE, PAGE_WIDTH, Paper, lettering, spaced_ticks
 from stokestui.plots.placement import Placement
 from stokestui.settings.figures import FigureSettings
 
@@ -38,7 +37,7 @@ def map_figure(maps: Maps, name: str, settings: FigureSettings) -> Figure:
         # The words below are known only once the map's size is, so they are allowed their most.
         lines = len(wrapped([heading, settings.note], LEAST_WIDTH - 2)) + 3
         room = (size[1] - em * (X_WORDS + LINE * lines + 3 * EDGE)) if size[1:] else 0.9 * width
-        inches = _fitted(view, width - left - right, max(room, 0.5))
+        inches = _fitted(view, max(width - left - right, 0.5), max(room, 0.5))
         if not size:
             width = max(left + inches[0] + right, em * LEAST_WIDTH)
         panel = Panel(maps, name, settings, view, inches)
@@ -56,7 +55,7 @@ def map_figure(maps: Maps, name: str, settings: FigureSettings) -> Figure:
         height = size[1] if size[1:] else bottom + inches[1] + top
         bottom += (height - bottom - inches[1] - top) / 2
 
-        figure = Paper((width, height), settings.dpi, layout="none")
+        figure = Paper((width, height), settings.dpi)
         axes, bar = _axes_at(figure, (start, bottom), inches, em)
         quiver = panel.draw(axes, bar)
         _label(axes, placement, inches / em)
@@ -64,7 +63,7 @@ def map_figure(maps: Maps, name: str, settings: FigureSettings) -> Figure:
         ys = -em * (X_WORDS + LINE * (np.arange(key_lines + len(notes)) + 0.5)) / inches[1]
         axes.set_title("\n".join(above), x=x, y=1, **_HEADING)
         if quiver:
-            panel.draw_key(quiver, x, ys[0], em)
+            panel.draw_key(axes, quiver, x, ys[0], em)
         write = partial(axes.text, transform=axes.transAxes, va="center")
         if keys[1]:
             write(
@@ -91,7 +90,7 @@ def grid_figure(
         cell = GRID_SIDE + right + em, max(inches[1], 14 * em) + above
         width, height = left + columns * cell[0], em * X_WORDS + rows * cell[1] + above
         heading = "   ".join([heading, placement.turn_note]).strip()
-        figure = Paper((width, height), dpi, layout="none")
+        figure = Paper((width, height), dpi)
         figure.text(
             left / width, 1 - em / height, printable(heading), va="center", parse_math=False
         )
@@ -103,7 +102,7 @@ def grid_figure(
             )
             panel = Panel(maps, name, settings.model_copy(update={"dpi": dpi}), view, inches)
             if quiver := panel.draw(axes, bar):
-                panel.draw_key(quiver, 0, 1 + em / inches[1], em)
+                panel.draw_key(axes, quiver, 0, 1 + em / inches[1], em)
             _label(axes, placement, inches / em)
             axes.set_title(printable(settings.title or ""), x=0, y=1, **_HEADING)
             axes.xaxis.set_visible(index + columns >= len(panels))
@@ -134,16 +133,13 @@ def _axes_at(
 
 
 def _label(axes: Axes, placement: Placement, ems: np.ndarray) -> None:
-    rooms = _tick_width(np.array(axes.get_xlim())) + 1.8, 3.2
-    sides = zip((axes.xaxis, axes.yaxis), placement.labels, ems, rooms, strict=True)
-    for axis, label, length, room in sides:
+    rooms = _tick_width(np.array(axes.get_xlim())) + 1.2, 3.2
+    labels = placement.labels(), placement.labels(brief=True)
+    sides = zip((axes.xaxis, axes.yaxis), *labels, ems, rooms, strict=True)
+    for axis, label, brief, length, room in sides:
         count, whole = min(max(int(length / room), 1), 9), placement.grid == "pixels"
-        least = 1 if whole or count < 2 else min(count, 3)
-        axis.set_major_locator(
-            MaxNLocator(count, steps=[1, 2, 5], integer=whole, min_n_ticks=least)
-        )
-        is_too_long = LETTER_WIDTH * len(label) > length + 4 and " from " in label
-        axis.set_label_text(f"{label.partition(' from ')[0]})" if is_too_long else label)
+        axis.set_major_locator(spaced_ticks(count, whole))
+        axis.set_label_text(label if LETTER_WIDTH * len(label) < length + 4 else brief)
 
 
 def _tick_width(ends: np.ndarray) -> float:

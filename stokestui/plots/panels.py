@@ -12,7 +12,7 @@ from matplotlib.colors import Colormap, ListedColormap, LogNorm, Normalize
 from matplotlib.image import AxesImage
 from matplotlib.patches import Circle
 from matplotlib.quiver import Quiver
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, ScalarFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 from matplotlib.transforms import Affine2D
 
 from stokestui.base.errors import InputError, suggestion
@@ -34,7 +34,7 @@ CONTOUR_DPI = 60  # finer contours would trace the noise, and swell the file
 SPOT_EDGES = 0.55, 0.88  # of the umbra and the penumbra, in the continuum of the quiet Sun
 LUMA, DARK = (0.3, 0.59, 0.11), 0.3  # on a darker colour than that, an arrow is white
 NO_DATA, NO_DATA_ON_GREY = "0.74", "#a9c3dc"
-_CODES = "FLAGS", "BOUND", "UNCONSTRAINED", "TRAINED", "DROPPED"
+_CODES = "FLAGS", "BOUND", "UNCONSTRAINED", "TRAINED", "DROPPED", "MASK", "BITMAP", "CONF_DISAMBIG"
 _EXTENDS: tuple[Literal["neither", "min", "max", "both"], ...] = "neither", "min", "max", "both"
 
 
@@ -127,11 +127,11 @@ class Panel:
             return self.placement.turn_note
         return self.vectors.caveat if self.vectors and self.arrows else ""
 
-    def draw_key(self, quiver: Quiver, x: float, y: float, em: float) -> None:
+    def draw_key(self, axes: Axes, quiver: Quiver, x: float, y: float, em: float) -> None:
         """It starts at these shares of the axes."""
         if self.arrows:
             end, text = x + self.key_length / self._inches[0], self.key_label()
-            quiver.axes.quiverkey(
+            axes.quiverkey(
                 quiver,
                 end,
                 y,
@@ -164,7 +164,8 @@ class Panel:
         return quiver
 
     def _blocks(self, inches: float) -> Blocks:
-        rows, columns = (max(math.ceil(inches / pixel - 1e-6), 1) for pixel in self._pixel)
+        sizes = np.clip(np.ceil(inches / self._pixel - 1e-6), 1, max(self.maps.shape))
+        rows, columns = sizes.astype(int).tolist()
         return Blocks(self._box, (rows, columns))
 
     def _reduced(self, name: str, blocks: Blocks) -> np.ndarray:
@@ -178,7 +179,6 @@ class Panel:
         colours, norm = self._scale(values)
         bottom, left = (span.start - 0.5 for span in self._box)
         top, right = np.multiply(values.shape, blocks.size) + (bottom, left)  # noqa: RUF005
-        (a, c), (b, d) = self.placement.steps
         if not np.isfinite(values).any():
             axes.text(0.5, 0.5, "No data", transform=axes.transAxes, ha="center", va="center")
         return axes.imshow(
@@ -189,7 +189,7 @@ class Panel:
             interpolation="none",  # a PDF or an SVG then holds each value once
             origin="lower",
             extent=(left, right, bottom, top),
-            transform=Affine2D.from_values(a, b, c, d, *self.placement.origin) + axes.transData,
+            transform=transform_of(self.placement) + axes.transData,
         )
 
     def _scale(self, values: np.ndarray) -> tuple[Colormap, Normalize]:
@@ -207,13 +207,14 @@ class Panel:
         return scale, (LogNorm if is_wide else Normalize)(low, high)
 
     def _draw_bar(self, axes: Axes, image: AxesImage) -> None:
-        values, (low, high) = np.ma.filled(image.get_array(), np.nan), image.get_clim()
+        values: np.ndarray = np.ma.asarray(image.get_array()).compressed()
+        low, high = image.get_clim()
         extend = _EXTENDS[np.any(values < low) + 2 * np.any(values > high)]
         bar = axes.figure.colorbar(image, axes, extend=extend, extendfrac=0.03)
         bar.set_label(label_of(self.name, self.maps.cards))
         count = max(int(2.2 * self._inches[1]), 3)
         if isinstance(image.norm, LogNorm):
-            bar.locator, bar.formatter = LogLocator(), ScalarFormatter()
+            bar.locator, bar.formatter = LogLocator(subs=(1, 3)), StrMethodFormatter("{x:g}")
             bar.minorlocator = NullLocator()
         elif shown_unit(self.name) == "deg" and high - low >= 180:
             bar.locator = MaxNLocator(4, steps=[4.5, 9])
@@ -251,6 +252,12 @@ class Panel:
             linewidth=0.3,
             zorder=3,
         )
+
+
+def transform_of(placement: Placement) -> Affine2D:
+    """From columns and rows to the axes."""
+    (a, c), (b, d) = placement.steps
+    return Affine2D.from_values(a, b, c, d, *placement.origin)
 
 
 def _strong(strengths: np.ndarray) -> float:

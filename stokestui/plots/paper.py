@@ -7,6 +7,7 @@ from pathlib import Path
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike, creating
@@ -27,10 +28,25 @@ class Paper(Figure):
 def lettering(width: float) -> Iterator[float]:
     """For making a figure so many inches wide. Yields the size of its font, in inches."""
     points = min(max(5.5 + width / 2, 7), 12)
-    # Our labels are written for mathtext, whatever the user's own settings say.
-    style = {"font.size": points, "text.usetex": False, "text.parse_math": True}
-    with rc_context(style | {"axes.linewidth": 0.6, "axes.formatter.useoffset": False}):
+    with rc_context(
+        {
+            "font.size": points,
+            "axes.linewidth": 0.6,
+            "axes.formatter.useoffset": False,
+            # The labels and the layout rest on these, whatever the user's matplotlibrc says.
+            "text.usetex": False,
+            "text.parse_math": True,
+            "figure.autolayout": False,
+            "figure.constrained_layout.use": False,
+        }
+    ):
         yield points / 72
+
+
+def spaced_ticks(intervals: int, whole: bool = False) -> MaxNLocator:
+    """Never more than so many, as matplotlib's own may be, so that their labels do not meet."""
+    steps = [1, 2, 5] if intervals > 6 else [1, 2, 4, 5]
+    return MaxNLocator(intervals, steps=steps, integer=whole, min_n_ticks=1)
 
 
 def png_of(figure: Figure, dpi: float | None = None) -> bytes:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from stokestui.plots.labels import LETTER_WIDTH, wrapped
-from stokestui.plots.paper import LINE, PAGE_WIDTH, Paper, lettering
+from stokestui.plots.paper import LINE, PAGE_WIDTH, Paper, lettering, spaced_ticks
 from stokestui.settings.figures import FigureSettings
 
 WINDOW_GAP = 3  # Å with no sample, beyond which the wavelength axis is broken
@@ -121,24 +121,23 @@ def _draw_spectra(figure: Figure, fit: PixelFit, across: int) -> None:
                 axes.autoscale(axis="y")
     for axes in grid[-1]:
         axes.set_xlabel("Wavelength (Å)")
-        axes.xaxis.set_major_locator(MaxNLocator(max(4 // len(windows), 2), steps=[1, 2, 5]))
+        axes.xaxis.set_major_locator(spaced_ticks(max(5 // len(windows), 1)))
     figure.align_ylabels()
 
 
 def _draw_stokes(axes: Sequence[Axes], fit: PixelFit, index: int, window: np.ndarray) -> None:
-    wavelength, observed, used = fit.wavelength[window], *(v[index, window] for v in fit[1:3])
-    dots = {"linestyle": "", "markersize": 2.2 if len(window) > 30 else 3.5}
-    axes[0].plot(
-        wavelength[used], observed[used], "ko", markeredgewidth=0, label="observed", **dots
-    )
+    wavelength, observed = fit.wavelength[window], fit.observed[index, window]
+    used = fit.used[index, window]
+    size = 2.2 if len(window) > 30 else 3.5
+    axes[0].plot(wavelength[used], observed[used], "ko", ms=size, mew=0, label="observed")
     if np.isfinite(observed[~used]).any():
-        axes[0].plot(wavelength[~used], observed[~used], "x", c="0.6", label="left out", **dots)
+        axes[0].plot(wavelength[~used], observed[~used], "x", c="0.6", ms=size, label="left out")
     if fit.model is None:
         return
     model, noise = fit.model[index, window], fit.noise[index, window]
     axes[0].plot(wavelength, model, color=_MODEL, linewidth=1, label=fit.model_label)
     axes[1].fill_between(wavelength, -noise, noise, color=_NOISE, linewidth=0, label="noise, ±1σ")
     axes[1].axhline(0, color=_MODEL, linewidth=0.6)
-    axes[1].plot(wavelength[used], (observed - model)[used], "ko", markeredgewidth=0, **dots)
+    axes[1].plot(wavelength[used], (observed - model)[used], "ko", ms=size, mew=0)
     axes[1].margins(y=0.1)
     axes[1].yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5], min_n_ticks=3))

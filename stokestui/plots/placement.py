@@ -12,6 +12,7 @@ from stokestui.data.fits.mapfile import Box
 from stokestui.data.pointing import Pointing, image_axes, matrix_of, origin_of, pointing_of
 from stokestui.data.wcs import ARCSEC, card_number, pixel_steps
 
+_AXES = {"sky": ("Solar ", "arcsec"), "cea": ("CEA ", "degrees"), "pixels": ("", "pixels")}
 _LONGITUDES = {"CRLN-CEA": "Carrington", "HGLN-CEA": "Stonyhurst"}
 
 
@@ -19,13 +20,19 @@ class Placement(NamedTuple):
     grid: Literal["sky", "cea", "pixels"]
     origin: np.ndarray  # of pixel (0, 0)
     steps: np.ndarray  # (2, 2): its columns are the steps to the next column and row
-    labels: tuple[str, str]
+    references: tuple[str, str] = ("", "")  # what x and y count from, if that needs saying
     pointing: Pointing | None = None
 
     @classmethod
     def of(cls, cards: Cards) -> "Placement":
-        in_pixels = cls("pixels", np.zeros(2), np.eye(2), ("x (pixels)", "y (pixels)"))
+        in_pixels = cls("pixels", np.zeros(2), np.eye(2))
         return _on_sky(cards) or _on_surface(cards) or in_pixels
+
+    def labels(self, brief: bool = False) -> list[str]:
+        """Of x and y."""
+        kind, unit = _AXES[self.grid]
+        starts = (f" from {each}" if each and not brief else "" for each in self.references)
+        return [f"{kind}{axis} ({unit}{start})" for axis, start in zip("xy", starts, strict=True)]
 
     def at(self, columns: ArrayLike, rows: ArrayLike) -> np.ndarray:
         """(2, ...): x and y on the axes."""
@@ -52,7 +59,7 @@ class Placement(NamedTuple):
         )
         if rows.start >= rows.stop or columns.start >= columns.stop:
             x, y = (f"{low:.5g} to {high:.5g}" for low, high in self.bounds(shape))
-            unit = {"sky": "arcsec", "cea": "degrees", "pixels": "pixels"}[self.grid]
+            unit = _AXES[self.grid][1]
             raise InputError(f"box: lies outside the maps, whose x is {x} and y {y} {unit}")
         return rows, columns
 
@@ -77,8 +84,7 @@ def _on_sky(cards: Cards) -> Placement | None:
         return None
     if not np.isfinite(origin := origin_of(cards)).all():
         return None
-    labels = "Solar x (arcsec)", "Solar y (arcsec)"
-    return Placement("sky", origin / ARCSEC, matrix / ARCSEC, labels, pointing_of(cards, matrix))
+    return Placement("sky", origin / ARCSEC, matrix / ARCSEC, pointing=pointing_of(cards, matrix))
 
 
 def _on_surface(cards: Cards) -> Placement | None:
@@ -90,11 +96,10 @@ def _on_surface(cards: Cards) -> Placement | None:
         np.array([card_number(cards, f"{key}{i}") for i in (1, 2)]) for key in ("CRVAL", "CRPIX")
     )
     origin = steps @ (1 - centre)
-    if not np.isfinite([*origin, longitude, latitude]).all() or not np.linalg.det(steps):
+    if not (np.isfinite(origin).all() and np.linalg.det(steps)):
         return None
+    if not np.isfinite(longitude + latitude):
+        return Placement("cea", origin, steps)
     side = "S" if latitude < 0 else "N"
-    labels = (
-        f"CEA x (degrees from {system} longitude {longitude:.1f}°)",
-        f"CEA y (degrees from {abs(latitude):.1f}° {side})",
-    )
-    return Placement("cea", origin, steps, labels)
+    references = f"{system} longitude {longitude:.1f}°", f"{abs(latitude):.1f}° {side}"
+    return Placement("cea", origin, steps, references)

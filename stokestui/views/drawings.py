@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stokestui.base.errors import InputError
 from stokestui.base.validation import Keys
 from stokestui.settings.figures import FigureSettings
 from stokestui.views.maps import MapView
 from stokestui.views.page import Drawing, Page, is_plot
 from stokestui.views.sections.observations import QUICK_LOOKS, ObservationView
+from stokestui.views.view import View
 
 if TYPE_CHECKING:  # matplotlib and astropy are slow to import
     from matplotlib.figure import Figure
@@ -17,10 +19,15 @@ if TYPE_CHECKING:  # matplotlib and astropy are slow to import
     from stokestui.data.maps import Maps
 
 
-def figure_of_view(view: MapView, settings: FigureSettings, caveat: str = "") -> "Figure":
+def figure_of_view(view: View, settings: FigureSettings, caveat: str = "") -> "Figure":
+    """Of any item whose view has `maps`."""
     from stokestui.views.plotting import figure_of_maps
 
     changes: Keys = {"note": "\n".join(filter(None, [settings.note, caveat]))}
+    if not hasattr(view, "maps"):
+        raise InputError(f"{view.name} has no maps; `stokestui export` saves its plots")
+    if not isinstance(view, MapView):
+        return figure_of_maps(view.maps, settings.model_copy(update=changes))
     has_truth = isinstance(view, ObservationView) and "B" in view.maps
     if has_truth and settings.title is None and (settings.name or "").upper() not in QUICK_LOOKS:
         changes["title"] = "True atmosphere"
@@ -30,9 +37,11 @@ def figure_of_view(view: MapView, settings: FigureSettings, caveat: str = "") ->
     )
 
 
-def map_drawing(view: MapView, choice: str, limits: tuple[float, float] | None = None) -> Drawing:
+def map_drawing(
+    view: MapView, choice: str, limits: tuple[float, float] | float | None = None
+) -> Drawing:
     depth = view.depth if choice in view.shown else None  # some maps are known at only one
-    settings = FigureSettings(name=choice, depth=depth, limits=limits)
+    settings = FigureSettings.parse({"name": choice, "depth": depth, "limits": limits})
     return Drawing("map", partial(figure_of_view, view, settings))
 
 

@@ -78,8 +78,8 @@ def _figures(
     if plots := [kept for row in page if (kept := list(filter(is_plot, row)))]:
         from stokestui.plots.figures import figure_of
 
-        are_titled = all(getattr(plot, "title", "") for row in plots for plot in row)
-        heading = "\n".join(notes if are_titled else [title, *notes])
+        is_titled = len(plots) == len(plots[0]) == 1 and hasattr(plots[0][0], "title")
+        heading = "\n".join(notes if is_titled else [title, *notes])
         yield "plots", figure_of(plots, [heading] if heading else [])
 
 

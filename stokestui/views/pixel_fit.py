@@ -7,7 +7,7 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.data.maps import Maps
-from stokestui.data.observation import Observation, require_observation
+from stokestui.data.observation import Observation
 from stokestui.data.quantities import (
     Flag,
     defining_names,
@@ -36,7 +36,6 @@ def pixel_fit(
 
     if observation is None or settings.pixel is None:
         raise InputError("a pixel's figure needs the `observation` that the maps were made from")
-    require_observation(observation)
     (x, y), (rows, columns) = settings.pixel, maps.shape
     if x >= columns or y >= rows:
         raise InputError(f"pixel: {x},{y} is outside the {columns} columns and {rows} rows")

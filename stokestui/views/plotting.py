@@ -11,7 +11,7 @@ from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import PathLike, Paths
 from stokestui.data.listing import name_suggestion
 from stokestui.data.maps import Maps, Strip, components
-from stokestui.data.observation import Observation
+from stokestui.data.observation import Observation, require_observation
 from stokestui.data.quantities import COMPONENTS, FIELD
 from stokestui.plots.map_figure import map_figure
 from stokestui.plots.paper import format_of, save
@@ -62,7 +62,13 @@ def plot(
     settings = FigureSettings.from_arguments(locals())
     if output is not None:
         format_of(output)
-    figure = figure_of_maps(_as_maps(maps), settings, observation)
+    given = _as_maps(maps)
+    if observation is not None:
+        from stokestui.inversion.inverting import require_same_psf  # the solver is behind it
+
+        require_observation(observation)
+        require_same_psf(observation, given)
+    figure = figure_of_maps(given, settings, observation)
     if output is not None:
         save(figure, output)
     return figure
