@@ -29,6 +29,14 @@ PALETTES = {
     # The characters lie along the azimuth that they stand for.
     "cyclic": Palette(("e2d9e2", "6287bd", "32143c", "b45a4e", "e2d9e2"), "-//||\\\\-"),
 }
+# What matplotlib calls the scales that these stand for.
+COLORMAPS = {
+    "grey": "gray",
+    "sequential": "inferno",
+    "density": "viridis",
+    "diverging": "RdBu_r",
+    "cyclic": "twilight",
+}
 
 
 def has_few_colours(console: Console) -> bool:
