@@ -25,5 +25,6 @@ from .regions.measuring import indices as indices
 from .regions.measuring import to_cea as to_cea
 from .settings.lines import Line as Line
 from .simulation.simulator import simulate as simulate
+from .views.plotting import plot as plot
 from .views.report import report as report
 from .workspace import Workspace as Workspace

@@ -11,11 +11,11 @@ import typer
 
 from stokestui.base.errors import InputError, describe
 from stokestui.base.version import PROGRAM
-from stokestui.cli import editing, files, options, regions, running, synchrotron, workspaces
+from stokestui.cli import editing, files, options, plotting, regions, running, synchrotron, workspaces
 from stokestui.cli.output import Exit, set_up_streams, tell
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in editing, workspaces, running, files, regions:
+for group in editing, workspaces, running, files, regions, plotting:
     app.add_typer(group.app)
 app.add_typer(synchrotron.app, name="synchrotron")
 

@@ -282,7 +282,8 @@ def residuals(
         else:
             fits = fit_file(files, progress=progress, **settings)
     if figure:
-        from stokestui.plots.figures import residual_figure, save
+        from stokestui.plots.figures import residual_figure
+        from stokestui.plots.paper import save
 
         save(residual_figure(fits), figure)
         tell(f"Wrote {figure}.")

@@ -1,5 +1,6 @@
 """Maps in text, with axes and a colour bar. Row 0 is at the bottom."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -78,6 +79,7 @@ class MapImage:
     viewport: Viewport | None = None  # with one, the cursor is shown
     extent: tuple[float, float] | None = None  # of both axes, if they are not pixels
     axes: tuple[str, str] = ("x", "y")
+    cards: Mapping[str, object] | None = None  # of a frame, whose pointing a figure then follows
     least_size: tuple[int, int] = (24, 8)  # columns, rows
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -164,7 +166,10 @@ def _short(value: float) -> str:
     return f"{float(f'{value:.3g}'):g}"
 
 
-_SIGNED = ("BX", "BZ", "BX_RESOLVED", "BY_RESOLVED", *HELIOGRAPHIC, "VLOS", "CIRCULAR")
+_SIGNED = (
+    "BX", "BZ", "BX_RESOLVED", "BY_RESOLVED", *HELIOGRAPHIC, "VLOS", "CIRCULAR", "BLOS", "JZ",
+    "ALPHA", "BTHETA_POTENTIAL", "BPHI_POTENTIAL",
+)  # fmt: skip
 
 
 def map_image(

@@ -180,6 +180,7 @@ async def test_the_map_and_its_cursor(workspace):
     with (workspace.root / "exports" / "spot_me_AZIMUTH_Map_7_5.csv").open() as file:
         saved = {row["Name"]: float(row["Value"]) for row in csv.DictReader(file)}
     assert saved["B"] == maps["B"][5, 7]
+    assert (workspace.root / "exports" / "spot_me_AZIMUTH_Map_7_5_spectra.png").exists()
 
 
 @pytest.mark.parametrize("size", [(80, 24), (30, 8)])

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -51,19 +51,25 @@ class ComparisonView(View):
         result, reference = self._item.result, self._item.reference
         pair, unit = self._comparison.pairs[choice], shown_unit(choice)
         guess, truth, error = (np.where(self._comparison.pixels.scored, v, np.nan) for v in pair)
-        theirs = map_image(choice, pair.reference, f"Reference: {reference}", unit)
-        ours = replace(theirs, values=pair.result, title=f"Result: {result}")
-        difference = map_image(choice, -error, "Result − reference", unit, signed=True)
+        sides = self._comparison.result, self._comparison.reference
+        ours_from, theirs_from = (", simulated" if maps.simulated else "" for maps in sides)
+        placed = partial(replace, cards=self._comparison.result.cards)
+        theirs = placed(
+            map_image(choice, pair.reference, f"Reference: {reference}{theirs_from}", unit)
+        )
+        ours = replace(theirs, values=pair.result, title=f"Result: {result}{ours_from}")
+        difference = placed(map_image(choice, -error, "Result − reference", unit, signed=True))
         scatter = Density(truth, guess, f"{choice} ({unit}), result against reference")
         with np.errstate(all="ignore"):
             percent = np.where(truth != 0, 100 * error / truth, np.nan)
+        relative = map_image(
+            choice, percent, f"{choice}: (reference − result) / reference", "%", signed=True
+        )
         return {
             "Metrics": [*self.brief(), [theirs, ours, difference]],
             "Maps": [[theirs, ours, difference]],
             "Scatter": [[scatter]],
-            "Percent": [
-                [map_image(choice, percent, "(reference − result) / reference", "%", signed=True)]
-            ],
+            "Percent": [[placed(relative)]],
             "Outliers": [
                 [
                     self._outliers(pair.reference, reference, choice),
