@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from stokestui.data.ephemeris import observer_cards
 from stokestui.data.fits.images import Cards, NewCards, real
-from stokestui.data.wcs import has_pointing
+from stokestui.data.wcs import angle_unit, has_pointing
 
 _PER_AXIS = ("CTYPE", "CUNIT", "CRPIX", "CRVAL", "CDELT", "CROTA")
 _CONTEXT = (
@@ -41,6 +41,8 @@ def image_cards(header: Cards, x_axis: int = 1, y_axis: int = 2) -> NewCards:
     for i in axes:
         if ctype := _HELIOPROJECTIVE.get(re.sub("[-_ ]", "", str(cards.get(f"CTYPE{i}")).upper())):
             cards |= {f"CTYPE{i}": ctype, f"CUNIT{i}": cards.get(f"CUNIT{i}", "arcsec")}
+        if unit := angle_unit(cards.get(f"CUNIT{i}")):  # wcslib and SunPy know no other spelling
+            cards[f"CUNIT{i}"] = unit
     if len(str(cards.get("DATE-OBS"))) == len("2000-01-01") and header.get("TIME-OBS"):
         cards["DATE-OBS"] = f"{cards['DATE-OBS']}T{header['TIME-OBS']}"
     if cards.get("SIMULATE"):

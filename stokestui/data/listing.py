@@ -14,17 +14,18 @@ def without_planes(names: Collection[str]) -> list[str]:
 
 
 def listing(names: Collection[str]) -> str:
-    return ", ".join(without_planes(names)) + _on_planes(names)
+    return ", ".join(without_planes(names)) + on_planes(names)
 
 
 def name_suggestion(word: str, names: Collection[str]) -> str:
     """`suggestion`, which offers a map at another depth only to one who asked for such."""
-    if has_depth(word) and (note := _on_planes(names)):
+    if has_depth(word) and (note := on_planes(names)):
         return suggestion(word.partition("@")[0], without_planes(names)) + note
     return suggestion(word, without_planes(names))
 
 
-def _on_planes(names: Collection[str]) -> str:
+def on_planes(names: Collection[str]) -> str:
+    """A remark on the maps at other depths, if there are any."""
     if not (planes := [name for name in names if name.endswith(_MARKS)]):
         return ""
     depths = ", ".join(f"{depth:g}" for depth in DEPTHS)

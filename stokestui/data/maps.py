@@ -2,23 +2,31 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from astropy.units import Quantity, Unit, UnitBase
 from numpy.typing import ArrayLike
 
 from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike
 from stokestui.base.units import in_unit
 from stokestui.base.version import PROGRAM
+from stokestui.data.fits.headers import map_header
 from stokestui.data.fits.images import Cards, Image
 from stokestui.data.fits.mapfile import Tile, write_tiles
+from stokestui.data.interop import astropy_wcs, sunpy_map
 from stokestui.data.listing import listing, name_suggestion, without_planes
+from stokestui.data.notebook import maps_html
 from stokestui.data.pointing import Pointing, matrix_of, pointing_of
 from stokestui.data.quantities import COMPONENTS, FIELD, HELIOGRAPHIC, stem_of, unit_of
 from stokestui.data.strata import checked_depths, is_stratified, profile, unconstrained_bits
 from stokestui.data.strips import Computed, strips_of
 from stokestui.settings.depths import DEPTHS, REFERENCE_DEPTH, STRATIFIED, name_at
+
+if TYPE_CHECKING:
+    from astropy.wcs import WCS
+    from sunpy.map import GenericMap
 
 WRITTEN_VALUES = 5_000_000  # of all maps together, at a time
 Source = np.ndarray | Image | Computed  # of one map
@@ -85,6 +93,27 @@ class Maps(Mapping[str, np.ndarray]):
         depth = f", at log τ = {self.cards['LOGTAU']}" if "LOGTAU" in self.cards else ""
         origin = ", simulated" if self.simulated else ""
         return f"<Maps {self.shape}{origin}{depth}: {listing(self)}>"
+
+    def _repr_html_(self) -> str:
+        return maps_html(self, self.shape, self.cards, self.rows)
+
+    @property
+    def wcs(self) -> "WCS | None":
+        """The astropy WCS, with the date and the observer. None without a pointing."""
+        return astropy_wcs(self.cards, self.shape)
+
+    @property
+    def units(self) -> dict[str, UnitBase]:
+        """The astropy unit of each map."""
+        return {name: Unit(unit_of(name)) for name in self}
+
+    def quantity(self, name: str) -> Quantity:
+        """A map with its unit."""
+        return self[name] << Unit(unit_of(name))
+
+    def to_sunpy(self, name: str) -> "GenericMap":
+        """One map as SunPy would open it from maps.fits."""
+        return sunpy_map(self[name], map_header(name, self, self.cards))
 
     @property
     def simulated(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from stokestui.data.fits.images import Cards, real
 
 ARCSEC = math.radians(1 / 3600)
-_UNITS = {"arcsec": 1, "arcmin": 60, "deg": 3600, "degree": 3600, "rad": 1 / ARCSEC}
+_UNITS = {"arcsec": 1, "arcmin": 60, "deg": 3600, "rad": 1 / ARCSEC}
 
 
 def has_pointing(cards: Cards) -> bool:
@@ -20,6 +20,12 @@ def has_pointing(cards: Cards) -> bool:
 def card_number(cards: Cards, *keys: str, default: float = math.nan) -> float:
     """The first of these cards that holds a number."""
     return next((value for key in keys if (value := real(cards, key)) is not None), default)
+
+
+def angle_unit(given: object) -> str:
+    """As the standard spells it, or "" if it is no unit of angle."""
+    name = str(given).strip().lower().removesuffix("s").replace("degree", "deg")
+    return name if name in _UNITS else ""
 
 
 def pixel_steps(cards: Cards) -> np.ndarray:
@@ -52,7 +58,7 @@ def _matrix(cards: Cards, name: str, diagonal: float) -> np.ndarray | None:
 
 def _on_sky(cards: Cards, values: np.ndarray) -> np.ndarray:
     """Rows for the header's two axes in their units, as rows for west and north in arcsec."""
-    names = (str(cards.get(f"CUNIT{i}")).strip().lower().removesuffix("s") for i in (1, 2))
+    names = (angle_unit(cards.get(f"CUNIT{i}")) for i in (1, 2))
     arcsec = (values.T * [_UNITS.get(name, math.nan) for name in names]).T
     return arcsec[::-1] if str(cards.get("CTYPE1")).upper().startswith("HPLT") else arcsec
 

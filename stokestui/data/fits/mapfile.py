@@ -17,12 +17,11 @@ from astropy.io import fits
 from stokestui.base.checkpoint import Checkpoint
 from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike, creating, replacing, writing_to
+from stokestui.data.fits.headers import map_header
 from stokestui.data.fits.images import Cards, Writer
-from stokestui.data.quantities import FLAG_NAMES, meaning_of, unit_of
 
 STRIP = 64  # columns
 SAVE_SECONDS = 0.3
-_FLAG_CARDS = {f"FLAG{flag.value}": meaning for flag, meaning in FLAG_NAMES.items()}
 
 Box = tuple[slice, slice]  # rows, columns
 Tile = tuple[Box, Mapping[str, np.ndarray]]
@@ -119,9 +118,7 @@ def _written(
         }
         for name, values in stored.items():
             if count == 0:
-                own = _FLAG_CARDS if name == "FLAGS" else {}
-                own = {"BTYPE": meaning} if (meaning := meaning_of(name, tile)) else own
-                writer.add(name, shape, values.dtype, {"BUNIT": unit_of(name), **cards, **own})
+                writer.add(name, shape, values.dtype, map_header(name, tile, cards))
             writer.write(name, values, box[0].start, box[1].start)
         yield box, stored
 
