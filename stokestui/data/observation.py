@@ -1,7 +1,8 @@
 """Stokes spectra over a field of view, read tile by tile."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,16 @@ from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Box
 from stokestui.data.gaps import Detector, mend
 from stokestui.data.grids import PixelGrid
+from stokestui.data.interop import astropy_wcs
 from stokestui.data.maps import Maps, Summary
 from stokestui.data.matching import matched
 from stokestui.data.response import Response
 from stokestui.data.selection import Selection
 from stokestui.settings.instruments import Described
 from stokestui.settings.lines import Line
+
+if TYPE_CHECKING:
+    from astropy.wcs import WCS
 
 OFF_LIMB = 0.03  # of the quiet-Sun continuum; the darkest umbrae are above it
 
@@ -96,7 +101,8 @@ class Observation:
     cube: Cube
     lines: dict[str, Line]
     continuum: float  # counts on the quiet Sun
-    noise: np.ndarray  # of I, Q, U and V, in units of `continuum`
+    noise: np.ndarray  # of I, Q, U and V, in units of `continuum`: the RMS over the wavelengths
+    relative_noise: np.ndarray  # (4, wavelength): over `noise`
     detector: Detector  # in counts, and as measured, whatever `noise` was given
     continuum_points: np.ndarray  # the indices of the wavelengths farthest from any line
     mean_profile: np.ndarray  # of I on the quiet Sun
@@ -122,6 +128,35 @@ class Observation:
     @property
     def simulated(self) -> bool:
         return bool(self.cube.cards.get("SIMULATE"))
+
+    @property
+    def wcs(self) -> "WCS | None":
+        """The astropy WCS of its pixels. None without a pointing."""
+        return astropy_wcs(self.cube.cards, self.shape)
+
+    @property
+    def noise_by_wavelength(self) -> np.ndarray:
+        """(4, wavelength), in units of the continuum."""
+        return self.noise[:, None] * self.relative_noise
+
+    @property
+    def fit_weights(self) -> np.ndarray:
+        """(4, wavelength): the factors on residuals that are in units of `noise`."""
+        return self.weights / self.relative_noise
+
+    def with_noise(self, by_wavelength: np.ndarray) -> "Observation":
+        noise, relative = split_noise(by_wavelength)
+        return replace(self, noise=noise, relative_noise=relative)
+
+    def at(self, y: int | slice = slice(None), x: int | slice = slice(None)) -> np.ndarray:
+        """Spectra in continuum units, in the order that `from_array` takes.
+
+        One pixel's are (4, wavelength). Two slices give (y, x, 4, wavelength).
+        """
+        rows, columns = _indices(y, self.shape[0], "y"), _indices(x, self.shape[1], "x")
+        box = (slice(each.min(), each.max() + 1) for each in (rows, columns))
+        stokes = self.stokes(*box).transpose(2, 3, 0, 1)
+        return stokes.take(columns - columns.min(), axis=1).take(rows - rows.min(), axis=0)
 
     def stokes(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
         """A box of spectra in continuum units, as (4, wavelength, rows, columns)."""
@@ -188,6 +223,20 @@ class Observation:
     def __repr__(self) -> str:
         size = "×".join(map(str, (*self.shape, len(self.wavelength))))
         return f"<Observation {self.cube.name}: {size}{', simulated' if self.simulated else ''}>"
+
+
+def split_noise(by_wavelength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An observation's `noise` and `relative_noise`, from (4, wavelength)."""
+    top = by_wavelength.max(axis=1, keepdims=True)  # so that an even noise is kept to the last bit
+    noise = top * np.sqrt(np.square(by_wavelength / top).mean(axis=1, keepdims=True))
+    return noise[:, 0], by_wavelength / noise
+
+
+def _indices(key: int | slice, length: int, axis: str) -> np.ndarray:
+    with suppress(IndexError):
+        if (indices := np.asarray(np.arange(length)[key])).size:
+            return indices
+    raise InputError(f"{axis} = {key} picks none of the pixels, which run from 0 to {length - 1}")
 
 
 def require_observation(given: object) -> None:

@@ -1,14 +1,40 @@
-"""The noise of a sample of spectra, shaped (4, wavelength, pixel)."""
+"""The noise that is stated for a cube, or measured on a sample shaped (4, wavelength, pixel)."""
 
 import numpy as np
 
+from stokestui.base.errors import InputError
+from stokestui.data.cube import Cube
 from stokestui.instruments.sampling import COARSE
+from stokestui.settings import ReadSettings
 
 NOISE_FLOOR = 1e-5  # float32 synthesis is no better, so noiseless spectra are given this
 MANY = 100  # pixels or values, from which a scatter is known to about a tenth
 PIXELS_A_POINT = 5  # for each wavelength, to learn how the profiles vary
 SPARSE = 10  # wavelengths; with fewer, the profiles of I vary in as many ways as they have points
 BALANCE = 1.25  # times the noise of Q, U and V; what I has beyond it is then taken for signal
+UNSTEADY, UNSTEADY_RATIO = 0.01, 3  # of the continuum, and times the median over the wavelengths
+
+
+def stated_noise(cube: Cube, settings: ReadSettings, continuum: float) -> np.ndarray | None:
+    """By the user, or else by the cube: (4, wavelength), in units of `continuum` counts."""
+    if settings.noise:
+        noise = np.array(settings.noise)
+    elif cube.noise is not None:
+        noise = cube.noise / settings.binning / continuum
+    else:
+        return None
+    rows, points = noise[:, None] if noise.shape == (4,) else noise, len(cube.wavelength)
+    if rows.shape[-1] not in (1, points):
+        raise InputError(
+            f"{cube.name}: has {points} wavelengths, and `noise` is for {rows.shape[-1]}; give it"
+            " also for those that are not fitted"
+        )
+    return np.broadcast_to(rows, (4, points)).copy()
+
+
+def is_steady(noise: np.ndarray) -> np.ndarray:
+    """At which wavelengths I is good enough to measure a continuum by."""
+    return noise <= max(UNSTEADY, UNSTEADY_RATIO * np.median(noise))
 
 
 def noise_of(stokes: np.ndarray, profile: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from stokestui.base.errors import InputError
 from stokestui.data.corrections import Corrections
 from stokestui.data.cube import Cube
 from stokestui.data.gaps import Detector
-from stokestui.data.observation import CalibrationBasis, Observation
+from stokestui.data.observation import CalibrationBasis, Observation, split_noise
 from stokestui.data.selection import select
 from stokestui.instruments.air import in_air
 from stokestui.instruments.calibration import MEASURED, find_corrections
@@ -24,6 +24,7 @@ from stokestui.instruments.choosing import (
 from stokestui.instruments.layers import layered
 from stokestui.instruments.levels import Levels, measure
 from stokestui.instruments.motion import at_rest, known_corrections, on_scale_of
+from stokestui.instruments.noise import is_steady, stated_noise
 from stokestui.instruments.psf import response_of
 from stokestui.instruments.sampling import sample_of
 from stokestui.instruments.screening import detector_of, solar_pixels, unmeasured
@@ -37,6 +38,7 @@ class _Survey(NamedTuple):
     """What a sample of the whole frame shows."""
 
     cube: Cube  # at the wavelengths that are fitted, on the file's scale
+    kept: np.ndarray  # their indices among the file's
     weights: np.ndarray  # (4, wavelength)
     detector: Detector
     levels: Levels
@@ -55,7 +57,7 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     whole = on_scale_of(fitted[0], whole)
     selection = select(whole.shape, own.crop, own.binning, own.stride, whole.name)
 
-    cube, weights, detector, levels, measured, dead = _survey(
+    cube, kept, weights, detector, levels, measured, dead = _survey(
         whole, kept, chosen, catalogue, settings, wanted, own
     )
     withheld = tuple(k for k in MEASURED if getattr(wanted, k) and getattr(measured, k) is None)
@@ -72,18 +74,27 @@ def observe(given: Cube, lines: LineChoice | None, own: ReadSettings) -> Observa
     cube = replace(cube, wavelength=cube.wavelength + shift, continuum=at_centre)
     check_absorption(cube, chosen, levels.mean_profile)
 
-    continuum, noise = _continuum_and_noise(cube, levels, own, instrument.intensity_noise)
+    continuum = _continuum(cube, levels, own)
+    by_wavelength = stated_noise(whole, settings, continuum)
+    if by_wavelength is None:
+        by_wavelength = np.tile(levels.noise[:, None] / continuum, len(whole.wavelength))
+    if not settings.noise:
+        least = instrument.intensity_noise * by_wavelength[3]
+        by_wavelength[0] = np.maximum(by_wavelength[0], least)
+    noise, relative_noise = split_noise(by_wavelength[:, kept])
+    width = instrument.quiet_sun.width
     return Observation(
         cube=cube.with_pixels(selection),
         lines=chosen,
         continuum=continuum,
-        noise=np.array(settings.noise or noise),
+        noise=noise,
+        relative_noise=relative_noise,
         detector=detector,
         continuum_points=levels.continuum_points,
         mean_profile=levels.mean_profile / continuum,
         scatter=levels.scatter,
         weights=weights,
-        response=response_of(settings.psf, cube.wavelength, fitted, instrument.quiet_sun.width),
+        response=response_of(settings.psf, cube.wavelength, fitted, width, whole.wavelength),
         corrections=corrections,
         basis=CalibrationBasis(
             bool(levels.quiet_pixels),
@@ -120,7 +131,9 @@ def _survey(
     weights = weights_of(cube.wavelength, settings.weights or ())
     sample = solar_pixels(sample, detector := detector_of(sample))
     weights[1:][unmeasured(sample, detector)] = 0
-    levels = measure(sample, cube.wavelength, fitted, weights)
+    stated = stated_noise(whole, settings, float(sample[0].mean()))
+    trust = weights if stated is None else weights * is_steady(stated[0, kept])
+    levels = measure(sample, cube.wavelength, fitted, trust)
     insisted = own.calibrate if isinstance(own.calibrate, Calibration) else Calibration()
     measured = find_corrections(cube.wavelength, fitted, levels, wanted, insisted)
 
@@ -130,8 +143,9 @@ def _survey(
     cube = _narrowed(whole, kept[clear])
     if measured.slope or not clear.all():
         measured._replace(crosstalk=None).apply(sample, cube.wavelength)
-        levels = measure(sample, cube.wavelength + shift, fitted, weights)
-    return _Survey(cube, weights, detector, levels, measured, tuple(dead_wavelengths.tolist()))
+        levels = measure(sample, cube.wavelength + shift, fitted, trust[:, clear])
+    dropped = tuple(dead_wavelengths.tolist())
+    return _Survey(cube, kept[clear], weights, detector, levels, measured, dropped)
 
 
 def _narrowed(whole: Cube, kept: np.ndarray) -> Cube:
@@ -139,10 +153,8 @@ def _narrowed(whole: Cube, kept: np.ndarray) -> Cube:
     return cube
 
 
-def _continuum_and_noise(
-    cube: Cube, levels: Levels, own: ReadSettings, intensity_noise: float
-) -> tuple[float, np.ndarray]:
-    """The continuum in counts, and the noise of I, Q, U and V in units of it."""
+def _continuum(cube: Cube, levels: Levels, own: ReadSettings) -> float:
+    """In counts."""
     continuum = own.continuum or cube.continuum or levels.continuum
     if not 0.1 < continuum / levels.continuum < 30:
         hint = "" if own.continuum else "; give the quiet Sun's as `continuum`"
@@ -150,6 +162,4 @@ def _continuum_and_noise(
             f"{cube.name}: continuum = {continuum:g} is far from the {levels.continuum:.5g} counts"
             f" that the data have{hint}"
         )
-    noise = (levels.noise if cube.noise is None else cube.noise / own.binning) / continuum
-    noise[0] = max(noise[0], intensity_noise * noise[3])
-    return continuum, noise
+    return continuum

@@ -21,6 +21,8 @@ WIDEST = 60  # km/s of FWHM
 WIDEST_ANGSTROMS = 3.5  # which is that wide at 1.56 µm, and far less than any PSF in mÅ
 FARTHEST = 3000  # km/s from the centre
 MAX_NODES = 2001
+FAINT = 1e-5  # of a kernel's peak; its ends are cut there
+UNEVEN = 0.05  # of a step, by which rounding may change one of an even grid
 
 
 class Passband(NamedTuple):
@@ -29,11 +31,20 @@ class Passband(NamedTuple):
     reach: float  # Å
 
 
-def response_of(psf: Psf, wavelength: np.ndarray, lines: Sequence[Line], width: float) -> Response:
-    """`width` is the lines' usual Doppler width in km/s."""
+def response_of(
+    psf: Psf,
+    wavelength: np.ndarray,
+    lines: Sequence[Line],
+    width: float,
+    grid: np.ndarray | None = None,
+) -> Response:
+    """`width` is the lines' usual Doppler width in km/s. `grid` is all the scan's wavelengths in
+    their own order, if `wavelength` is a choice of them."""
     points = np.arange(len(wavelength))
     if isinstance(psf, bool):
         return Response(wavelength, points, np.ones_like(points), np.ones((len(points), 1)))
+    if isinstance(psf, tuple) and not isinstance(psf[0], tuple):
+        return _kernel_response(np.array(psf), wavelength, wavelength if grid is None else grid)
     centre = lines[0].wavelength
     profile, doppler = _profile(psf, centre), centre / LIGHT_SPEED
     if (fwhm := _fwhm(profile)) > WIDEST * doppler:
@@ -54,15 +65,59 @@ def response_of(psf: Psf, wavelength: np.ndarray, lines: Sequence[Line], width: 
     return responses(seen[None], light / total, lines, width, fwhm)[0]
 
 
-def _profile(psf: float | Filters | str, centre: float) -> Passband:
+def _kernel_response(kernel: np.ndarray, wavelength: np.ndarray, grid: np.ndarray) -> Response:
+    """The convolution with a kernel on the step of an even `grid`, which it extends at both ends.
+
+    Interpolating between the kernel's few values would widen it.
+    """
+    step = (grid[-1] - grid[0]) / (len(grid) - 1)
+    if abs(np.diff(grid) / step - 1).max() > UNEVEN:
+        raise InputError(
+            "psf: a kernel needs evenly spaced wavelengths; give two lists, of offsets in Å and of"
+            " the values there"
+        )
+    if kernel.sum() <= 0 or not 0.25 <= kernel.argmax() / (len(kernel) - 1) <= 0.75:
+        raise InputError("psf: a kernel needs a positive sum, and its peak near its middle")
+    kernel = kernel / kernel.sum()
+    # A kernel of even length has no middle value. Its zero may be either neighbour, or between.
+    middle, centroid = (len(kernel) - 1) / 2, kernel @ np.arange(len(kernel))
+    zero = (
+        middle if len(kernel) % 2 else middle + np.clip(round(2 * (centroid - middle)), -1, 1) / 2
+    )
+    shifts = np.sign(step) * (zero - np.arange(len(kernel)))  # to where the light is from, in steps
+    order, step = shifts.argsort(), abs(step)
+    significant = np.flatnonzero(abs(kernel[order]) > FAINT * kernel.max())
+    order = order[significant[0] : significant[-1] + 1]
+    taps, shifts = kernel[order] / kernel[order].sum(), shifts[order]
+
+    index = np.r_[0, np.rint(np.diff(wavelength) / step).cumsum()].astype(int)
+    used = np.unique(index[:, None] + np.arange(len(taps)))
+    places = used + shifts[0]
+    internal = step * places + np.interp(places, index, wavelength - step * index)
+    fwhm = _fwhm(_tabulated(step * np.r_[shifts[0] - 1, shifts, shifts[-1] + 1], np.pad(taps, 1)))
+    count = np.full(len(index), len(taps))
+    return Response(internal, used.searchsorted(index), count, np.tile(taps, (len(index), 1)), fwhm)
+
+
+def _profile(psf: float | Filters | str | tuple, centre: float) -> Passband:
     if isinstance(psf, Filters):
         return _filters(psf, centre)
     if isinstance(psf, str):
-        offsets, values = read_profile(expanded(psf), centre)
-        # The file shows where a sharp line lands, so it is light from the blue that its red holds.
-        return Passband(lambda _, x: np.interp(-x, offsets, values, 0, 0), abs(offsets).max())
+        return _tabulated(*read_profile(expanded(psf), centre))
+    if isinstance(psf, tuple):
+        if len(psf[0]) != len(psf[1]):
+            raise InputError(f"psf: has {len(psf[0])} offsets, and {len(psf[1])} values for them")
+        offsets, values = np.array(psf)
+        if np.all(np.diff(values) > 0) and np.all(offsets >= 0):
+            raise InputError("psf: give the offsets in Å first, and then their values")
+        return _tabulated(*_checked_profile("psf", offsets, values))
     sigma = psf / SIGMAS_PER_FWHM
     return Passband(lambda _, x: np.exp(-np.square(x / sigma) / 2), 4.5 * sigma)
+
+
+def _tabulated(offsets: np.ndarray, values: np.ndarray) -> Passband:
+    # A table shows where a sharp line lands, so it is light from the blue that its red holds.
+    return Passband(lambda _, x: np.interp(-x, offsets, values, 0, 0), abs(offsets).max())
 
 
 def _filters(filters: Filters, centre: float) -> Passband:
@@ -102,8 +157,17 @@ def read_profile(path: Path, centre: float | None = None) -> tuple[np.ndarray, n
         offsets = offsets * speed * centre / LIGHT_SPEED
     else:
         offsets = offsets * factor(unit, "Angstrom", f"{path}: the offsets")
+    return _checked_profile(path, offsets, values)
+
+
+def _checked_profile(
+    owner: Path | str, offsets: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """In ascending order of the offsets, which are in Å."""
     if len(set(offsets)) < max(len(offsets), 3) or values.sum() <= 0:
-        raise InputError(f"{path}: a PSF needs three or more different offsets, and a positive sum")
+        raise InputError(
+            f"{owner}: a PSF needs three or more different offsets, and a positive sum"
+        )
     if offsets.min() > np.ptp(offsets):  # wavelengths, and not offsets
         offsets = offsets - offsets[values.argmax()]
     order = np.argsort(offsets)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from stokestui.base.errors import InputError, checked_keywords
@@ -13,12 +12,13 @@ from stokestui.base.files import Paths
 from stokestui.base.finding import find_files
 from stokestui.base.units import in_unit
 from stokestui.data.cube import Cube
+from stokestui.data.fits.images import Cards
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
 from stokestui.instruments.air import in_air
 from stokestui.instruments.choosing import check_grid, covered_lines
 from stokestui.instruments.layers import completed
-from stokestui.instruments.layout import cube_of
+from stokestui.instruments.memory.cubes import cube_in_memory
 from stokestui.instruments.observing import observe
 from stokestui.instruments.opening import open_cube
 from stokestui.instruments.products import read_maps
@@ -34,6 +34,10 @@ from stokestui.settings.instruments import (
 from stokestui.settings.lines import CATALOGUE, Line, LineChoice
 from stokestui.settings.merging import Layer
 
+if TYPE_CHECKING:
+    from astropy.nddata import NDData
+    from astropy.wcs.wcsapi import BaseHighLevelWCS, BaseLowLevelWCS
+
 
 @checked_keywords
 def read(
@@ -45,7 +49,7 @@ def read(
     wavelength: ArrayLike | Grid | Layer | None = None,
     scan: int | None = None,
     noise: ArrayLike | None = None,
-    psf: bool | float | str | Filters | Layer = True,
+    psf: bool | ArrayLike | Filters | Layer = True,
     calibrate: bool | Calibration | Layer = True,
     window: float | None = None,
     exclude: Sequence[Sequence[float]] | None = None,
@@ -66,8 +70,10 @@ def read(
     axes: the file's axes in NumPy order, from "stokes", "wavelength", "y", "x" and "scan".
     wavelength: in Å, as a list, a table of `start`, `stop` and `points`, or a file's name.
     scan: which one, counted from 0, if the files hold several.
-    noise: in units of the continuum, one value or four for I, Q, U and V. By default measured.
-    psf: the spectral PSF, as a FWHM in Å, a table of filter stages or a file. False is none.
+    noise: in units of the continuum, one value, four for I, Q, U and V, one for each wavelength
+        of the file, or (4, wavelength). By default measured.
+    psf: the spectral PSF, as a FWHM in Å, a table of filter stages, a file, a kernel on the
+        wavelengths' own step, or (offsets in Å, values). False is none.
     calibrate: False for no corrections, or a table that sets single ones.
     window: how far from each line to fit, in km/s.
     exclude: ranges [from Å, to Å] to leave out.
@@ -83,15 +89,17 @@ def read(
 
 @checked_keywords
 def from_array(
-    stokes: ArrayLike,
-    wavelength: ArrayLike,
-    lines: LineChoice,
+    stokes: "ArrayLike | NDData",
+    wavelength: ArrayLike | None = None,
+    lines: LineChoice | None = None,
     *,
+    wcs: "BaseHighLevelWCS | BaseLowLevelWCS | Cards | None" = None,
+    header: Cards | None = None,
     instrument: str | Described | None = None,
     axes: Sequence[str] | None = None,
     scan: int | None = None,
     noise: ArrayLike | None = None,
-    psf: bool | float | str | Filters | Layer = True,
+    psf: bool | ArrayLike | Filters | Layer = True,
     calibrate: bool | Calibration | Layer = True,
     window: float | None = None,
     exclude: Sequence[Sequence[float]] | None = None,
@@ -101,19 +109,22 @@ def from_array(
     binning: int = 1,
     stride: int = 1,
 ) -> Observation:
-    """An observation of spectra in memory, in any counts, at `wavelength` in Å.
+    """An observation of spectra in memory, in any counts.
 
-    `stokes` is (4, wavelength), (pixel, 4, wavelength) or (y, x, 4, wavelength), as `synthesize`
-    returns it; `axes` gives another order. The keywords are those of `read`.
+    stokes: (4, wavelength), (pixel, 4, wavelength) or (y, x, 4, wavelength), as `synthesize`
+        returns it; `axes` gives another order. Or an NDCube, which brings its own axes,
+        wavelengths, coordinates, unit, mask and uncertainty.
+    wavelength: in Å. By default those of the coordinates.
+    wcs: an astropy WCS or a gWCS, of the image or of the whole array. The latter gives the order
+        of the axes too.
+    header: a FITS header or a mapping of cards, for the same. With `wcs`, it adds only the date,
+        the observer and the instrument's name, where that lacks them.
+
+    The other keywords are those of `read`.
     """
+    continuum = _in_counts(stokes, continuum)
     checked = ReadSettings.from_arguments(locals() | {"wavelength": None})
-    wavelength = in_unit(wavelength, "Angstrom", "wavelength")
-    given, grid = _unmasked(stokes), np.asarray(wavelength, float)
-    order = checked.axes or ("y", "x", "stokes", "wavelength")[-max(given.ndim, 2) :]
-    if given.dtype.kind not in "fiu" or grid.ndim != 1:
-        raise InputError("the spectra must be an array of numbers, and the wavelengths a list")
-    cube = cube_of(Path("the array"), "generic", given, order, grid, checked.scan)
-    return observe(replace(cube, files=()), lines, checked)
+    return observe(cube_in_memory(stokes, wavelength, wcs, header, checked), lines, checked)
 
 
 @checked_keywords
@@ -126,7 +137,7 @@ def look_at(
     wavelength: ArrayLike | Grid | Layer | None = None,
     scan: int | None = None,
     noise: ArrayLike | None = None,
-    psf: bool | float | str | Filters | Layer = True,
+    psf: bool | ArrayLike | Filters | Layer = True,
     calibrate: bool | Calibration | Layer = True,
     window: float | None = None,
     exclude: Sequence[Sequence[float]] | None = None,
@@ -153,12 +164,10 @@ def look_at(
     return observe(cube, lines, checked)
 
 
-def _unmasked(stokes: ArrayLike) -> np.ndarray:
-    """NaN for what a NumPy mask hides, also in a list of masked arrays."""
-    given: np.ma.MaskedArray = np.ma.asarray(stokes)
-    if not np.ma.is_masked(given) or given.dtype.kind not in "fiu":
-        return np.asarray(given)
-    return np.ma.filled(given.astype(np.float32), np.nan)
+def _in_counts(stokes: Any, value: Any) -> Any:
+    """A Quantity as a number in the unit of the spectra, if they have one."""
+    unit = getattr(stokes, "unit", None)
+    return value if unit is None else in_unit(value, str(unit), "continuum")
 
 
 def _cube_in(files: Sequence[Path], lines: LineChoice | None, settings: ReadSettings) -> Cube:

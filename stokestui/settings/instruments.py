@@ -4,13 +4,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, InstanceOf, StrictBool, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    InstanceOf,
+    StrictBool,
+    model_validator,
+)
 
 from stokestui.base.errors import InputError, suggestion
 from stokestui.base.files import read_toml
-from stokestui.base.validation import Model, Positive, either, within
+from stokestui.base.validation import Model, Positive, Real, either, within
+from stokestui.settings.arrays import Noise, psf_rows
 from stokestui.settings.files import FORMATS, PRESETS, FileSettings, Grid, expanded
-from stokestui.settings.kinds import Names, Noise, Range
+from stokestui.settings.kinds import Names, Range
 from stokestui.settings.light import Light
 from stokestui.settings.lines import CATALOGUE, Line, find_lines
 from stokestui.settings.merging import Layer, merged
@@ -23,7 +31,7 @@ Coating = Annotated[
     Reflectivity | Annotated[tuple[tuple[Scale, Reflectivity], ...], Field(min_length=1)],
     either("a reflectivity from 0 to 0.999, or a list of [Å, reflectivity]"),
 ]
-MAX_WEIGHT, MAX_STAGES = 1e6, 32
+MAX_WEIGHT, MAX_STAGES, MAX_SAMPLES = 1e6, 32, 100_000
 _FILTER_UNITS = {"etalons": "um"} | dict.fromkeys(("tuned", "fixed", "centre"), "Angstrom")
 _SPECTRAL_UNITS = {"window": "km/s"} | dict.fromkeys(("psf", "exclude", "weights"), "Angstrom")
 
@@ -82,8 +90,12 @@ class Calibration(Model, units={"wavelength": "Angstrom", "plus_q": "deg"}):
     observer: StrictBool | None = None
 
 
+Samples = Annotated[tuple[Real, ...], Field(min_length=3, max_length=MAX_SAMPLES)]
+# One list is a kernel on the wavelengths' own step. Two are offsets in Å, and the values there.
 Psf = Annotated[
-    StrictBool | Scale | Filters | str, either("false, a FWHM in Å, a table of stages or a file")
+    StrictBool | Scale | Filters | str | Samples | tuple[Samples, Samples],
+    either("false, a FWHM in Å, a table of stages, a file, a kernel, or offsets and their values"),
+    BeforeValidator(psf_rows),
 ]
 
 

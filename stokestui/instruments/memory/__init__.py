@@ -1,0 +1,1 @@
+"""Spectra in memory: arrays and NDCubes, with their coordinates, masks and uncertainties."""
