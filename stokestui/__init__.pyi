@@ -16,6 +16,7 @@ from .instruments import from_array as from_array
 from .instruments import read as read
 from .instruments import read_maps as read_maps
 from .inversion.fitted import fitted as fitted
+from .inversion.fitted import write_fitted as write_fitted
 from .inversion.inverting import disambiguate as disambiguate
 from .inversion.inverting import invert as invert
 from .networks.model import load_model as load_model

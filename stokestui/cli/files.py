@@ -63,6 +63,9 @@ def invert_files(
     reading: options.Keys,
     files: options.Files,
     output: Annotated[Path | None, Option("--output", "-o", help="Default: maps.fits.")] = None,
+    fitted: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the fitted spectra, as a cube.")
+    ] = None,
     model: Annotated[Path | None, Option(metavar="DIR", help="Infer with this network.")] = None,
     atmosphere: Annotated[
         str, Option(metavar="NAME", help="To fit: milne-eddington, or lte for one with depth.")

@@ -46,7 +46,7 @@ class Cube:
     cavity: np.ndarray | None = None  # (rows, columns): Å to add to each pixel's wavelengths
     cavity_file: Path | None = None  # of a map that the header names
     cavity_from: Callable[[np.ndarray], np.ndarray] = np.asarray  # a map's file to `cavity`
-    noise: np.ndarray | None = None  # counts, of I, Q, U and V
+    noise: np.ndarray | None = None  # counts, of I, Q, U and V; or (4, wavelength as stored)
     medium: str | None = None  # "air" or "vacuum", if the file labels its wavelengths
     to_air: float = 0  # the mean Å that were added, if they turned out to be in vacuum
     optics: Described | None = None  # with which it was simulated

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from stokestui.data.fits.mapfile import Tile, write_tiles
 from stokestui.data.interop import astropy_wcs, sunpy_map
 from stokestui.data.listing import listing, name_suggestion, without_planes
 from stokestui.data.notebook import maps_html
+from operator import itemgetter
+from stokestui.data.parts import mixed
+from stokestui.data.quantities import INTRINSIC, OWN_TO_EACH, SECOND, SHARE, of_component
 from stokestui.data.pointing import Pointing, matrix_of, pointing_of
 from stokestui.data.quantities import COMPONENTS, FIELD, HELIOGRAPHIC, stem_of, unit_of
 from stokestui.data.strata import checked_depths, is_stratified, profile, unconstrained_bits
@@ -26,6 +30,7 @@ from stokestui.settings.depths import DEPTHS, REFERENCE_DEPTH, STRATIFIED, name_
 
 if TYPE_CHECKING:
     from astropy.wcs import WCS
+    from matplotlib.figure import Figure
     from sunpy.map import GenericMap
 
 WRITTEN_VALUES = 5_000_000  # of all maps together, at a time
@@ -111,6 +116,13 @@ class Maps(Mapping[str, np.ndarray]):
         """A map with its unit."""
         return self[name] << Unit(unit_of(name))
 
+    @property
+    def plot(self) -> Callable[..., "Figure"]:
+        """`stokestui.plot` of these maps. It is bound, so that `help` shows its keywords."""
+        from stokestui.views.plotting import plot  # the one import that points up the layers
+
+        return MethodType(plot, self)
+
     def to_sunpy(self, name: str) -> "GenericMap":
         """One map as SunPy would open it from maps.fits."""
         return sunpy_map(self[name], map_header(name, self, self.cards))
@@ -164,13 +176,14 @@ class Maps(Mapping[str, np.ndarray]):
         """The maps of an LTE result at one depth, in log τ at 5000 Å.
 
         Those that are known only at −1 are left out elsewhere: the errors of the flux densities,
-        and AZIMUTH_CONFIDENCE.
+        of B_INTRINSIC and of each component, and AZIMUTH_CONFIDENCE.
         """
         if (given := checked_depths(log_tau)).ndim:
             raise InputError("`at_depth` takes one depth; `stratified` takes several")
         depth = float(given) + 0  # never −0, which would name another plane
         errors = (f"{name}_ERR" for name in (*STRATIFIED, *COMPONENTS))
-        varying = self._by_depth(*STRATIFIED, *errors)
+        own = (of_component(name, number) for name in OWN_TO_EACH for number in (1, 2))
+        varying = self._by_depth(*STRATIFIED, *errors, *own)
         images = {name: self._images[name] for name in without_planes(self)}
         if depth != REFERENCE_DEPTH:
             varying += ["AZIMUTH_RESOLVED"] if "AZIMUTH_RESOLVED" in self else []
@@ -190,7 +203,7 @@ class Maps(Mapping[str, np.ndarray]):
             names += ["BX_RESOLVED", "BY_RESOLVED", *(HELIOGRAPHIC if pointed else ())]
         if "FILLING_FACTOR" in self:
             names += [f"FLUX_{name}" for name in names]
-        return [*names, "UNCONSTRAINED"] if "UNCONSTRAINED" in self else names
+        return [*names, *(name for name in (INTRINSIC, "UNCONSTRAINED") if name in self)]
 
     def _by_depth(self, *names: str) -> list[str]:
         """Those of the names that these maps have at every depth."""
@@ -243,7 +256,7 @@ def _value_at(name: str, depth: float, strip: Strip) -> np.ndarray:
     if name == "AZIMUTH_RESOLVED":  # the field turns smoothly from where it was resolved
         return (strip[name] + profile(strip, "AZIMUTH", depth)[0] - strip["AZIMUTH"]) % 360
     values = strip[name_at(name, depth)] if depth in DEPTHS else profile(strip, name, depth)[0]
-    return folded(values) if name == "AZIMUTH" else values
+    return folded(values) if stem_of(name) == "AZIMUTH" else values
 
 
 def _derived(name: str, pointing: Pointing | None, strip: Strip) -> np.ndarray:
@@ -252,6 +265,8 @@ def _derived(name: str, pointing: Pointing | None, strip: Strip) -> np.ndarray:
         return strip[name]
     if name == "UNCONSTRAINED":
         return unconstrained_bits(strip)
+    if name == INTRINSIC:
+        return mixed(strip, itemgetter("B")) if SECOND in strip else strip["B"] / strip[SHARE]
     if name.startswith("FLUX_"):
         return strip["FILLING_FACTOR"] * _derived(name.removeprefix("FLUX_"), pointing, strip)
     azimuth = strip["AZIMUTH" if name in COMPONENTS else "AZIMUTH_RESOLVED"]

@@ -1,7 +1,8 @@
 """The names, units and flags of the maps."""
 
+import math
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from enum import IntFlag
 from functools import cache
 
@@ -61,6 +62,12 @@ def defining_names(maps: Container[str]) -> list[str]:
         varying = [name for name in own if stem_of(name) in OWN_TO_EACH]
         own += [*(of_component(name, k) for k in (1, 2) for name in varying), SECOND]
     return [*own, filling]
+
+
+def has_spectra(values: Mapping[str, float]) -> bool:
+    """Whether one pixel's values hold a whole atmosphere."""
+    needed = defining_names([name for name in values if name != SECOND])[:-1]
+    return all(math.isfinite(values.get(name, math.nan)) for name in needed)
 
 
 def of_component(name: str, number: int) -> str:

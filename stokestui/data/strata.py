@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from stokestui.base.errors import InputError
 from stokestui.base.units import in_unit
+from stokestui.data.quantities import stem_of
 from stokestui.settings.depths import DEPTHS, PLANES, REFERENCE_DEPTH, STRATIFIED, name_at
 
 Images = Mapping[str, np.ndarray]
@@ -100,11 +101,11 @@ def profile(maps: Images, name: str, log_tau: ArrayLike) -> np.ndarray:
     planes = planes_of(maps, name)
     if name.endswith("_ERR"):
         return weighted(_linear_weights(DEPTHS, log_tau), planes).astype(np.float32)
-    smooth = straightened(name, planes)
-    if name == "AZIMUTH":  # on the branch of the map AZIMUTH, which the ambiguity refers to
+    smooth = straightened(stem := stem_of(name), planes)
+    if stem == "AZIMUTH":  # on the branch of its map at −1, which the ambiguity refers to
         smooth += np.radians(maps[name]) - smooth[DEPTHS.index(REFERENCE_DEPTH)]
     values = weighted(spline_weights(DEPTHS, log_tau), smooth)
-    return restored(name, values).astype(np.float32)
+    return restored(stem, values).astype(np.float32)
 
 
 def resampled(name: str, log_tau: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -53,7 +53,7 @@ class Forward:
         Of a light that finds shares, they are for the filled pixels or for the `partly_filled`.
         """
         light, observation = self._light, self.observation
-        (*terms, response), weights = self._blurred.terms, observation.weights
+        (*terms, response), weights = self._blurred.terms, observation.fit_weights
         partly_filled |= light.is_partly_filled
         is_plain = not (response.fwhm or light.veil or partly_filled or np.any(weights != 1))
         if is_plain and not hasattr(self.physics, "blur_of"):

@@ -34,11 +34,14 @@ class Judge:
         self._weighted, self._squares = observation.weights > 0, np.square(observation.weights)
         self._values = np.count_nonzero(self._weighted)
         # What turns a sum of squares in continuum units into the solver's, for I and the rest.
-        gains = self._squares.mean(axis=1) / np.square(observation.noise)
+        # A model misfits in the lines, so it is the noise there that counts.
+        depth = np.square(observation.mean_profile.max() - observation.mean_profile)
+        precision = np.average(observation.noise_by_wavelength**-2, axis=1, weights=depth)
+        gains = self._squares.mean(axis=1) * precision
         self._gains = gains[0], gains[1:].max()
         self._intensity_room = INTENSITY_ROOM + 2 * _blended_share(observation)
         self._continuum_points = observation.continuum_points
-        self._variance = observation.noise[1:].max() ** 2
+        self._variance = observation.noise_by_wavelength[1:, self._continuum_points].max() ** 2
 
     def badness(self, spectra: Spectra, solution: np.ndarray) -> np.ndarray:
         """(2, pixel): the misfit of I and that of Q, U and V, over the most that is usual."""

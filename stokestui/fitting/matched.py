@@ -1,7 +1,11 @@
 """The spectra that maps were matched to, with the blur of a coupled fit."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 
+from stokestui.base.errors import InputError
 from stokestui.data.fits.mapfile import PSF_CARD, Box
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, Spectra
@@ -9,9 +13,22 @@ from stokestui.data.quantities import defining_names
 from stokestui.data.strips import widened
 from stokestui.fitting.forward import fitted_spectra
 
+SAME_PSF = 0.02  # of its width
+
+
+def boxes_for(observation: Observation, maps: Maps) -> Iterator[Box]:
+    """Tiles beside which the margin of a blur is small."""
+    return observation.cube.boxes(least=64 if PSF_CARD in maps.cards else 0)
+
 
 def matched_spectra(observation: Observation, maps: Maps, box: Box) -> np.ndarray:
     """(4, wavelength, rows, columns)"""
+    fwhm = maps.cards.get("PSFFWHM", observation.response.fwhm)
+    if not math.isclose(fwhm, observation.response.fwhm, rel_tol=SAME_PSF):
+        raise InputError(
+            f"the maps were fitted with a PSF of {fwhm:.3g} Å, and this observation has"
+            f" {observation.response.fwhm:.3g} Å; read it with the `psf` that it had then"
+        )
     if PSF_CARD not in maps.cards:
         return _sharp(observation, maps, box)
     from stokestui.fitting.blurring import psf_in  # scipy's FFT is slow to import
@@ -21,6 +38,11 @@ def matched_spectra(observation: Observation, maps: Maps, box: Box) -> np.ndarra
     sharp = _sharp(observation, maps, wide)
     seen = through(psf, sharp, observation.spectra(wide))
     return np.where(np.isfinite(sharp[:, :, *inner]), seen[:, :, *inner], np.float32(np.nan))
+
+
+def matched_at(observation: Observation, maps: Maps, y: int, x: int) -> np.ndarray:
+    """(4, wavelength)"""
+    return matched_spectra(observation, maps, (slice(y, y + 1), slice(x, x + 1)))[..., 0, 0]
 
 
 def _sharp(observation: Observation, maps: Maps, box: Box) -> np.ndarray:

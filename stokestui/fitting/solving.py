@@ -58,8 +58,8 @@ class Solving:
             observation = replace(observation, mean_profile=given.stray)
         elif self.light.stray_light is True:
             # No pixel's stray light has just the mean profile, and I must not bend the field to it.
-            noise = np.hypot(observation.noise, [observation.scatter, 0, 0, 0])
-            observation = replace(observation, noise=noise)
+            scatter = np.reshape([observation.scatter, 0, 0, 0], (4, 1))
+            observation = observation.with_noise(np.hypot(observation.noise_by_wavelength, scatter))
         self.observation, self.judge = observation, Judge(observation)
         self.forward = Forward(observation, self.atmosphere, self.light)
         held = {key.upper(): value for key, value in settings.fixed_values.items()}

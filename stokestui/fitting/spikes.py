@@ -37,7 +37,7 @@ def without_spikes(
     if not (pixels := np.flatnonzero(is_suspect(observation, solution))).size:
         return spectra, solution
     some, best = spectra.take(pixels), solution.take(pixels, axis=1)
-    scale = (observation.weights / observation.noise[:, None])[..., None]
+    scale = (observation.fit_weights / observation.noise[:, None])[..., None]
     model = forward.spectra(best_rows(best))
     squares = np.nan_to_num(np.square((some.measured() - model) * scale))
     # A ray strikes one exposure, which may go into any of I, Q, U and V.

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,13 @@ def protect(output: PathLike | None) -> None:
         raise InputError(f"{output}: exists and is not a result of stokestui, so it is left alone")
 
 
+def maps_from(given: Mapping[str, np.ndarray] | Paths) -> Maps:
+    """Whatever a public function takes as maps."""
+    if isinstance(given, Maps):
+        return given
+    return Maps(given) if isinstance(given, Mapping) else read_maps(given)
+
+
 def _read_file(path: Path) -> Maps:
     with opened(path) as hdus:
         primary, images = LazyCards(hdus[0].header), images_in(path, hdus)
@@ -90,7 +98,7 @@ def _read_file(path: Path) -> Maps:
     _refuse_bare_radians(images["INCLINATION"], images["AZIMUTH"])
     cards = image_cards({**primary, **images["B"].cards})
     cards |= {
-        key: primary[key] for key in (*CROP_CARDS, *FRAME_CARDS, *RECORD_CARDS) if key in primary
+        key: primary[key] for key in ("INSTRUME", *CROP_CARDS, *FRAME_CARDS, *RECORD_CARDS) if key in primary
     }
     if str(primary.get("CREATOR")).startswith("stokestui"):
         cards |= {key: value for key, value in primary.items() if key not in _LAYOUT_CARDS}

@@ -108,7 +108,7 @@ class Coupled(Regularised):
         """The maps of the pass before, with the misfit to the spectra as they were observed."""
         maps = {name: patch.own(values) for name, values in patch.earlier.items()}
         observation, spectra = self.fitter.observation, self.fitter.usable(patch.own_spectra())
-        scale = np.square(observation.weights / observation.noise[:, None]).astype(np.float32)
+        scale = np.square(observation.fit_weights / observation.noise[:, None]).astype(np.float32)
         sums = np.einsum("sw,swp,swp->sp", scale, residual, residual)
         values, dropped = np.count_nonzero(scale), self.fitter.judge.dropped(spectra)
         solution = np.zeros((BLOCKS, len(dropped)), np.float32)
@@ -132,7 +132,7 @@ def _samples(observation: Observation) -> list[np.ndarray]:
     rows, columns = ([slice(int(start), int(start) + SAMPLE) for start in each] for each in starts)
     # The noise of I is often taken larger than it is, and so little of its detail would return.
     noise = np.minimum(observation.noise, max(observation.noise[1:]) * 1.5)
-    scale = np.minimum(observation.weights, 1) / noise[:, None]
+    scale = np.minimum(observation.weights, 1) / observation.relative_noise / noise[:, None]
     found, fullest = [], []
     for spectra in (observation.spectra((y, x)) for y in rows for x in columns):
         images = spectra.stokes.reshape(4, -1, *spectra.shape)

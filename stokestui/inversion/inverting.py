@@ -13,7 +13,7 @@ from stokestui.base.version import PROGRAM
 from stokestui.data.corrections import check_frame
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
-from stokestui.instruments import read_maps
+from stokestui.instruments.products import maps_from, read_maps
 from stokestui.instruments.products import protect
 from stokestui.inversion.choosing import method_for
 from stokestui.inversion.tiles import run_method
@@ -112,12 +112,6 @@ def invert(
     )
 
 
-def as_maps(maps: Mapping[str, np.ndarray] | Paths) -> Maps:
-    if isinstance(maps, Maps):
-        return maps
-    return Maps(maps) if isinstance(maps, Mapping) else read_maps(maps)
-
-
 @checked_keywords
 def disambiguate(
     maps: Maps | Paths,
@@ -136,7 +130,7 @@ def disambiguate(
 
     protect(output)
     resolved = resolve(
-        as_maps(maps), method, trust_frame=trust_frame, threads=threads, progress=progress
+        maps_from(maps), method, trust_frame=trust_frame, threads=threads, progress=progress
     )
     resolved.cards["CREATOR"] = PROGRAM
     if output is not None:

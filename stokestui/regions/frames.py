@@ -12,7 +12,7 @@ from stokestui.base.files import Paths
 from stokestui.data.maps import Maps, Source, Strip
 from stokestui.data.quantities import COMPONENTS, HELIOGRAPHIC
 from stokestui.data.vectors import RESOLVED, with_direction
-from stokestui.instruments import read_maps
+from stokestui.instruments.products import maps_from
 from stokestui.regions.surfaces import Disc, Surface, at_disc_centre, day_of, surface_of
 from stokestui.settings.regions import RegionSettings
 
@@ -36,14 +36,8 @@ class RegionFrame(NamedTuple):
         return day_of(self.maps.cards)
 
 
-def as_maps(given: Given) -> Maps:
-    if isinstance(given, Maps):
-        return given
-    return Maps(given) if isinstance(given, Mapping) else read_maps(given)
-
-
 def frame_of(given: Given, settings: RegionSettings) -> RegionFrame:
-    maps = as_maps(given)
+    maps = maps_from(given)
     if len(maps.shape) != 2 or min(maps.shape) < LEAST_SIDE:
         raise InputError(
             f"a region needs an image of at least {LEAST_SIDE} rows and {LEAST_SIDE} columns, and"

@@ -17,16 +17,11 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-def _for_each_stokes(value: Any) -> Any:
-    return [value] * 4 if isinstance(value, int | float) else value
-
-
 Listed = BeforeValidator(_as_list)  # one value stands for a list of one
 Range = Annotated[tuple[Real, Real], AfterValidator(_ascending)]
 Index = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 Span = Annotated[tuple[Index, Index], AfterValidator(_ascending)]
 Names = Annotated[tuple[str, ...], Listed, Field(min_length=1)]
 Level = Annotated[Positive, within(1e-12, 1e6)]  # in continuum units
-Noise = Annotated[tuple[Level, Level, Level, Level], BeforeValidator(_for_each_stokes)]
 Epochs = Annotated[int, Field(ge=1, le=100_000, strict=True)]
 Seed = Annotated[int, Field(ge=0, lt=2**63, strict=True)]

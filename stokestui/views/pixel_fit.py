@@ -9,8 +9,13 @@ from stokestui.base.errors import InputError
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
 from stokestui.data.quantities import (
+    INTRINSIC,
+    OWN_TO_EACH,
+    SECOND,
+    SHARE,
     Flag,
-    defining_names,
+    of_component,
+    has_spectra,
     fitted_names,
     flag_name,
     shown_unit,
@@ -32,7 +37,7 @@ def pixel_fit(
     model_label: str,
 ) -> PixelFit:
     """`shown` are the maps at the depth whose parameters are listed."""
-    from stokestui.fitting.forward import fitted_spectra  # the physics is slow to import
+    from stokestui.fitting.matched import matched_at  # the physics is slow to import
 
     if observation is None or settings.pixel is None:
         raise InputError("a pixel's figure needs the `observation` that the maps were made from")
@@ -49,10 +54,9 @@ def pixel_fit(
     if not np.isfinite(observed).any():
         raise InputError(f"pixel: {x},{y} has no data")
 
-    values, model = maps.at(y, x), None
-    if all(math.isfinite(values.get(name, math.nan)) for name in defining_names(values)[:-1]):
-        values = observation.aligned(maps, "the maps").at(y, x)
-        model = fitted_spectra(observation, maps.cards, values, (y, x))[..., 0]
+    model = None
+    if has_spectra(maps.at(y, x)):
+        model = matched_at(observation, observation.aligned(maps, "the maps"), y, x)
     measured = np.isfinite(observation.spectra(box).measured()[..., 0])
     listed = shown.at(y, x)
     return PixelFit(
@@ -76,9 +80,14 @@ def _place(maps: Maps, x: int, y: int) -> str:
 
 
 def _parameters(values: dict[str, float]) -> Iterator[str]:
-    for name in (*fitted_names(values), "AZIMUTH_RESOLVED"):
-        if name in values:
-            text = with_error(values[name], values.get(f"{stem_of(name)}_ERR"))
+    names = [*fitted_names(values), "AZIMUTH_RESOLVED"]
+    if values.get(SECOND, 0) > 0:
+        names += [SECOND, *(of_component(name, k) for k in (1, 2) for name in OWN_TO_EACH)]
+    elif values.get(SHARE, 1) < 1:
+        names += [INTRINSIC]
+    for name in names:
+        if name in values and (name != SHARE or values[name] < 1):
+            text = with_error(values[name], values.get(f"{name.removesuffix('_RESOLVED')}_ERR"))
             text = text.replace("-", "−").replace("±", " ± ")
             yield f"{symbol_of(name)} = {text} {shown_unit(name)}".replace(" deg", "°").strip()
     if "CHI2" in values:

@@ -13,6 +13,7 @@ from stokestui.data.listing import name_suggestion
 from stokestui.data.maps import Maps, Strip, components
 from stokestui.data.observation import Observation, require_observation
 from stokestui.data.quantities import COMPONENTS, FIELD
+from stokestui.instruments.products import maps_from
 from stokestui.plots.map_figure import map_figure
 from stokestui.plots.paper import format_of, save
 from stokestui.plots.pixel_figure import pixel_figure
@@ -62,13 +63,9 @@ def plot(
     settings = FigureSettings.from_arguments(locals())
     if output is not None:
         format_of(output)
-    given = _as_maps(maps)
     if observation is not None:
-        from stokestui.inversion.inverting import require_same_psf  # the solver is behind it
-
         require_observation(observation)
-        require_same_psf(observation, given)
-    figure = figure_of_maps(given, settings, observation)
+    figure = figure_of_maps(maps_from(maps), settings, observation)
     if output is not None:
         save(figure, output)
     return figure
@@ -101,14 +98,6 @@ def magnetogram_of(maps: Maps) -> str:
     stems = ("BR", "BZ") if on_surface else ("BZ", "BR")
     names = (name for stem in stems for name in (f"FLUX_{stem}", stem))
     return next(name for name in (*names, *maps) if name in maps)
-
-
-def _as_maps(maps: Mapping[str, np.ndarray] | Paths) -> Maps:
-    from stokestui.instruments import read_maps  # which maps in memory can do without
-
-    if isinstance(maps, Maps):
-        return maps
-    return Maps(maps) if isinstance(maps, Mapping) else read_maps(maps)
 
 
 def _at_depth(maps: Maps, depth: float | None) -> Maps:

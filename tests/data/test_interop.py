@@ -60,6 +60,11 @@ def test_maps_have_units(maps):
     np.testing.assert_allclose(maps.quantity("BZ").to_value(u.mT), maps["BZ"] / 10, rtol=1e-6)
 
 
+def test_maps_plot_themselves(maps):
+    figure = maps.plot(name="VLOS", arrows=False, contours=False)
+    np.testing.assert_array_equal(figure.axes[0].images[0].get_array(), maps["VLOS"])
+
+
 def test_a_notebook_shows_each_map_and_the_flags():
     flags, field = np.zeros((200, 4), np.int16), np.full((200, 4), 1234.0)
     flags[:, 0], field[:, 0] = 1, np.nan

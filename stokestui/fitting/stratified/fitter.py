@@ -66,7 +66,8 @@ class StratifiedFitter(Fitter):
             frame = observation.whole_cards, observation.whole
             self._viewing = viewing_of(observation.cube.cards, *frame)
         lte = atmosphere_for(observation, settings, model or QUIET_SUN, self._viewing)
-        believed = max(1, (LEAST_NOISE * observation.weights[0].max() / observation.noise[0]) ** 2)
+        sharpest = observation.fit_weights[0].max() / observation.noise[0]
+        believed = max(1, (LEAST_NOISE * sharpest) ** 2)
         enough = min(ENOUGH, ENOUGH_SHARE * np.count_nonzero(observation.weights))
         pace = PACE._replace(enough=np.float32(enough), noise_chi2=np.float32(believed))
         super().__init__(observation, settings, on_gpu, given, lte, pace)

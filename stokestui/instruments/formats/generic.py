@@ -8,27 +8,20 @@ import numpy as np
 from stokestui.base.files import PathLike, creating, named_errors
 from stokestui.base.parallel import Progress, in_order, silent
 from stokestui.data.cube import Cube
-from stokestui.data.fits.images import Image, Writer, named_image, number
+from stokestui.data.fits.images import Image, Writer, named_image
+from stokestui.instruments.axes import linear_wavelengths, named_axes
 from stokestui.instruments.layers import OPTICS
 from stokestui.instruments.layout import Axes, Source, cube_of, inferred_axes
 from stokestui.instruments.psf import read_profile
-from stokestui.instruments.wavelengths import angstroms, lacking, of_image
+from stokestui.instruments.wavelengths import lacking, of_image
 from stokestui.settings.files import AXES, expanded
 from stokestui.settings.instruments import Described
 from stokestui.settings.lines import as_card, card_json
 
-_CTYPES = {
-    "stokes": ("STOKES",),
-    "wavelength": ("WAVE", "AWAV"),
-    "y": ("HPLT", "SOLAR-Y", "SOLAR_Y", "SOLARY"),
-    "x": ("HPLN", "SOLAR-X", "SOLAR_X", "SOLARX"),
-    "scan": ("TIME", "UTC", "TAI"),
-}
-
 
 def open_generic(source: Source) -> Cube:
     image = source.image
-    path, shape, named = image.path, image.shape, _named_axes(image)
+    path, shape, named = image.path, image.shape, named_axes(image.cards, len(image.shape))
     wavelength = _wavelengths(image, named) if source.wavelength is None else source.wavelength
     usual = (
         len(shape) == 4
@@ -62,29 +55,18 @@ def _optics_cards(optics: Described) -> dict[str, str]:
     return {"OPTICS": card_json(keys), "LINEDATA": card_json(lines)}
 
 
-def _named_axes(image: Image) -> Axes:
-    ctypes = [str(image.cards.get(f"CTYPE{i}", "")).upper() for i in range(len(image.shape), 0, -1)]
-    named = [next((n for n, starts in _CTYPES.items() if c.startswith(starts)), "") for c in ctypes]
-    return [name if named.count(name) == 1 else "" for name in named]
-
-
 def _wavelengths(image: Image, named: Axes) -> np.ndarray:
-    if grid := named_image(image.path, "WAVELENGTH"):
-        return of_image(grid)
+    if stored := named_image(image.path, "WAVELENGTH"):
+        return of_image(stored)
     cards, path = image.cards, image.path
     axis = len(named) - named.index("wavelength") if "wavelength" in named else 0
-    step = next((key for key in (f"CD{axis}_{axis}", f"CDELT{axis}") if key in cards), None)
-    if not step or str(cards.get(f"CTYPE{axis}"))[4:5] == "-":  # as in WAVE-LOG and WAVE-TAB
+    if (grid := linear_wavelengths(path, cards, axis, image.shape[-axis])) is None:
         raise lacking(
             path,
             ": it is from no known instrument, and has neither a linear spectral WCS nor a"
             " WAVELENGTH extension (or is truncated before it)",
         )
-    factor = f"PC{axis}_{axis}"
-    scale = number(cards, factor, path) if step.startswith("CDELT") and factor in cards else 1
-    start, reference = (number(cards, f"{key}{axis}", path) for key in ("CRVAL", "CRPIX"))
-    offsets = (np.arange(image.shape[-axis]) + 1 - reference) * number(cards, step, path) * scale
-    return angstroms(path, start + offsets, cards.get(f"CUNIT{axis}"))
+    return grid
 
 
 def write_generic(

@@ -101,7 +101,9 @@ class StratifiedPredictor:
     def _checked(self, spectra: Spectra, answer: Images) -> tuple[np.ndarray, np.ndarray]:
         """The answer's χ², and where it is trusted."""
         observation, rows, parts = self.fitter.observation, self._lte.to_rows(answer), []
-        weights = (observation.weights / observation.noise[:, None]).astype(np.float32)[..., None]
+        weights = (observation.fit_weights / observation.noise[:, None]).astype(np.float32)[
+            ..., None
+        ]
         for some in _batches(len(spectra.valid)):
             stokes = spectra.stokes[..., some]
             scale = weights if spectra.missing is None else weights * ~spectra.missing[..., some]

@@ -9,6 +9,7 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.data.fits.images import images_in, opened
+from stokestui.data.fits.mapfile import PSF_CARD
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
 from stokestui.data.quantities import defining_names, shown_unit, unit_of
@@ -102,12 +103,13 @@ def spectra_table(observation: Observation, maps: Maps, normalise: bool = False)
     `wavelength` and the maps are columns too, to select and group by.
     """
     from stokestui.fitting.forward import fitted_spectra  # numba is slow to import
+    from stokestui.fitting.matched import boxes_for, matched_spectra
 
     wavelength = observation.wavelength
     stride = math.ceil(math.sqrt(math.prod(maps.shape) * len(wavelength) / MAX_SPECTRAL_VALUES))
     kept = np.zeros(maps.shape, bool)
     kept[::stride, ::stride] = np.isfinite(maps["B"][::stride, ::stride])
-    boxes = [box for box in observation.cube.boxes() if kept[box].any()]
+    boxes = [box for box in boxes_for(observation, maps) if kept[box].any()]
     if not boxes:
         raise InputError("the maps hold no fitted pixel")
 
@@ -116,9 +118,13 @@ def spectra_table(observation: Observation, maps: Maps, normalise: bool = False)
     observed = np.concatenate(
         [observation.spectra(box).measured().T[kept[box].ravel()] for box in boxes]
     )
-    values = {n: maps.rows(n, slice(None))[pixels] for n in defining_names(maps) if n in maps}
-    fitted = fitted_spectra(observation, maps.cards, values, pixels)
-    misfit = (observed - fitted.T) / (observation.noise if normalise else 1)
+    if PSF_CARD in maps.cards:  # every pixel's model adds to its neighbours'
+        tiles = (matched_spectra(observation, maps, box)[..., kept[box]] for box in boxes)
+        fitted = np.concatenate(list(tiles), axis=2)
+    else:
+        values = {n: maps.rows(n, slice(None))[pixels] for n in defining_names(maps) if n in maps}
+        fitted = fitted_spectra(observation, maps.cards, values, pixels)
+    misfit = (observed - fitted.T) / (observation.noise_by_wavelength.T if normalise else 1)
     arrays = {name: misfit[..., index].ravel() for index, name in enumerate("IQUV")}
     arrays["wavelength"] = np.tile(wavelength, len(misfit))
 
