@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from stokestui.cli import options
 from stokestui.cli.output import tell
+from stokestui.jobs import edits
 from stokestui.workspace import Workspace
 from stokestui.workspace.edit.typed import parse_typed, rebased
 from stokestui.workspace.schema import SECTIONS
@@ -76,6 +77,22 @@ def remove(section: Section, name: str, folder: options.FolderOption = options.H
     workspace = Workspace(folder)
     workspace.remove(section, name)
     tell(f"Removed {name} from {workspace.file}.")
+
+
+@app.command()
+def rename(
+    section: Section, name: str, new: str, folder: options.FolderOption = options.HERE
+) -> None:
+    """Rename an item. The keys that name it follow, and its outputs stay up to date."""
+    workspace = Workspace(folder)
+    edits.rename(workspace, section, name, new)
+    tell(f"Renamed {name} to {new} in {workspace.file}.")
+
+
+@app.command()
+def undo(folder: options.FolderOption = options.HERE) -> None:
+    """Take back the last edit of workspace.toml. Repeat it to go further back."""
+    tell(f"Undid {edits.undo(Workspace.folder_of(folder))}.")
 
 
 def _values(workspace: Workspace, settings: list[str] | None) -> options.Keys:

@@ -15,9 +15,13 @@ from stokestui.base.errors import InputError, suggestion
 from stokestui.base.files import parse_toml, read_text, write_text
 from stokestui.base.validation import Keys
 from stokestui.settings.merging import changed
+from stokestui.workspace.edit.history import remembered
+from stokestui.workspace.edit.references import referring, with_name
 from stokestui.workspace.schema import SECTIONS, Config
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
+_KEY = r"""(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')"""
+_HEADER = re.compile(rf"\s*\[\s*{_KEY}\s*\.\s*({_KEY})")  # up to the item's name
 
 
 def create(path: Path, example: str | None) -> None:
@@ -40,7 +44,7 @@ def written_settings(path: Path, section: str, name: str) -> Keys:
 def add(path: Path, section: str, name: str, settings: Keys) -> None:
     import tomlkit
 
-    with _edited(path) as (lines, content):
+    with remembered(path, f"the addition of {name}"), _edited(path) as (lines, content):
         if name in content.setdefault(section, {}):
             raise InputError(f"{path}: {section}.{name}: the name is already taken")
         given = {key: _as_toml(value) for key, value in changed({}, settings).items()}
@@ -51,20 +55,36 @@ def add(path: Path, section: str, name: str, settings: Keys) -> None:
 
 def change(path: Path, section: str, name: str, settings: Keys) -> None:
     """Replace an item's keys, which may be dotted. None removes one, which gives it its default."""
+    with remembered(path, f"the change to {name}"), _edited(path) as (lines, content):
+        old = _existing(path, content, section, name)
+        _replace(path, lines, content, section, name, changed(old, settings))
+
+
+def rename(path: Path, section: str, name: str, new: str) -> None:
+    """Rename an entry, here and wherever another names it. Its outputs are left to the caller."""
     import tomlkit
 
     with _edited(path) as (lines, content):
-        old = _existing(path, content, section, name)
-        new = _as_toml(changed(old, settings)).unwrap()  # as it will be read back
+        _existing(path, content, section, name)
+        if new in content[section]:
+            raise InputError(f"{path}: {section}.{new}: the name is already taken")
+        config = Config.parse(content)
+        for kind in SECTIONS:
+            for other, entry in getattr(config, kind).items():
+                old = content[kind][other]
+                if (followed := with_name(old, referring(entry, section, name), name, new)) != old:
+                    _replace(path, lines, content, kind, other, followed)
         span = _span(path, lines, section, name)
-        document: Any = tomlkit.parse("".join(lines[span]).rstrip() + "\n")
-        _rewrite(document[section][name], old, new)
-        content[section][name] = new
-        lines[span] = [document.as_string()]
+        for number in range(span.start, span.stop):
+            line = lines[number]
+            if _is_header_of(line, section, name) and (found := _HEADER.match(line)):
+                key = tomlkit.key(new).as_string()
+                lines[number] = line[: found.start(1)] + key + line[found.end(1) :]
+        content[section][new] = content[section].pop(name)
 
 
 def remove(path: Path, section: str, name: str) -> None:
-    with _edited(path) as (lines, content):
+    with remembered(path, f"the removal of {name}"), _edited(path) as (lines, content):
         _existing(path, content, section, name)
         span = _span(path, lines, section, name)
         blank = span.stop < len(lines) and not lines[span.stop].strip()
@@ -85,10 +105,7 @@ def _edited(path: Path) -> Iterator[tuple[list[str], Keys]]:
     before = read_text(path)
     parse_toml(before, Config, path)
     plain = before.replace("\r\n", "\n")
-    lines, content = (
-        [f"{line}\n" for line in plain.removesuffix("\n").split("\n")],
-        tomli.loads(plain),
-    )
+    lines, content = _lines_of(plain), tomli.loads(plain)
     unchanged = list(lines)
     yield lines, content
     if lines != unchanged:
@@ -96,6 +113,31 @@ def _edited(path: Path) -> Iterator[tuple[list[str], Keys]]:
         if parse_toml(text, Config, path) != Config.parse(content):
             raise InputError(f"{path}: is laid out in a way that only an editor can change safely")
         write_text(path, text.replace("\n", "\r\n") if "\r\n" in before else text)
+
+
+def _lines_of(text: str) -> list[str]:
+    return [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
+
+
+def _replace(
+    path: Path, lines: list[str], content: Keys, section: str, name: str, settings: Keys
+) -> None:
+    import tomlkit
+
+    new = _as_toml(settings).unwrap()  # as it will be read back
+    span = _span(path, lines, section, name)
+    document: Any = tomlkit.parse("".join(lines[span]).rstrip() + "\n")
+    _rewrite(document[section][name], content[section][name], new)
+    content[section][name] = new
+    lines[span] = _lines_of(document.as_string())
+
+
+def _is_header_of(line: str, section: str, name: str) -> bool | None:
+    """Whether it begins a table of that item. None if it begins no table."""
+    if line.lstrip().startswith("["):
+        with suppress(tomli.TOMLDecodeError):  # a row of a long array, and not a header
+            return name in tomli.loads(line).get(section, {})
+    return None
 
 
 def _existing(path: Path, content: Keys, section: str, name: str) -> Keys:
@@ -108,9 +150,8 @@ def _span(path: Path, lines: list[str], section: str, name: str) -> slice:
     """An item's lines, from its header to its last key. Later comments are the next item's."""
     own, inside = [], False
     for number, line in enumerate(lines):
-        if line.lstrip().startswith("["):
-            with suppress(tomli.TOMLDecodeError):  # a row of a long array, and not a header
-                inside = name in tomli.loads(line).get(section, {})
+        if (begins := _is_header_of(line, section, name)) is not None:
+            inside = begins
         if inside and line.strip() and not line.lstrip().startswith("#"):
             own.append(number)
     if not own:
