@@ -89,6 +89,7 @@ class Chart:
     legend: bool = True
     x_axis: bool = True
     least_size: tuple[int, int] = (50, 9)  # columns, rows
+    whole_lines: bool = False  # a point that falls on a line only colours it
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         legend: Sequence[Text] = (
@@ -106,7 +107,7 @@ class Chart:
         x = AxisScale.covering(xs, self.log_x)
         y = AxisScale.covering(np.array(self.y_range, float) if self.y_range else ys, self.log_y)
         coloured = console.color_system is not None and not console.no_color
-        canvas = _Canvas(rows, columns, options.ascii_only, coloured)
+        canvas = _Canvas(rows, columns, options.ascii_only, coloured, self.whole_lines)
         for place, name in self.markers:
             canvas.marker(float(x.position(place)), name)
         for series in self.series:
@@ -148,8 +149,10 @@ class Chart:
 class _Canvas:
     """Cells of text, with row 0 at the bottom."""
 
-    def __init__(self, rows: int, columns: int, ascii_only: bool, coloured: bool) -> None:
-        self._ascii, self._coloured = ascii_only, coloured
+    def __init__(
+        self, rows: int, columns: int, ascii_only: bool, coloured: bool, whole_lines: bool
+    ) -> None:
+        self._ascii, self._coloured, self._whole_lines = ascii_only, coloured, whole_lines
         self._ground = np.full((rows, columns), "", object)  # the colour of a bar that fills a cell
         self._solid = np.zeros((rows, columns), bool)
         self._characters = np.full((rows, columns), " ")
@@ -194,7 +197,12 @@ class _Canvas:
         row, column = _cell(y[seen], 4 * rows), _cell(x[seen], 2 * columns)
         dots = np.zeros((rows, columns), int)
         np.bitwise_or.at(dots, (row // 4, column // 2), _BRAILLE_BITS[row % 4, column % 2])
-        if series.kind == "points" and len(x) > columns / 1.5:  # they would hide a line beneath
+        if series.kind == "points" and self._whole_lines:
+            # Where points are few, each must stand out, with or without colours.
+            emphasis = "reverse" if len(x) < columns / 3 else "bold"
+            self._styles[(dots > 0) & self._lined] = f"{emphasis} {series.colour}"
+            dots *= ~self._lined
+        elif series.kind == "points" and len(x) > columns / 1.5:  # they would hide a line beneath
             dots[:, 1::2] *= ~self._lined[:, 1::2]
         self._lined |= (dots > 0) & (series.kind == "line")
         self._put(dots > 0, mark or (0x2800 + dots).astype(np.uint32).view("U1"), series.colour)

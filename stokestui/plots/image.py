@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -15,6 +16,16 @@ from stokestui.plots.colours import LEVELS, PALETTES, colours, has_few_colours
 
 NO_DATA = -1
 _CURSOR = Segment("X", Style(bold=True, reverse=True))
+# Counter-clockwise from +x, in Unicode and in ASCII, where a letter's corner is the arrow's head.
+_HEADS, _BARS = ("→↗↑↖←↙↓↘", ">7^F<LvJ"), ("─╱│╲" * 2, "-/|\\" * 2)
+
+
+class Directions(NamedTuple):
+    """The transverse field's azimuth (y, x) in degrees, which is NaN where it is under `least`."""
+
+    azimuth: np.ndarray
+    resolved: bool  # or else it is known only to 180°, and has no head
+    least: float  # G
 
 
 class Viewport:
@@ -47,7 +58,11 @@ class Viewport:
     def move(self, down_up: int, left_right: int) -> None:
         """Move the cursor by that many cells of the terminal. The view follows it."""
         step = np.maximum(np.round(self._cell), 1).astype(int) * (down_up, left_right)
-        self.cursor = np.clip(self.cursor + step, 0, self.shape - 1)
+        self.go_to(*(self.cursor + step))
+
+    def go_to(self, y: int, x: int) -> None:
+        """Put the cursor on the nearest pixel of the map. The view follows it."""
+        self.cursor = np.clip((y, x), 0, self.shape - 1)
         reach = np.maximum(self._span / 2 - 0.5, 0)
         self.centre = np.clip(self.centre, self.cursor + 0.5 - reach, self.cursor + 0.5 + reach)
 
@@ -79,6 +94,7 @@ class MapImage:
     extent: tuple[float, float] | None = None  # of both axes, if they are not pixels
     axes: tuple[str, str] = ("x", "y")
     least_size: tuple[int, int] = (24, 8)  # columns, rows
+    directions: Directions | None = None  # drawn over it as arrows
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         view, rows = (
@@ -97,9 +113,17 @@ class MapImage:
         labels = {len(lower) // 2: self.axes[1]}
         (bottom, first_x), (top, last_x) = view.corners()
         labels |= {len(lower) - 1: self._label(top, 0), 0: self._label(bottom, 0)}
+        spacing = 2 if len(lower) > 16 else 1  # rows from one arrow to the next
         for row in reversed(range(len(lower))):
             pairs = zip(levels[0][row].tolist(), levels[1][row].tolist(), strict=True)
             cells = [_cell(*pair, *look) for pair in pairs]
+            if self.directions and row % spacing == 0:
+                azimuths = self.directions.azimuth[lower[row], xs]
+                for column in range(0, len(xs), 2 * spacing):
+                    if np.isfinite(azimuth := azimuths[column]):
+                        marks = (_HEADS if self.directions.resolved else _BARS)[options.ascii_only]
+                        mark = marks[round(azimuth / 45) % 8]
+                        cells[column] = _arrow(mark, int(levels[1][row, column]), *look[:2])
             if self.viewport and row == at_y // 2:
                 cells[at_x] = _CURSOR
             yield Segment(labels.get(row, "").rjust(margin - 1) + " ", Style(dim=True))
@@ -152,6 +176,15 @@ def _cell(upper: int, lower: int, palette: str, shaded: bool, ascii_only: bool) 
     if NO_DATA in (upper, lower):
         return Segment("▀" if lower == NO_DATA else "▄", Style(color=scale[level]))
     return Segment("▀", Style(color=scale[upper], bgcolor=scale[lower]))
+
+
+@cache
+def _arrow(mark: str, level: int, palette: str, shaded: bool) -> Segment:
+    if shaded or level == NO_DATA:  # reversed, since a ramp has such characters too
+        return Segment(mark, Style(reverse=shaded))
+    ground = colours(palette)[level]
+    is_light = np.dot(list(bytes.fromhex(ground[1:])), (0.3, 0.59, 0.11)) > 128
+    return Segment(mark, Style(color="#000000" if is_light else "#ffffff", bgcolor=ground))
 
 
 def _nearest(pixels: np.ndarray, pixel: int) -> int:

@@ -4,7 +4,6 @@ import copy
 import math
 from abc import abstractmethod
 from functools import cached_property
-from itertools import zip_longest
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -13,18 +12,22 @@ from stokestui.base.errors import InputError
 from stokestui.data.listing import without_planes
 from stokestui.data.quantities import (
     FIELD,
-    Flag,
     defining_names,
-    fitted_names,
-    flag_name,
     shown_unit,
 )
-from stokestui.plots.chart import Chart, Series
 from stokestui.plots.image import MapImage, map_image
-from stokestui.settings.depths import REFERENCE_DEPTH, STRATIFIED
+from stokestui.settings.depths import REFERENCE_DEPTH
 from stokestui.views.page import Page
+from stokestui.views.pixels import (
+    PixelSpectra,
+    residual_charts,
+    spectra_charts,
+    value_text,
+    values_page,
+)
+from stokestui.views.places import sky_text
 from stokestui.views.strata import depth_label, pixel_charts, pixel_table
-from stokestui.views.text import Sheet, figure, plain, table, with_error
+from stokestui.views.text import Sheet, figure, plain, table
 from stokestui.views.view import View
 from stokestui.workspace import Workspace
 
@@ -32,22 +35,6 @@ if TYPE_CHECKING:
     from stokestui.data.maps import Maps
     from stokestui.data.observation import Observation
 
-_SHORT = {
-    "INCLINATION": "INCL",
-    "AZIMUTH": "AZIM",
-    "DOPPLER_WIDTH": "WIDTH",
-    "DAMPING": "DAMP",
-    "TEMPERATURE": "TEMP",
-    "UNCONSTRAINED": "BITS",
-    "CONTINUUM": "CONT",
-    "POLARISATION": "POL",
-    "CIRCULAR": "CIRC",
-    "FILLING_FACTOR": "FILL",
-    "AZIMUTH_RESOLVED": "AZIM360",
-    "AZIMUTH_CONFIDENCE": "CONF",
-}
-_LONGEST_LABEL = 5  # with which the values fit 80 columns
-_STOKES = {"I": "cyan", "Q": "green", "U": "magenta", "V": "yellow"}
 SUMMARISED = *FIELD, "BZ", "FILLING_FACTOR", "FLUX_BZ", "BR", "VLOS", "TEMPERATURE", "CHI2"
 
 
@@ -105,31 +92,35 @@ class MapView(View):
             title += f", only at {depth_label(REFERENCE_DEPTH)}"
         elif depends_on_depth(choice):
             title += "".join(f", {label}" for label in depth_labels(maps))
-        values = maps[choice]
+        return map_image(choice, self.written(choice), title, shown_unit(choice))
+
+    def written(self, name: str) -> np.ndarray:
+        """A map at the view's depth if it has one there, with NaN where it is yet to be written."""
+        values = (self.shown if name in self.shown else self.maps)[name]
         if self.filled:
             rows, columns = self.filled
             values = values.astype(np.float32)
             values[rows:] = values[:, columns:] = np.nan
-        return map_image(choice, values, title, shown_unit(choice))
+        return values
 
     def pixel(self, y: int, x: int, choice: str) -> tuple[Page, Page]:
         """The values of a pixel, and its spectra with the fitted ones over them."""
         return self.values(y, x, choice), self.spectra(y, x)
 
     def values(self, y: int, x: int, choice: str) -> Page:
+        """First one line, with the pixel's place and the chosen map's value. Then the others."""
         values = self._at(self.shown, y, x)
-        bound = int(np.nan_to_num(values.get("BOUND", 0)))
-        flags = [
-            flag_name(flag, bound, values) for flag in Flag if int(values.get("FLAGS", 0)) & flag
-        ]
-        place = plain(", ".join([f"x {x}, y {y}", *depth_labels(self.shown)]), "bold")
-        place += plain(f"  {', '.join(flags)}", "yellow")
-        place.no_wrap = True
-        return [[place], *_constraint_rows(values), [_values_table(values, choice)]]
+        chosen = values if choice in self.shown else self._at(self.maps, y, x)
+        place = ", ".join([f"x {x}, y {y}", *depth_labels(self.shown)])
+        sky = sky_text(self.maps.cards, y, x, values.get("MU", math.nan))
+        line = plain(place, "bold") + plain(f"  {sky}  " if sky else "  ")
+        return [[line + plain(value_text(chosen, choice), "bold")], *values_page(values, choice)]
 
-    def spectra(self, y: int, x: int) -> Page:
+    def spectra(self, y: int, x: int, residuals: bool = False) -> Page:
+        """The observed and the model's spectra, or with `residuals` their difference."""
         try:
-            return self._spectra(y, x, self._at(self.maps, y, x))
+            spectra = self._spectra(y, x, self._at(self.maps, y, x))
+            return residual_charts(spectra) if residuals else spectra_charts(spectra)
         except InputError as error:
             return [[plain(f"No spectra: {error}")]]
 
@@ -145,11 +136,10 @@ class MapView(View):
         unwritten = self.filled and (y >= self.filled[0] or x >= self.filled[1])
         return {} if unwritten else maps.at(y, x)
 
-    def _spectra(self, y: int, x: int, values: dict[str, float]) -> Page:
+    def _spectra(self, y: int, x: int, values: dict[str, float]) -> PixelSpectra:
         observation = self.observation
         if observation.shape != self.maps.shape:
             raise InputError("the observation has changed since these maps were made")
-        wavelength = observation.wavelength
         observed = observation.stokes(slice(y, y + 1), slice(x, x + 1))[..., 0, 0]
         if not np.isfinite(observed).any():
             raise InputError("this pixel has no data")
@@ -158,15 +148,9 @@ class MapView(View):
             from stokestui.fitting.forward import fitted_spectra
 
             model = fitted_spectra(observation, self.maps.cards, values, (y, x))[..., 0]
-        charts = []
-        for index, (name, colour) in enumerate(_STOKES.items()):
-            series = [Series(wavelength, observed[index], "observed", "points", "o", colour)]
-            if model is not None:
-                series.insert(0, Series(wavelength, model[index], self.model_label))
-            charts.append(
-                Chart(series, "Å", name, legend=index == 0, x_axis=index == 3, least_size=(30, 3))
-            )
-        return [[chart] for chart in charts]
+        return PixelSpectra(
+            observation.wavelength, observed, observation.noise, model, self.model_label
+        )
 
 
 def depth_labels(maps: "Maps") -> list[str]:
@@ -189,32 +173,3 @@ def ranges_table(maps: "Maps") -> Sheet:
 def sample_of(maps: "Maps", name: str) -> np.ndarray:
     values = maps.rows(name, slice(None, None, 1 + math.prod(maps.shape) // 100_000))
     return values[np.isfinite(values)]
-
-
-def _constraint_rows(values: dict[str, float]) -> Page:
-    if not math.isfinite(bits := values.get("UNCONSTRAINED", math.nan)):
-        return []
-    loose = [_SHORT.get(name, name) for bit, name in enumerate(STRATIFIED) if int(bits) >> bit & 1]
-    named = "all" if len(loose) == len(STRATIFIED) else " ".join(loose) or "none"
-    return [[plain(f"Unconstrained: {named}", "yellow" if loose else "dim")]]
-
-
-def _values_table(values: dict[str, float], choice: str) -> Sheet:
-    """A pixel's values in two columns, to leave the height to the spectra."""
-    names = [
-        name for name in dict.fromkeys([*fitted_names(values), "CHI2", choice]) if name in values
-    ]
-    sheet = Sheet(box=None, show_header=False, padding=(0, 1, 0, 0), pad_edge=False)
-    sheet.values = [["Name", "Value", "Error", "Unit"]]
-    cells = []
-    for name in names if len(names) > 1 else values:
-        value, error, unit = values[name], values.get(f"{name}_ERR"), shown_unit(name)
-        sheet.values.append([name, value, error, unit])
-        text = f"{with_error(value, error)} {unit}"
-        label = _SHORT.get(name, name)
-        is_too_long = name == choice and len(label) > _LONGEST_LABEL  # the title has it in full
-        cells.append((plain("Map" if is_too_long else label, "dim"), plain(text)))
-    half = (len(cells) + 1) // 2
-    for left, right in zip_longest(cells[:half], cells[half:], fillvalue=()):
-        sheet.add_row(*left, *right)
-    return sheet

@@ -1,5 +1,7 @@
 """The view of any item."""
 
+from importlib import import_module
+
 from stokestui.base.errors import InputError
 from stokestui.views.page import Page
 from stokestui.views.sections.comparisons import ComparisonView
@@ -14,7 +16,10 @@ from stokestui.views.series import SeriesView
 from stokestui.views.text import plain
 from stokestui.views.view import View
 from stokestui.workspace import Workspace
+from stokestui.workspace.records import read_record
+from stokestui.workspace.sections import ResultItem
 
+QUICK_SECONDS = 1
 VIEWS: dict[str, type[View]] = {
     "observations": ObservationView,
     "results": ResultView,
@@ -50,3 +55,22 @@ def report_of(workspace: Workspace, name: str) -> Page:
         [] if view.name == name else [*whole_view(workspace, name).brief(), [plain(view.name)]]
     )
     return [*heading, *view.report()]
+
+
+def opened_ahead(workspace: Workspace, name: str) -> View | None:
+    """A result's view with its first page and its observation read, before anyone asks for it.
+
+    None for a series, and for files that were slow to open: that may never be wanted.
+    """
+    item = workspace.item(name)
+    if not isinstance(item, ResultItem) or name in workspace.config.series:
+        return None
+    view = ResultView(workspace, name)
+    if item.observation:
+        record = read_record(workspace.output(item.observation))
+        if not record or (record.recipe.inputs and record.seconds > QUICK_SECONDS):
+            return None
+        import_module("stokestui.fitting.forward")  # with its compiler, a quarter of a second
+        _ = view.observation
+    view.pages(view.choices[0])
+    return view

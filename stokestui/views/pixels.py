@@ -1,0 +1,121 @@
+"""One pixel: its values, its flags, its spectra and their residuals."""
+
+import math
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from stokestui.base.errors import InputError
+from stokestui.data.quantities import Flag, fitted_names, flag_name, shown_unit
+from stokestui.plots.chart import Chart, Series
+from stokestui.settings.depths import STRATIFIED
+from stokestui.views.page import Page
+from stokestui.views.text import Sheet, plain, with_error
+
+_SHORT = {
+    "INCLINATION": "INCL",
+    "AZIMUTH": "AZIM",
+    "DOPPLER_WIDTH": "WIDTH",
+    "DAMPING": "DAMP",
+    "TEMPERATURE": "TEMP",
+    "CONTINUUM": "CONT",
+    "POLARISATION": "POL",
+    "CIRCULAR": "CIRC",
+    "FILLING_FACTOR": "FILL",
+}
+_COUNTED = "FLAGS", "BOUND", "UNCONSTRAINED", "DROPPED", "TRAINED"  # whose values are whole
+_STOKES = {"I": "cyan", "Q": "green", "U": "magenta", "V": "yellow"}
+
+
+class PixelSpectra(NamedTuple):
+    """Spectra are (4, wavelength), in units of the continuum."""
+
+    wavelength: np.ndarray
+    observed: np.ndarray
+    noise: np.ndarray  # of I, Q, U and V
+    model: np.ndarray | None
+    model_label: str
+
+
+def spectra_charts(spectra: PixelSpectra) -> Page:
+    wavelength, page = spectra.wavelength, []
+    for index, (name, colour) in enumerate(_STOKES.items()):
+        series = [Series(wavelength, spectra.observed[index], "observed", "points", "o", colour)]
+        if spectra.model is not None:
+            series.insert(0, Series(wavelength, spectra.model[index], spectra.model_label))
+        page.append([_chart(name, series)])
+    return page
+
+
+def residual_charts(spectra: PixelSpectra) -> Page:
+    """Each reaches 4σ at least, so that noise looks small and a misfit stands out."""
+    if spectra.model is None:
+        raise InputError(f"this pixel has no {spectra.model_label} ones, and so no residuals")
+    wavelength, label, page = spectra.wavelength, f"observed − {spectra.model_label}", []
+    for index, (name, colour) in enumerate(_STOKES.items()):
+        residual, noise = spectra.observed[index] - spectra.model[index], spectra.noise[index]
+        band = Series(wavelength, np.outer([-noise, noise], np.ones_like(residual)), "±1σ", "band")
+        reach = float(np.nanmax([4 * noise, *abs(residual)]))
+        series = [band, Series(wavelength, residual, label, colour=colour)]
+        page.append([_chart(name, series, (-reach, reach))])
+    return page
+
+
+def _chart(name: str, series: list[Series], y_range: tuple[float, float] | None = None) -> Chart:
+    """The charts of I, Q, U and V are stacked, and share a legend and an axis."""
+    return Chart(
+        series,
+        "Å",
+        name,
+        y_range=y_range,
+        legend=name == "I",
+        x_axis=name == "V",
+        least_size=(30, 3),
+        whole_lines=True,
+    )
+
+
+def value_text(values: dict[str, float], name: str) -> str:
+    """Such as "B 1067.2±1.4 G"."""
+    value = values.get(name, math.nan)
+    if name in _COUNTED and math.isfinite(value):
+        return f"{name} {value:.0f}"
+    return f"{name} {_with_unit(values, name)}" if math.isfinite(value) else f"{name}: no value"
+
+
+def values_page(values: dict[str, float], choice: str) -> Page:
+    return [*_flag_rows(values), *_constraint_rows(values), [_values_table(values, choice)]]
+
+
+def _with_unit(values: dict[str, float], name: str) -> str:
+    return f"{with_error(values[name], values.get(f'{name}_ERR'))} {shown_unit(name)}".rstrip()
+
+
+def _flag_rows(values: dict[str, float]) -> Page:
+    bound, bits = (int(np.nan_to_num(values.get(name, 0))) for name in ("BOUND", "FLAGS"))
+    flags = [flag_name(flag, bound, values) for flag in Flag if bits & flag]
+    return [[plain(f"Flagged: {'; '.join(flags)}", "yellow")]] if flags else []
+
+
+def _constraint_rows(values: dict[str, float]) -> Page:
+    if not math.isfinite(bits := values.get("UNCONSTRAINED", math.nan)):
+        return []
+    loose = [_SHORT.get(name, name) for bit, name in enumerate(STRATIFIED) if int(bits) >> bit & 1]
+    named = "all" if len(loose) == len(STRATIFIED) else " ".join(loose) or "none"
+    return [[plain(f"Unconstrained: {named}", "yellow" if loose else "dim")]]
+
+
+def _values_table(values: dict[str, float], choice: str) -> Sheet:
+    """A pixel's values in two columns, to leave the height to the spectra."""
+    names = [name for name in (*fitted_names(values), "CHI2") if name in values] or list(values)
+    sheet = Sheet(box=None, show_header=False, padding=(0, 1, 0, 0), pad_edge=False)
+    sheet.values = [["Name", "Value", "Error", "Unit"]]
+    for name in dict.fromkeys([*names, choice]):
+        if name in values:
+            sheet.values.append([name, values[name], values.get(f"{name}_ERR"), shown_unit(name)])
+    cells = [(plain(_SHORT.get(n, n), "dim"), plain(_with_unit(values, n))) for n in names]
+    half = (len(cells) + 1) // 2
+    for left, right in zip_longest(cells[:half], cells[half:], fillvalue=()):
+        sheet.add_row(*left, *right)
+    return sheet
