@@ -13,7 +13,7 @@ from stokestui.cli import options
 from stokestui.cli.output import Exit, show, show_entries, show_json, showing_steps, tell
 from stokestui.jobs import Board, Job, Step, entries, follow, start, watch
 from stokestui.jobs.reports import ACTIVE
-from stokestui.views.states import job_table
+from stokestui.views.states import cancellation, job_table
 from stokestui.views.text import duration
 from stokestui.workspace import Workspace
 from stokestui.workspace.run.watching import SETTLE
@@ -127,7 +127,8 @@ def cancel(folder: options.Folder = options.HERE, names: options.Names = None) -
     for name in names or ():
         workspace.item(name)
     cancelled = Board(workspace).cancel(*names or [])
-    tell(f"Cancelling {', '.join(cancelled)}." if cancelled else "Nothing to cancel.")
+    told = f"Cancelling {', '.join(cancelled)}. A new run resumes from what was saved."
+    tell(told if cancelled else "Nothing to cancel.")
 
 
 def _exit_as(steps: Collection[Step]) -> None:
@@ -163,11 +164,12 @@ def _wait(workspace: Workspace, job: Job, quietly: bool) -> Job:
                 while job.steps[name].state in ACTIVE:
                     update(name, job.steps[name])
                     job = next(reports)
-            _report(workspace, name, job.steps[name], quietly)
+            _report(workspace, job, name, quietly)
     return job
 
 
-def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
+def _report(workspace: Workspace, job: Job, name: str, quietly: bool) -> None:
+    step = job.steps[name]
     if step.error:
         tell(f"Error in {name}: {step.error}", "red")
     elif step.state == "lost":
@@ -175,6 +177,8 @@ def _report(workspace: Workspace, name: str, step: Step, quietly: bool) -> None:
         if not workspace.file.exists():
             cause = "the workspace was moved or deleted"
         tell(f"{name}: {cause}; run again to resume", "red")
+    elif (entry := entries(workspace, {}, [job]).get(name)) and entry.resumable:
+        tell(f"{name}: {cancellation(entry)}")
     elif step.state != "made":
         tell(f"{name}: {step.state}")
     else:

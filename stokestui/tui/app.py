@@ -14,7 +14,7 @@ from textual.screen import Screen
 
 from stokestui.base.errors import describe
 from stokestui.base.finding import WORKSPACE_FILE
-from stokestui.jobs import Board, entries, start, watch
+from stokestui.jobs import Board, edits, entries, start, watch
 from stokestui.tui.dialogs import Reader, help_page
 from stokestui.tui.palette import Actions
 from stokestui.tui.screens.base import FullScreen
@@ -25,6 +25,7 @@ from stokestui.tui.watcher import Snapshot
 from stokestui.views.states import entry_facts, entry_table
 from stokestui.views.text import plain
 from stokestui.workspace import Status, Workspace
+from stokestui.workspace.edit.history import Edit, last_edit, remembered
 
 
 class Application(Session):
@@ -38,6 +39,7 @@ class Application(Session):
         Binding("l", "log", "Log", False, tooltip="Show the log of this item's last job"),
         Binding("w", "why", "Why", False, tooltip="Show why this item is stale or failed"),
         Binding("e", "editor", "Edit", False, tooltip="Open workspace.toml in $EDITOR"),
+        Binding("u", "undo", "Undo", False, tooltip="Undo the last edit of workspace.toml"),
         Binding("t", "toggle_theme", "Theme", False, tooltip="Switch between light and dark"),
         Binding("question_mark", "help", "Help", key_display="?", tooltip="Show the keys"),
         Binding("q", "quit", "Quit", tooltip="Quit, and leave jobs running"),
@@ -159,7 +161,7 @@ class Application(Session):
         editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
         failure = None
         try:
-            with self.suspend():
+            with remembered(self.root / WORKSPACE_FILE, "the edit in the editor"), self.suspend():
                 try:  # Textual does not take the terminal back after an exception
                     subprocess.run([*shlex.split(editor), self.root / WORKSPACE_FILE], check=False)
                 except (OSError, ValueError) as error:
@@ -169,6 +171,19 @@ class Application(Session):
         if failure:
             self.complain(f"Cannot start the editor {editor!r}: {failure}. Set $EDITOR.")
         self.watcher.hurry()
+
+    def action_undo(self) -> None:
+        def done(label: str) -> None:
+            self.full_screen.say(command("undo") + plain(f"   Undid {label}."))
+
+        def confirm(edit: Edit) -> None:
+            self.confirm(
+                f"Undo {edit.label}?",
+                command("undo"),
+                lambda: self.attempt(lambda: edits.undo(self.root), done),
+            )
+
+        self.attempt(lambda: last_edit(self.root / WORKSPACE_FILE), confirm)
 
     def action_toggle_theme(self) -> None:
         self.theme = self._themes[self.current_theme.dark]

@@ -9,8 +9,9 @@ from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Static
+from textual.widgets import Input, Static
 
+from stokestui.base.errors import InputError
 from stokestui.tui.widgets.menus import Menu, MenuRow
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page
@@ -73,9 +74,38 @@ class Choose(ModalScreen[int | None]):
         self.dismiss(event.option_index)
 
 
+class Ask(ModalScreen[None]):
+    """One line to type. It stays open, and says why, for as long as `accept` refuses it."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)")]
+
+    def __init__(self, title: str, about: str, first: str, accept: Callable[[str], None]) -> None:
+        super().__init__()
+        self._title, self._about, self._first, self._accept = title, about, first, accept
+
+    def compose(self) -> ComposeResult:
+        with window(self._title, "Enter accepts, Esc cancels"):
+            field = Input(plain(self._first).plain, compact=True, classes="answer")
+            field.cursor_blink = False
+            yield field
+            yield Static(classes="error")
+            yield Static(plain(self._about), classes="command")
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        event.stop()
+        try:
+            self._accept(event.value.strip())
+        except InputError as error:
+            label = self.query_one(".error", Static)
+            label.update(plain(f"! {error}"))
+            label.display = True
+        else:
+            self.dismiss(None)
+
+
 def help_page(bindings: Iterable[ActiveBinding], display: Callable[[Binding], str]) -> Page:
     keys: dict[str, list[str]] = {}
     for _, binding, _, _ in bindings:
         if binding.tooltip:
             keys.setdefault(binding.tooltip, []).append(display(binding))
-    return [[facts((" ".join(shown), meaning) for meaning, shown in keys.items())]]
+    return [[facts((" ".join(dict.fromkeys(shown)), meaning) for meaning, shown in keys.items())]]

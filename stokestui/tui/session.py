@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.app import App
 
 from stokestui.base.errors import InputError, describe
-from stokestui.tui.dialogs import Choose, Confirm, Reader
+from stokestui.tui.dialogs import Ask, Choose, Confirm, Reader
 from stokestui.tui.watcher import Watcher
 from stokestui.views.page import Page
 from stokestui.views.text import plain
@@ -57,6 +57,10 @@ class Session(App[None]):
     ) -> None:
         dialog = Confirm("Confirm", lambda: [[plain(question, "bold")], *details], headless)
         self.push_screen(dialog, lambda yes: then() if yes else None)
+
+    def ask(self, title: str, about: str, first: str, accept: Callable[[str], None]) -> None:
+        """Ask for a line of text. `accept` acts on it, or refuses it with an InputError."""
+        self.push_screen(Ask(title, about, first, accept))
 
     def choose(
         self, title: str, labels: Sequence[str], first: int, then: Callable[[int], None]

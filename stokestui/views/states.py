@@ -20,6 +20,8 @@ COLOURS = {
 
 def settings_facts(item: Model, defaults: bool = False) -> Table:
     settings = item.model_dump(mode="json", exclude_none=True, exclude_unset=not defaults)
+    if defaults and "simulate" in settings and "atmosphere" in settings:  # which is then drawn
+        settings["simulate"]["atmosphere"] = settings["atmosphere"]
     return facts((key, as_typed(value)) for key, value in settings.items())
 
 
@@ -33,7 +35,21 @@ def reasons(entry: Entry) -> list[str]:
         return ["its process died; running it again resumes it"]
     if entry.step and entry.step.error:
         return [entry.step.error]
-    return entry.status.reasons if entry.status else []
+    own = entry.status.reasons if entry.status else []
+    cancelled = entry.step and entry.step.state == "cancelled"
+    return [cancellation(entry), *own] if cancelled else own
+
+
+def cancellation(entry: Entry) -> str:
+    """How far a cancelled step came, and what running it again does."""
+    how_far = f"cancelled {_reached(entry.step)}".rstrip() if entry.step else "cancelled"
+    if entry.resumable:
+        return f"{how_far}; run it again, unchanged, and it resumes"
+    return f"{how_far}, with no saved work to resume from"
+
+
+def _reached(step: Step) -> str:
+    return f"at {step.done / step.total:.0%}" if step.total else ""
 
 
 def entry_table(entries: Iterable[Entry]) -> Table:
@@ -84,6 +100,8 @@ def job_table(jobs: Iterable[Job]) -> Table:
     def notes(step: Step) -> str:
         if step.state == "running":
             return progress_text(step)
+        if step.state == "cancelled" and step.total:
+            return f"{_reached(step)}; a new run resumes what was saved"
         return step.error or (duration(step.seconds) if step.state == "made" else "")
 
     rows = (

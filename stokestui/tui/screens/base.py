@@ -78,6 +78,8 @@ class FullScreen(Screen[None]):
                         "" if state == "queued" else "red",
                     )
                 )
+        if names := [name for name, entry in self.app.snapshot.entries.items() if entry.resumable]:
+            lines.append(plain(f"Cancelled, and r resumes: {', '.join(names[:30])}", "yellow"))
         record = (entry := self.entry) and entry.status and entry.status.record
         label = "  simulated data" if record and record.simulated and self.LABELS_DATA else ""
         self.put("host", plain(f"stokestui{label}  {socket.gethostname()}:{self.app.root}"))

@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from stokestui.jobs import Entry
+from stokestui.jobs.reports import ACTIVE
 from stokestui.tui.screens.base import BACK, EXPORT, Failure, FullScreen
 from stokestui.tui.session import command
 from stokestui.tui.widgets.picture import Picture
@@ -36,9 +37,10 @@ class DetailScreen(FullScreen):
         EXPORT,
     ]
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, ready: View | None = None) -> None:
+        """`ready` is the item's view, if that has been read ahead."""
         super().__init__()
-        self.item, self.choice = name, ""
+        self.item, self.choice, self._ready = name, "", ready
         self.scan = ""  # of a series; its last one while this is empty
         self._scans: list[str] = []
         self.view: View | None = None
@@ -67,7 +69,11 @@ class DetailScreen(FullScreen):
 
     def on_mount(self) -> None:
         self.follow()
-        self.say(command("show", ".", self.item))
+        self.say(self.introduction())
+
+    def introduction(self) -> Text:
+        """What the line above the keys says at first."""
+        return command("show", ".", self.item)
 
     def follow(self) -> None:
         super().follow()
@@ -96,8 +102,8 @@ class DetailScreen(FullScreen):
         elif not (
             record or live or (getattr(settings, "path", None) and entry.section == "observations")
         ):
-            idle = not entry.step or entry.state in ("failed", "lost")
-            advice = " Press r to run it." if idle else ""
+            advice = f" Press r to {'resume' if entry.resumable else 'run'} it."
+            advice = "" if entry.state in ACTIVE else advice
             self.loaded(Failure(f"{self.item} has not been made yet.{advice}"))
         else:
             self.load("view", lambda: self._open(workspace, live, earlier), self.loaded)
@@ -108,7 +114,8 @@ class DetailScreen(FullScreen):
         from stokestui.views.opening import view_of  # NumPy and astropy are behind it
 
         self._scans = workspace.scans(self.item) if self.item in workspace.config.series else []
-        view = self.adjusted(view_of(workspace, self.shown, live, earlier))
+        ready, self._ready = None if live else self._ready, None
+        view = self.adjusted(ready or view_of(workspace, self.shown, live, earlier))
         choice = self.choice if self.choice in view.choices else view.choices[0]
         return view, choice, view.pages(choice)
 

@@ -14,19 +14,22 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
-from stokestui.jobs import Entry
-from stokestui.tui.screens.base import EXPORT, FullScreen
+from stokestui.jobs import Entry, edits
+from stokestui.tui.screens.base import EXPORT, Failure, FullScreen
 from stokestui.tui.session import command
 from stokestui.tui.widgets.menus import ItemList
 from stokestui.tui.widgets.picture import Picture
 from stokestui.views.page import Page, Row
 from stokestui.views.states import entry_facts, entry_table, settings_facts
 from stokestui.views.text import plain
+from stokestui.views.view import View
 from stokestui.workspace import Workspace
 from stokestui.workspace.edit.editing import written_settings
 from stokestui.workspace.edit.proposals import Proposal, after, in_folder
+from stokestui.workspace.sections.base import WITH_MAPS
 
 DESCRIPTIONS = ("instruments", "lines")  # sections that make nothing
+REST_SECONDS = 0.3  # on an item, after which it is likely to be opened
 EXAMPLES = ("demo", "lte", "paper", "geomagnetic", "synchrotron")
 EMPTY = """\
 There is nothing here yet.
@@ -45,6 +48,7 @@ class WorkspaceScreen(FullScreen):
         Binding("n", "new", "New", tooltip="Add an item"),
         Binding("c", "form(True)", "Change", tooltip="Change this item in a form"),
         Binding("d", "form(False)", "Duplicate", False, tooltip="Add a copy of this item"),
+        Binding("N", "rename", "Rename", False, tooltip="Rename this item, and keep its outputs"),
         Binding("D,delete", "delete", "Delete", False, tooltip="Remove this item"),
         Binding("R", "app.run_all", "Run all", tooltip="Run all that is missing or stale"),
         Binding(
@@ -63,6 +67,7 @@ class WorkspaceScreen(FullScreen):
         super().__init__()
         self._summary: tuple[object, Page] = None, []  # what it is of, and its page
         self._expected: tuple[str, str] | None = None  # a new item, to select when it appears
+        self._ahead: tuple[Entry, View] | None = None  # which holds while the entry is the same
 
     @property
     def entry(self) -> Entry | None:
@@ -132,7 +137,8 @@ class WorkspaceScreen(FullScreen):
     def _summary_of(self, workspace: Workspace, entry: Entry) -> Page:
         record = entry.status and entry.status.record
         if not record or record.recipe.section != entry.section:
-            return [[plain("Press r to run it.", "dim")]] if entry.state == "missing" else []
+            advice = f"Press r to {'resume' if entry.resumable else 'run'} it."
+            return [[plain(advice, "dim")]] if entry.state == "missing" else []
         if self._summary[0] == (version := (entry.name, record.finished)):
             return self._summary[1]
 
@@ -144,9 +150,24 @@ class WorkspaceScreen(FullScreen):
         def keep(page: Page) -> None:
             self._summary = version, page
             self._show_brief()
+            self.set_timer(REST_SECONDS, lambda: self._open_ahead(workspace, entry))
 
         self.load("summary", read, keep)
         return []
+
+    def _open_ahead(self, workspace: Workspace, entry: Entry) -> None:
+        """While the user reads of a result, so that Enter has little left to do."""
+
+        def read() -> View | None:
+            from stokestui.views.opening import opened_ahead
+
+            return opened_ahead(workspace, entry.name)
+
+        def keep(view: View | Failure | None) -> None:
+            self._ahead = (entry, view) if isinstance(view, View) else None
+
+        if self.is_active and entry == self.entry and entry.state == "done":
+            self.load("ahead", read, keep)
 
     def exported(self) -> tuple[Page, str, tuple[object, ...]]:
         return [[entry_table(self.app.snapshot.entries.values())]], "status", ("status",)
@@ -172,10 +193,11 @@ class WorkspaceScreen(FullScreen):
     def action_open(self) -> None:
         if entry := self.entry:
             from stokestui.tui.screens.detail import DetailScreen
-            from stokestui.tui.screens.maps import MapScreen
+            from stokestui.tui.screens.inspector import InspectorScreen
 
-            has_maps = entry.section in ("observations", "results")
-            self.app.push_screen((MapScreen if has_maps else DetailScreen)(entry.name))
+            has_maps, ahead, self._ahead = entry.section in WITH_MAPS, self._ahead, None
+            view = ahead[1] if ahead and ahead[0] == entry else None
+            self.app.push_screen((InspectorScreen if has_maps else DetailScreen)(entry.name, view))
 
     def action_report(self) -> None:
         def write() -> Text:
@@ -241,10 +263,30 @@ class WorkspaceScreen(FullScreen):
 
         self.app.push_screen(Form(section, name, settings, existing), saved)
 
+    def action_rename(self) -> None:
+        if not (entry := self.query_one(ItemList).selected):
+            return
+
+        def rename(new: str) -> str:
+            edits.rename(Workspace(self.app.root), entry.section, entry.name, new)
+            return new
+
+        def renamed(new: str) -> None:
+            self._expected = new, entry.section
+            self.say(command("rename", entry.section, entry.name, new))
+            self.action_unfilter()
+
+        def accept(new: str) -> None:
+            if new != entry.name:
+                self.app.attempt(lambda: rename(new), renamed)
+
+        about = "The keys that name it follow, and its outputs are kept"
+        self.app.ask(f"Rename {entry.name}", about, entry.name, accept)
+
     def action_delete(self) -> None:
         def remove(section: str, name: str) -> Text:
             Workspace(self.app.root).remove(section, name)
-            return command("remove", section, name)
+            return command("remove", section, name) + plain("   u undoes it.")
 
         if entry := self.query_one(ItemList).selected:
             self.app.confirm(
