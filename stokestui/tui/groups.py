@@ -17,7 +17,7 @@ _GROUPS = {
         "Layout of the file": _LAYOUT,
     },
     "results": {
-        "Source": "observation model path",
+        "Source": "observation model path series",
         "Atmosphere": "atmosphere components filling_factor stray_light stray_profile bounds fixed",
         "Method": "regularise spatial_psf disambiguate trust_frame refine quick mask",
         "LTE": "nodes mu macroturbulence start warm_start",

@@ -148,9 +148,8 @@ class MapView(View):
             from stokestui.fitting.forward import fitted_spectra
 
             model = fitted_spectra(observation, self.maps.cards, values, (y, x))[..., 0]
-        return PixelSpectra(
-            observation.wavelength, observed, observation.noise, model, self.model_label
-        )
+        noise = np.broadcast_to(observation.noise[:, None], observed.shape)
+        return PixelSpectra(observation.wavelength, observed, noise, model, self.model_label)
 
 
 def depth_labels(maps: "Maps") -> list[str]:

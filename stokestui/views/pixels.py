@@ -33,7 +33,7 @@ class PixelSpectra(NamedTuple):
 
     wavelength: np.ndarray
     observed: np.ndarray
-    noise: np.ndarray  # of I, Q, U and V
+    noise: np.ndarray
     model: np.ndarray | None
     model_label: str
 
@@ -55,8 +55,8 @@ def residual_charts(spectra: PixelSpectra) -> Page:
     wavelength, label, page = spectra.wavelength, f"observed − {spectra.model_label}", []
     for index, (name, colour) in enumerate(_STOKES.items()):
         residual, noise = spectra.observed[index] - spectra.model[index], spectra.noise[index]
-        band = Series(wavelength, np.outer([-noise, noise], np.ones_like(residual)), "±1σ", "band")
-        reach = float(np.nanmax([4 * noise, *abs(residual)]))
+        band = Series(wavelength, np.array([-noise, noise]), "±1σ", "band")
+        reach = float(np.nanmax([4 * np.median(noise), *abs(residual)]))
         series = [band, Series(wavelength, residual, label, colour=colour)]
         page.append([_chart(name, series, (-reach, reach))])
     return page

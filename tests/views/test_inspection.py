@@ -134,7 +134,7 @@ def test_observed_points_leave_the_whole_fitted_curve(points, encoding):
     observed = model.copy()
     observed[:, 1] = model.min() / 2 + 0.2 * model.max()
     observed = observed.clip(model.min(), model.max())
-    chart = spectra_charts(PixelSpectra(x, observed, np.ones(4), model, "fitted"))[1][0]
+    chart = spectra_charts(PixelSpectra(x, observed, 0 * model, model, "fitted"))[1][0]
     both = "".join(drawn(chart, encoding=encoding))
     chart.series = chart.series[:1]
     assert both.count("o") == 1
@@ -142,7 +142,7 @@ def test_observed_points_leave_the_whole_fitted_curve(points, encoding):
 
 
 def test_a_residual_is_observed_less_fitted_beside_the_noise():
-    model, noise = np.ones((4, 3)), np.array([0.1, 0.2, 0.3, 0.01])
+    model, noise = np.ones((4, 3)), np.outer([0.1, 0.2, 0.3, 0.01], np.ones(3))
     spectra = PixelSpectra(np.arange(3), model + np.array([0, 0.5, np.nan]), noise, model, "fitted")
     charts = [row[0] for row in residual_charts(spectra)]
     band, curve = charts[3].series

@@ -16,7 +16,7 @@ from stokestui.base.files import parse_toml, read_text, write_text
 from stokestui.base.validation import Keys
 from stokestui.settings.merging import changed
 from stokestui.workspace.edit.history import remembered
-from stokestui.workspace.edit.references import referring, with_name
+from stokestui.workspace.edit.references import with_name
 from stokestui.workspace.schema import SECTIONS, Config
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -72,7 +72,7 @@ def rename(path: Path, section: str, name: str, new: str) -> None:
         for kind in SECTIONS:
             for other, entry in getattr(config, kind).items():
                 old = content[kind][other]
-                if (followed := with_name(old, referring(entry, section, name), name, new)) != old:
+                if (followed := with_name(entry, old, section, name, new)) != old:
                     _replace(path, lines, content, kind, other, followed)
         span = _span(path, lines, section, name)
         for number in range(span.start, span.stop):

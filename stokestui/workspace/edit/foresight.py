@@ -28,7 +28,8 @@ def atmosphere_of(config: Config, settings: Keys) -> str:
         if not item:
             return "that of the model" if settings.get("model") else "that of the results"
         return atmosphere_of(config, item.model_dump(mode="json", exclude_unset=True))
-    return "that of the file" if settings.get("path") else MILNE_EDDINGTON
+    is_imported = settings.get("path") or settings.get("series")
+    return "that of the file" if is_imported else MILNE_EDDINGTON
 
 
 def check_frame(root: Path, config: Config, name: str, settings: Keys) -> None:

@@ -1,33 +1,15 @@
 """The keys that name an item, an instrument or a line, and their values under a new name."""
 
-from typing import Any
-
 from stokestui.base.validation import Keys, Model
 from stokestui.workspace.schema import Config
 from stokestui.workspace.sections import Item
 
 
-def referring(entry: Model, section: str, name: str) -> set[str]:
-    """The keys of an entry that may name this one of that section. A dot leads into a table."""
-    if section == "lines":
-        return {"lines"}
-    if not isinstance(entry, Item):
-        return set()
-    if section == "instruments":
-        return {"instrument", "simulate.instrument"} if entry.instrument_name() == name else set()
-    return {need.key for need in entry.needs() if need.name.partition("/")[0] == name}
-
-
-def with_name(settings: Keys, keys: set[str], old: str, new: str) -> Keys:
-    """The settings, with the new name in place of the old under those keys."""
-    result = dict(settings)
-    for key in keys:
-        table, _, inner = key.partition(".")
-        if key in result:  # the name of a study's set may have dots of its own
-            result[key] = _in(result[key], old, new)
-        elif table in result:
-            result[table] = with_name(result[table], {inner}, old, new)
-    return result
+def with_name(entry: Model, settings: Keys, section: str, old: str, new: str) -> Keys:
+    """An entry's settings, once the `old` one of that section is called `new`."""
+    for key, name in _references(entry, section, old):
+        settings = _replaced(settings, key, name, step_named(name, old, new))
+    return settings
 
 
 def step_named(step: str, old: str, new: str) -> str:
@@ -45,7 +27,23 @@ def dependents(config: Config, name: str) -> list[str]:
     return found
 
 
-def _in(value: Any, old: str, new: str) -> Any:
-    if isinstance(value, list):
-        return [_in(each, old, new) for each in value]
-    return step_named(value, old, new)
+def _references(entry: Model, section: str, name: str) -> list[tuple[str, str]]:
+    """Each key that may hold the name or that of one of its scans, and what it would hold."""
+    if section == "lines":
+        return [("lines", name)]
+    if not isinstance(entry, Item):
+        return []
+    if section == "instruments":
+        return [("instrument", name), ("simulate.instrument", name)]
+    return [(need.key, need.name) for need in entry.needs() if need.name.partition("/")[0] == name]
+
+
+def _replaced(settings: Keys, key: str, old: str, new: str) -> Keys:
+    table, _, inner = key.partition(".")
+    if isinstance(value := settings.get(key), list):
+        return settings | {key: [new if each == old else each for each in value]}
+    if value == old:  # before a dot is followed, since the name of a study's set may have one
+        return settings | {key: new}
+    if inner and isinstance(settings.get(table), dict):
+        return settings | {table: _replaced(settings[table], inner, old, new)}
+    return settings

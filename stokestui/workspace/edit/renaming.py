@@ -13,7 +13,7 @@ from stokestui.base.files import write_text, write_toml
 from stokestui.base.finding import WORKSPACE_FILE
 from stokestui.workspace.edit import editing
 from stokestui.workspace.edit.history import last_edit, remembered, take_back
-from stokestui.workspace.edit.references import dependents, referring, step_named, with_name
+from stokestui.workspace.edit.references import dependents, step_named, with_name
 from stokestui.workspace.records import RECORD, Recipe, Record, read_record, scans_in
 from stokestui.workspace.run.staging import Stage, refuse_links
 from stokestui.workspace.sections import Item
@@ -120,8 +120,7 @@ class _Move(NamedTuple):
     def _followed(self, item: Item, recipe: Recipe, identities: Mapping[str, str]) -> Recipe:
         settings = recipe.settings
         with suppress(InputError):  # settings that are no longer valid stay stale
-            keys = referring(item.parse(settings), item.section, self.old)
-            settings = with_name(settings, keys, self.old, self.new)
+            settings = with_name(item.parse(settings), settings, item.section, self.old, self.new)
         needs = {
             step_named(need, self.old, self.new): identities.get(identity, identity)
             for need, identity in recipe.needs.items()
