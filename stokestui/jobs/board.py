@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stokestui.jobs.reports import ACTIVE, Job, JobFolder, Step
 from stokestui.workspace import State, Status, Workspace
-from stokestui.workspace.run.staging import refuse_links
+from stokestui.workspace.run.staging import Stage, refuse_links
 
 KEPT = 30  # finished jobs, with their logs
 LOG_BYTES = 200_000
@@ -21,6 +21,7 @@ class Entry(NamedTuple):
     state: str
     status: Status | None
     step: Step | None = None
+    resumable: bool = False  # whether its cancelled step has left work to go on from
 
 
 class Board:
@@ -84,6 +85,10 @@ def entries(
             step.state in ACTIVE or (step.state in ("failed", "lost") and state != State.DONE)
         ):
             found[name] = Entry(name, item.section, step.state, status, step)
+        elif step and step.state == "cancelled" and state != State.DONE and not step.watching:
+            scans_made = name in workspace.config.series and step.done > 0
+            resumable = scans_made or Stage(workspace.outputs, name).has_saved_work
+            found[name] = Entry(name, item.section, state, status, step, resumable)
         else:
             found[name] = Entry(name, item.section, state, status)
     return found

@@ -55,7 +55,7 @@ class Fingerprints:
     def moved(self, old: Path, new: Path) -> None:
         self._known.pop(self.key(new), None)
         if entry := self._known.pop(self.key(old), None):
-            self._known[self.key(new)] = entry
+            self._known[self.key(new)], self._changed = entry, True
 
     def save(self) -> None:
         if self._changed and self._path.parent.is_dir():

@@ -8,7 +8,7 @@ from stokestui.base.errors import InputError, ScansFailed, checked_keywords
 from stokestui.base.files import PathLike
 from stokestui.base.finding import WORKSPACE_FILE
 from stokestui.base.parallel import Progress, silent
-from stokestui.workspace.edit import editing
+from stokestui.workspace.edit import editing, renaming
 from stokestui.workspace.run.making import make_item
 from stokestui.workspace.run.resources import Resources
 from stokestui.workspace.run.series import make_series
@@ -53,6 +53,17 @@ class Workspace(Store):
             raise InputError(f"{name} is needed by {', '.join(needed)}")
         editing.remove(self.file, editing.section_named(section), name)
         self._load()
+
+    def rename(self, section: str, name: str, new: str) -> None:
+        """Rename an item. The keys that name it follow, and its outputs stay up to date."""
+        renaming.rename(self.root, editing.section_named(section), name, new)
+        self._load()
+
+    def undo(self) -> str:
+        """Take back the last `add`, `change`, `remove` or `rename`, and say which that was."""
+        label = renaming.undo(self.root)
+        self._load()
+        return label
 
     @checked_keywords
     def run(

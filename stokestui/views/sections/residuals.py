@@ -28,14 +28,11 @@ class ResidualView(View):
         return [[verdicts(self.content)]]
 
     def summary(self, short: bool = False) -> RenderableType:
-        """In short, a histogram of each series, and then all their tests in one table."""
+        """In short, the verdict on each series, and all their tests in one table."""
         if not short:
             return details(self.content)
-        histograms = (
-            Group(plain(name, "bold"), plots.histogram(fit, log=True, height=11))
-            for name, fit in self.content.items()
-        )
-        return stacked([[*histograms, verdicts(self.content), ks_overview(self.content)]])
+        more = plain("`stokestui show` adds the histograms and the fits.", "dim")
+        return stacked([[verdicts(self.content), ks_overview(self.content), more]])
 
     def pages(self, choice: str) -> dict[str, Page]:
         fit = self.content[choice]

@@ -51,19 +51,26 @@ class Stage:
 
     def __init__(self, outputs: Path, name: str) -> None:
         self._outputs = outputs
-        self._folder, self.published = (
+        self.folder, self.published = (
             outputs / ".staging" / name.replace("/", "/scans/"),
             outputs / name,
         )
-        self.new, self._old = self._folder / "new", self._folder / "old"
-        self.checkpoint = self._folder / "checkpoint"  # outlives a failure, to be resumed
+        self.new, self._old = self.folder / "new", self.folder / "old"
+        self.checkpoint = self.folder / "checkpoint"  # outlives a failure, to be resumed
+        self.label = self.checkpoint / "recipe"  # what the checkpoint is of
+
+    @property
+    def has_saved_work(self) -> bool:
+        with suppress(OSError):  # a run may be discarding it just now
+            return self.label.is_file() and len(os.listdir(self.checkpoint)) > 1
+        return False
 
     @contextmanager
     def claimed(self, waiting: Callable[[], None]) -> Iterator[None]:
         """Wait until no other process works on the item."""
         refuse_links(self._outputs, self.published.parent)
-        make_folder(self._outputs, self._folder)
-        with locked(self._folder / "lock", waiting):
+        make_folder(self._outputs, self.folder)
+        with locked(self.folder / "lock", waiting):
             self._tidy()
             try:
                 self.new.mkdir()
@@ -73,16 +80,15 @@ class Stage:
 
     def prepare(self, recipe: str) -> None:
         """Keep the checkpoint only if it is of this very recipe."""
-        label = self.checkpoint / "recipe"
         linked = any(path.is_symlink() for path in (self.checkpoint, *self.checkpoint.rglob("*")))
-        if linked or not label.is_file() or label.read_bytes() != recipe.encode():
+        if linked or not self.label.is_file() or self.label.read_bytes() != recipe.encode():
             self.discard_checkpoint()
             self.checkpoint.mkdir()
-            label.write_text(recipe)
+            self.label.write_text(recipe)
 
     def discard_checkpoint(self) -> None:
         if not self.checkpoint.is_symlink():
-            _remove(self.checkpoint / "recipe")  # first, so that half a checkpoint is never resumed
+            _remove(self.label)  # first, so that half a checkpoint is never resumed
         _remove(self.checkpoint)
 
     def files(self) -> list[Path]:
@@ -105,7 +111,7 @@ class Stage:
             self._old.rename(self.published)
         _remove(self.new)
         _remove(self._old)
-        for trash in self._folder.glob("trash-*"):
+        for trash in self.folder.glob("trash-*"):
             shutil.rmtree(trash, ignore_errors=True)
 
 
