@@ -11,7 +11,16 @@ import typer
 
 from stokestui.base.errors import InputError, describe
 from stokestui.base.version import PROGRAM
-from stokestui.cli import editing, files, options, plotting, regions, running, synchrotron, workspaces
+from stokestui.cli import (
+    editing,
+    files,
+    options,
+    plotting,
+    regions,
+    running,
+    synchrotron,
+    workspaces,
+)
 from stokestui.cli.output import Exit, set_up_streams, tell
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -123,6 +123,7 @@ def invert_files(
 ) -> None:
     """Turn one observation into maps."""
     from stokestui.instruments import read
+    from stokestui.inversion.fitted import protect_cube, write_fitted
     from stokestui.inversion.inverting import invert
     from stokestui.views.sections.results import maps_summary
 
@@ -144,6 +145,8 @@ def invert_files(
             spatial_psf=spatial_psf,
         ),
     )
+    if fitted:
+        protect_cube(fitted)  # now, and not after the work
     observation = read(files, **reading)
     with watching("Inverting") as progress:
         maps = invert(
@@ -155,6 +158,8 @@ def invert_files(
             progress=progress,
             **settings,
         )
+    if fitted:
+        write_fitted(observation, maps, fitted)
     show(maps_summary(maps))
     used = (devices.for_networks if model else devices.for_fits)(device)
     tell(f"Wrote {output} in {duration(time.monotonic() - started)}, on {used.name}.")

@@ -77,7 +77,8 @@ def indices(
             rows = [summary_of(cea)]
     course = {f"scan {number}": row for number, row in enumerate(rows)}
     if figure:
-        from stokestui.plots.figures import figure_of, save
+        from stokestui.plots.figures import figure_of
+        from stokestui.plots.paper import save
 
         save(
             figure_of(views.course_charts(course), ["Simulated"] if rows[0]["simulated"] else []),

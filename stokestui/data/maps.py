@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from operator import itemgetter
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
@@ -19,11 +20,20 @@ from stokestui.data.fits.mapfile import Tile, write_tiles
 from stokestui.data.interop import astropy_wcs, sunpy_map
 from stokestui.data.listing import listing, name_suggestion, without_planes
 from stokestui.data.notebook import maps_html
-from operator import itemgetter
 from stokestui.data.parts import mixed
-from stokestui.data.quantities import INTRINSIC, OWN_TO_EACH, SECOND, SHARE, of_component
 from stokestui.data.pointing import Pointing, matrix_of, pointing_of
-from stokestui.data.quantities import COMPONENTS, FIELD, HELIOGRAPHIC, stem_of, unit_of
+from stokestui.data.quantities import (
+    COMPONENTS,
+    FIELD,
+    HELIOGRAPHIC,
+    INTRINSIC,
+    OWN_TO_EACH,
+    SECOND,
+    SHARE,
+    of_component,
+    stem_of,
+    unit_of,
+)
 from stokestui.data.strata import checked_depths, is_stratified, profile, unconstrained_bits
 from stokestui.data.strips import Computed, strips_of
 from stokestui.settings.depths import DEPTHS, REFERENCE_DEPTH, STRATIFIED, name_at

@@ -23,6 +23,7 @@ SECOND, OWN_TO_EACH = "SHARE_2", (*FIELD, "VLOS")
 _REGION_UNITS = {"JZ": "mA/m2", "ALPHA": "1/Mm", "SHEAR": "deg"} | dict.fromkeys(
     ("BLOS", "BTHETA_POTENTIAL", "BPHI_POTENTIAL"), "G"
 )
+PRIVATE = "~"  # starts the names of what one pass of a method leaves for the next
 TRAINED = "TRAINED"  # 1 in the pixels that the network which made the maps was trained on
 
 

@@ -23,7 +23,7 @@ def is_cea(cards: Cards) -> bool:
 
 
 def with_direction(maps: Maps, azimuth: Source) -> Maps:
-    """The maps with those that follow from an azimuth in [0°, 360°), which are made when asked for."""
+    """The maps, and those that follow from an azimuth in [0°, 360°). They are made on demand."""
     given = Maps(maps.sources() | {"AZIMUTH_RESOLVED": azimuth})
     added = {name: given.pixelwise(partial(_resolved, name)) for name in RESOLVED[:2]}
     matrix = matrix_of(maps.cards)

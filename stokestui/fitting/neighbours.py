@@ -19,9 +19,8 @@ RIDGE = 0.05  # holds a prediction toward the wide mean, in units of a pixel's o
 # In the same units: how well 81 pixels measure a width, and the least that is believed.
 WIDTH_ERROR, LEAST_WIDTH = 0.07, 0.03
 LONE = 3  # a pixel is at most so many widths from its prediction, so that a pore keeps its field
+OVERLAP = 1.25  # with which the errors of those parameters hold 68%
 LEAST_SEEN = 0.002  # of what is known of a value; less from the spectra is lost in the rounding
-# The line's own parameters trade against each other, so their priors partly say the same thing.
-REPEATED = 3
 
 
 class Evidence(NamedTuple):
@@ -84,7 +83,8 @@ def predicted(evidence: Evidence, noisiness: np.ndarray, strength: float) -> Evi
         # Few neighbours may agree by chance.
         width = (excess + np.sqrt(excess * excess + 4 * WIDTH_ERROR**2 * np.square(81 / count))) / 2
         pulls = np.float32(strength) * weights / np.maximum(width, LEAST_WIDTH)
-        pulls[OWN:] /= REPEATED
+        # The atmosphere's own parameters trade against each other, so their priors overlap.
+        pulls[OWN:] /= np.float32(OVERLAP * len(pulls[OWN:]) ** 0.5)
         known &= np.isfinite(pulls + slope)
         return Evidence(
             *(np.where(known, a, np.float32(0)) for a in (mean + slope * detail, pulls))

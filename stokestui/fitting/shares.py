@@ -8,10 +8,9 @@ from stokestui.data.observation import Observation, Spectra
 from stokestui.data.quantities import COMPONENTS, INTRINSIC, SHARE, Images, stem_of
 from stokestui.settings.lines import LIGHT_SPEED
 from stokestui.solver.solution import (
-    AZIMUTH_CURVATURE,
     CHI2,
     COST,
-    COVARIANCES,
+    GAIN,
     INTENSITY,
     best_rows,
     variances,
@@ -21,12 +20,12 @@ from stokestui.solver.stokes import COS_GAMMA, B
 KILOGAUSS = 1500  # what an unresolved field is taken to be, at most
 FIRST_SHARES = 0.03, 0.6  # the least and the most that a fit of one starts from
 LEAST_GAIN = 14  # in the sum of squares; noise gives as much in one pixel of 10,000
-LEAST_SIGNAL = 25  # squared, in units of the noise; a fainter field is unknown in any case
+LEAST_SIGNAL = 10  # squared, beyond what noise could give; a fainter field is unknown in any case
 SURE_MISFIT = 150  # in the sum of squares, which the scatter of χ² does not hide
 # Stray light and interlaced flows give a spot's spectra a share too. There it must halve χ².
 SPOT = 0.85  # of the quiet Sun's continuum
 SHARE_RANGE = 0.25  # the standard deviation of the shares that unresolved fields have
-MOST_CHANCE = 2  # above 1, as the field turns ever faster toward small shares
+MOST_CHANCE = 3  # above 1, as the field turns ever faster toward small shares
 DOUBTED = "B", "INCLINATION", *COMPONENTS, SHARE, INTRINSIC
 
 
@@ -67,26 +66,35 @@ class Shares:
         line = max(observation.lines.values(), key=lambda line: abs(line.splitting))
         width = observation.instrument.instrument.quiet_sun.width * line.wavelength / LIGHT_SPEED
         split = KILOGAUSS * abs(line.splitting) / np.hypot(width, 0.6 * observation.response.fwhm)
-        # A rule of thumb for the misfit that a hidden share leaves, over the squared signal.
-        self._telling = (split / 3) ** 12
         # Of a line that is split wide, a filled pixel's guess is no guide.
         self.other_shares = (0.4, 0.04) if split > 2.5 else ()
         self.is_blind = bool(split < 1.5)  # even a strong field is seldom told from a weak one
         polarised = np.count_nonzero(observation.weights[1:])
         self._polarised_floor = polarised + 3 * np.sqrt(2 * polarised) - 3
+        scale = observation.fit_weights[1:] / observation.noise[1:, None]
+        self._precision = np.square(scale).astype(np.float32)
+        # A rule of thumb for the misfit that a hidden share leaves, over the squared signal.
+        telling = (split / 3.1) ** 12 + 1e-12
+        self._hiding = self._polarised_floor + LEAST_SIGNAL, polarised + SURE_MISFIT / telling
 
     def worth_trying(self, spectra: Spectra, solution: np.ndarray) -> np.ndarray:
         """The filled pixels whose misfit calls for a share, or whose signal could hide one."""
-        (b, cos, *_, filling), own = best_rows(solution), variances(solution)
-        with np.errstate(all="ignore"):
-            error = cos * cos * own[B] + b * (b * own[COS_GAMMA] + 2 * cos * solution[COVARIANCES])
-            signal = np.square(b * cos) / abs(error) + solution[AZIMUTH_CURVATURE] / 4
-        hides = (signal > LEAST_SIGNAL) & (self._telling * signal < SURE_MISFIT)
         # Apart too, since the noise of I is often taken larger than it is.
         polarised = solution[CHI2] * self._values - solution[INTENSITY]
         misfit = (solution[CHI2] > self._floor) | (polarised > self._polarised_floor)
         in_spot = spectra.continuum < SPOT
-        return (filling == 1) & np.where(in_spot, misfit & (solution[CHI2] > 2), misfit | hides)
+        hides = (best_rows(solution)[B] < KILOGAUSS) & self._may_hide(spectra)
+        wanted = np.where(in_spot, misfit & (solution[CHI2] > 2), misfit | hides)
+        return wanted & (best_rows(solution)[-1] == 1)
+
+    def _may_hide(self, spectra: Spectra) -> np.ndarray | bool:
+        """Whether a field is seen, but too faintly for a share to spoil χ²."""
+        faintest, strongest = self._hiding
+        if faintest >= strongest:
+            return False
+        polarised = spectra.stokes[1:]
+        signal = np.einsum("sw,swp,swp->p", self._precision, polarised, polarised)
+        return (signal > faintest) & (signal < strongest)
 
     def least_gain(self, spectra: Spectra, solution: np.ndarray) -> np.ndarray:
         """In COST, that a share must bring to a filled pixel."""
@@ -106,12 +114,14 @@ class Shares:
     ) -> Rival:
         """Take the `partial` solution of these pixels and their `spectra`, where it is proved."""
         filled = solution.take(pixels, axis=1)
-        proof = (filled[COST] - partial[COST]) / self.least_gain(spectra, filled)
-        proved = (proof > 1) & (best_rows(partial)[-1] < 1)
+        gain, least = filled[COST] - partial[COST], self.least_gain(spectra, filled)
+        proved = (gain > least) & (best_rows(partial)[-1] < 1)
+        proof = (gain + partial[GAIN].clip(0) / self._values) / least  # it may not have ended
         solution[:, pixels[proved]] = partial[:, proved]
         # Bayes' factor. A share that had to be just so is the less likely for it.
         latitude = np.sqrt(abs(variances(partial)[-1])) / SHARE_RANGE
         chance = np.minimum(latitude * np.exp(LEAST_GAIN / 2 * proof.clip(max=1)), MOST_CHANCE)
+        chance *= 1 - best_rows(filled)[B] / KILOGAUSS  # a strong field cannot be packed tighter
         left = ~proved & (chance > 0.01) & (spectra.continuum >= SPOT)
         return Rival(pixels[left], partial[:, left], chance[left])
 

@@ -1,12 +1,14 @@
 """Single images and profiles that a user adds to a fit: masks, fixed values and stray light."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from stokestui.base.errors import InputError
+from stokestui.base.files import named_errors
 from stokestui.base.finding import has_ending, is_fits
-from stokestui.base.units import in_unit
+from stokestui.base.units import has_unit, in_unit
 from stokestui.data.fits.images import Cards, images_in, opened
 from stokestui.data.observation import Observation
 from stokestui.data.quantities import unit_of
@@ -19,16 +21,13 @@ BRIGHTEST = 5  # times the continuum; a profile above it is in the observation's
 
 
 def read_picture(source: str | Loaded, name: str) -> tuple[np.ndarray, Cards]:
-    """The extension of that name in a FITS file, or its only image, and the header."""
+    """An array, a .npy file, or a FITS file's image of that name or only image; and its header."""
     if isinstance(source, Loaded):
-        content = source.content
-        if isinstance(content, Mapping) and name not in content:
-            raise InputError(f"the given maps have no {name}")
-        values = in_unit(
-            content[name] if isinstance(content, Mapping) else content, unit_of(name), name
-        )
-        return np.ma.filled(np.ma.asarray(values, np.float32), np.nan), {}
-    with opened(path := expanded(source)) as hdus:
+        return _as_numbers(source.content, name), {}
+    if has_ending(path := expanded(source), (".npy",)):
+        with named_errors(path, "it is damaged, or not an array of numbers"):
+            return _as_numbers(np.load(path), name), {}
+    with opened(path) as hdus:
         images = images_in(path, hdus)
     if name not in images and len(images) != 1:
         raise InputError(f"{path}: needs one image, or one named {name}")
@@ -36,9 +35,19 @@ def read_picture(source: str | Loaded, name: str) -> tuple[np.ndarray, Cards]:
     if np.prod(image.shape) > MOST_VALUES:
         raise InputError(f"{path}: holds more than {MOST_VALUES:,} values")
     values = (image.in_unit(unit_of(name), name) if unit_of(name) else image).read()
-    return values.reshape(values.shape[-2:]) if values.size == np.prod(
-        values.shape[-2:]
-    ) else values, image.cards
+    is_one_plane = values.size == np.prod(values.shape[-2:])
+    return values.reshape(values.shape[-2:]) if is_one_plane else values, image.cards
+
+
+def _as_numbers(content: Any, name: str) -> np.ndarray:
+    if isinstance(content, Mapping):
+        if name not in content:
+            raise InputError(f"the given maps have no {name}")
+        content = content[name]
+    values = np.ma.asarray(in_unit(content, unit_of(name), name) if has_unit(content) else content)
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"a {name.lower()} is an image of numbers or booleans, or a file's name")
+    return np.ma.filled(values.astype(np.float32), np.nan)
 
 
 def read_on_pixels(source: str | Loaded, name: str, observation: Observation) -> np.ndarray:

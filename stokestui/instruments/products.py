@@ -1,8 +1,8 @@
 """Maps from a file: our own, or an observatory's product."""
 
 import os
-from contextlib import suppress
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +98,9 @@ def _read_file(path: Path) -> Maps:
     _refuse_bare_radians(images["INCLINATION"], images["AZIMUTH"])
     cards = image_cards({**primary, **images["B"].cards})
     cards |= {
-        key: primary[key] for key in ("INSTRUME", *CROP_CARDS, *FRAME_CARDS, *RECORD_CARDS) if key in primary
+        key: primary[key]
+        for key in ("INSTRUME", *CROP_CARDS, *FRAME_CARDS, *RECORD_CARDS)
+        if key in primary
     }
     if str(primary.get("CREATOR")).startswith("stokestui"):
         cards |= {key: value for key, value in primary.items() if key not in _LAYOUT_CARDS}

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stokestui.base.errors import InputError, checked_keywords
+from stokestui.base.errors import checked_keywords
 from stokestui.base.files import PathLike, Paths
 from stokestui.base.parallel import Progress, Spread, silent
 from stokestui.base.version import PROGRAM
 from stokestui.data.corrections import check_frame
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
-from stokestui.instruments.products import maps_from, read_maps
-from stokestui.instruments.products import protect
+from stokestui.instruments.products import maps_from, protect
 from stokestui.inversion.choosing import method_for
 from stokestui.inversion.tiles import run_method
 from stokestui.inversion.warming import is_worthwhile

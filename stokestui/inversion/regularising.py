@@ -4,7 +4,7 @@ import numpy as np
 
 from stokestui.data.fits.images import Cards
 from stokestui.data.observation import Observation, Spectra
-from stokestui.data.quantities import Images
+from stokestui.data.quantities import PRIVATE, Images
 from stokestui.fitting.fitter import Fitted, Fitter
 from stokestui.fitting.neighbours import REACH, Evidence, as_prior, evidence_of, predicted
 from stokestui.fitting.shares import widened
@@ -14,7 +14,7 @@ from stokestui.settings.fits import InvertSettings
 from stokestui.solver.stokes import VLOS
 
 # What a pass leaves for the next, beside its maps. Each is followed by a number or a map's name.
-VALUE, WEIGHT, DOUBT = "~VALUE ", "~WEIGHT ", "~DOUBT "
+VALUE, WEIGHT, DOUBT = (f"{PRIVATE}{name} " for name in ("VALUE", "WEIGHT", "DOUBT"))
 OVERSTATED = 0.5  # times the variance that a fit is told, at most, of noise that is really lower
 
 

@@ -14,6 +14,7 @@ FIELD_SCALE = 60  # G; the field's outputs are linear below it and logarithmic a
 # The error that counts as 1 in the loss: in B (G), γ (rad), and cos and sin 2φ. For the other
 # targets it is this many of their own spreads.
 FIELD_UNITS, OTHER_UNITS = (100, 0.2, 1, 1), 20
+SHARE_UNIT = 0.5  # in its logarithm
 
 
 class Network(Learner):
@@ -37,8 +38,12 @@ class Network(Learner):
 class Cnn(Network):
     schedule = Schedule(batch=1024, rate=3e-3, decays=True, muon_rate=1e-2)
 
-    def __init__(self, shape: Architecture, wavelengths: int, targets: int) -> None:
+    def __init__(
+        self, shape: Architecture, wavelengths: int, targets: int, with_share: bool = False
+    ) -> None:
+        """`with_share`, that is the last target."""
         super().__init__()
+        self._with_share = with_share
         self.kernel, self.stride = min(shape.kernel, wavelengths), shape.stride
         self.padding = (self.kernel - wavelengths) % self.stride
         positions = (wavelengths + self.padding - self.kernel) // self.stride + 1
@@ -61,6 +66,8 @@ class Cnn(Network):
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         units = torch.cat([targets.new_tensor(FIELD_UNITS), OTHER_UNITS * self.target_spread[4:]])
+        if self._with_share:
+            units[-1] = SHARE_UNIT
         return ((self(features) - targets).abs().mean(0) / units).sum()
 
     def forward(self, features: Tensor) -> Tensor:

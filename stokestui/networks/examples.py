@@ -9,7 +9,7 @@ from stokestui.atmospheres.registry import atmosphere_of
 from stokestui.base.errors import InputError
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, Spectra, continuum_of
-from stokestui.data.quantities import Flag, fitted_names
+from stokestui.data.quantities import SHARE, Flag, fitted_names
 from stokestui.fitting.fitter import Fitter
 from stokestui.fitting.shares import SPOT
 from stokestui.networks.description import LEAST_NOISE, ModelGrid
@@ -145,6 +145,8 @@ def draw(
     observation, maps = source
     settings = FitSettings(atmosphere=atmosphere_of(maps).name, **light_of(maps).part(Light))
     fitter = Fitter(observation, settings)
+    # A fit shows how much plage its scan has. A simulator's maps or another code's show none.
+    adds_plage = fitter.light.finds_shares and SHARE not in maps
     for box in observation.cube.boxes():
         training, validation, copies = (part[box].ravel() for part in choice)
         if not (training.any() or validation.any()):
@@ -156,7 +158,7 @@ def draw(
         copied = tile.take(np.repeat(np.arange(len(copies)), copies * spectra.valid))
         yield (
             tile.take(np.flatnonzero(training & spectra.valid)),
-            _varied(copied, fitter, random),
+            _varied(copied, fitter, adds_plage, random),
             tile.take(np.flatnonzero(validation & spectra.valid)),
         )
 
@@ -168,7 +170,9 @@ def _completed(given: dict[str, np.ndarray], fitter: Fitter, spectra: Spectra) -
     return fitter.atmosphere.to_rows(spectra.frame.to_spectra(given))
 
 
-def _varied(examples: Examples, fitter: Fitter, random: np.random.Generator) -> Examples:
+def _varied(
+    examples: Examples, fitter: Fitter, adds_plage: bool, random: np.random.Generator
+) -> Examples:
     """Move pixels to other, mostly stronger, atmospheres. Each keeps its own noise and misfit.
 
     A network cannot extrapolate, and the next sunspot may be stronger than any that it has seen.
@@ -182,7 +186,7 @@ def _varied(examples: Examples, fitter: Fitter, random: np.random.Generator) -> 
         vlos=at.vlos + spread[1],
     )
     rows = np.array([*field, *own, examples.rows[-1]], np.float32)
-    if fitter.light.finds_shares:
+    if adds_plage:
         is_chosen = continuum_of(examples.stokes, fitter.observation.continuum_points) > SPOT
         rows[[0, -1]] = unresolved(rows[0], rows[-1], is_chosen, random)
     before, after = map(fitter.forward.spectra, (examples.rows, rows))

@@ -23,7 +23,7 @@ from stokestui.solver.stokes import OWN_ROWS, field_in
 PAPER_GAIN = 10  # brings the strongest signals to about 1
 SAME_LINE = 0.05  # Å; line lists differ by less
 SAME_PSF = 0.1  # of its width
-NEARLY_FILLED = 0.9
+NEARLY_FILLED = 0.85
 MOST_SHARPENING = 0.6  # steps of σ; more would amplify the noise
 
 

@@ -56,8 +56,9 @@ def new_network(
     if atmosphere == LTE:
         return StratifiedCnn(architecture or STRATIFIED_SHAPE, len(grid.wavelength))
     if kind == "cnn":
+        targets = target_count(atmosphere, light)
         return Cnn(
-            architecture or Architecture(), len(grid.wavelength), target_count(atmosphere, light)
+            architecture or Architecture(), len(grid.wavelength), targets, light.finds_shares
         )
     baselines: dict[str, Callable[[int], Network]] = {
         "paper-cnn": paper_cnn,

@@ -31,6 +31,9 @@ _SYMBOLS = {
     "VMAC": r"$v_\mathrm{mac}$",
     "MU": "μ",
     "FILLING_FACTOR": "Filling factor",
+    "FILLED_SHARE": "Filled share",
+    "SHARE_2": "Share of component 2",
+    "COMPONENTS": "Components",
     "CHI2": "χ²",
     "CONTINUUM": "Continuum intensity",
     "POLARISATION": "Degree of polarisation",
@@ -41,6 +44,12 @@ _SYMBOLS = {
     "JZ": "$J_z$",
     "ALPHA": "α",
     "SHEAR": "Shear angle",
+}
+_KINDS = {
+    "_RESOLVED": ", resolved",
+    "_INTRINSIC": ", intrinsic",
+    "_1": " of component 1",
+    "_2": " of component 2",
 }
 
 
@@ -65,7 +74,8 @@ def symbol_of(name: str) -> str:
     if not (symbol := _SYMBOLS.get(stem_of(name))):
         return literal(name)
     symbol = f"Flux density {symbol}" if name.startswith("FLUX_") else symbol
-    symbol = f"{symbol}, resolved" if "_RESOLVED" in name else symbol
+    own = name.removeprefix("FLUX_").removesuffix("_ERR").partition("@")[0]
+    symbol += _KINDS.get(own.removeprefix(stem_of(name)), "")
     return f"Error of {uncapitalised(symbol)}" if name.endswith("_ERR") else symbol
 
 

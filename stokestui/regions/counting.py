@@ -2,17 +2,16 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stokestui.base.errors import InputError
-from stokestui.base.files import PathLike, named_errors
-from stokestui.base.finding import find_files
-from stokestui.data.fits.images import first_image, real
+from stokestui.base.files import PathLike
+from stokestui.data.fits.images import real
 from stokestui.data.quantities import HELIOGRAPHIC
+from stokestui.instruments.pictures import read_picture
 from stokestui.regions.frames import RegionFrame
+from stokestui.settings.files import Loaded
 
 LEAST_CONFIDENCE = 70  # of HMI's conf_disambig
 LEAST_BITMAP = 30  # from which a pixel is in HMI's patch
@@ -24,19 +23,8 @@ SAMPLED_ROWS = 32
 
 def read_mask(mask: ArrayLike | PathLike) -> np.ndarray:
     """True where an array, a FITS image or a .npy file is neither 0 nor NaN."""
-    if isinstance(mask, str | os.PathLike):
-        mask = _image_in(find_files(mask)[0])
-    values = np.ma.filled(mask, 0)
-    if values.dtype.kind not in "biuf":
-        raise InputError("a mask is an image of numbers or of booleans, or the name of its file")
-    return (values != 0) & ~np.isnan(values)
-
-
-def _image_in(path: Path) -> np.ndarray:
-    if path.suffix.lower() != ".npy":
-        return first_image(path).read()
-    with named_errors(path, "it is damaged, or not an array of numbers"):
-        return np.load(path)
+    source = os.fspath(mask) if isinstance(mask, str | os.PathLike) else Loaded(mask)
+    return abs(read_picture(source, "MASK")[0]) > 0
 
 
 def usual_threshold(frame: RegionFrame) -> float:

@@ -17,10 +17,10 @@ from stokestui.base.version import PROGRAM
 from stokestui.data.fits.images import NewCards
 from stokestui.data.maps import Maps, Summary
 from stokestui.data.vectors import from_above
-from stokestui.instruments.products import protect
+from stokestui.instruments.products import maps_from, protect
 from stokestui.regions.counting import LEAST_BITMAP, counted, read_mask, usual_threshold
 from stokestui.regions.currents import derived_maps
-from stokestui.regions.frames import GRID_CARD, Given, RegionFrame, as_maps, frame_of
+from stokestui.regions.frames import GRID_CARD, Given, RegionFrame, frame_of
 from stokestui.regions.places import region_in
 from stokestui.regions.remapping import SHARING, remapped
 from stokestui.regions.summary import summary_of
@@ -60,7 +60,7 @@ def to_cea(
     """
     settings = RegionSettings.from_arguments(locals() | {"mask": None})
     protect(output)
-    given, marked = as_maps(maps), None if mask is None else read_mask(mask)
+    given, marked = maps_from(maps), None if mask is None else read_mask(mask)
     frame = frame_of(given, settings)
     first = frame if anchor is None else frame_of(anchor, settings)
     if math.isnan(first.day) != math.isnan(frame.day):
@@ -135,8 +135,8 @@ def index_series(
     """
     keys = {key: value for key, value in locals().items() if key in RegionSettings.model_fields}
     # Each is opened twice, so that they are never all in memory.
-    scans = sorted(scans_of(series), key=lambda scan: np.nan_to_num(day_of(as_maps(scan).cards)))
-    anchor, rows = as_maps(scans[0]) if follow else None, list[Summary]()
+    scans = sorted(scans_of(series), key=lambda scan: np.nan_to_num(day_of(maps_from(scan).cards)))
+    anchor, rows = maps_from(scans[0]) if follow else None, list[Summary]()
     for scan in scans:
         try:
             rows.append(indices(scan, **keys, anchor=anchor, threads=threads))

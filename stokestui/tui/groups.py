@@ -19,8 +19,8 @@ _GROUPS = {
     "results": {
         "Source": "observation model path series",
         "Atmosphere": "atmosphere components filling_factor stray_light stray_profile bounds fixed",
-        "Method": "regularise spatial_psf disambiguate trust_frame refine quick mask",
-        "LTE": "nodes mu macroturbulence start warm_start",
+        "Method": "regularise spatial_psf disambiguate trust_frame refine quick mask start",
+        "LTE": "nodes mu macroturbulence warm_start",
     },
     "models": {
         "Source": "train simulate lines",
@@ -49,7 +49,7 @@ _GROUPS = {
         "Training": "epochs width layers mappings validation seed",
     },
     "instruments": {
-        "Instrument": "like lines grid quiet_sun",
+        "Instrument": "like lines grid quiet_sun aperture",
         "Spectra": f"noise {_SPECTRA} intensity_noise stray_light filling_factor",
         "Layout of the file": _LAYOUT,
     },
@@ -65,7 +65,7 @@ _RARE = {
     "studies": f"never_alone seed include_trained {_SCORES}",
     "tables": "rho_q shared seed",
     "surrogates": "rho_q mappings validation seed",
-    "instruments": f"exclude weights intensity_noise quiet_sun {_LAYOUT}",
+    "instruments": f"exclude weights intensity_noise quiet_sun aperture {_LAYOUT}",
     "lines": "strength collisions",
 }
 

@@ -38,11 +38,28 @@ def figure_of_view(view: View, settings: FigureSettings, caveat: str = "") -> "F
 
 
 def map_drawing(
-    view: MapView, choice: str, limits: tuple[float, float] | float | None = None
+    view: MapView,
+    choice: str,
+    limits: tuple[float, float] | float | None = None,
+    box: list[list[float]] | None = None,
+    arrows: bool | None = None,
 ) -> Drawing:
     depth = view.depth if choice in view.shown else None  # some maps are known at only one
-    settings = FigureSettings.parse({"name": choice, "depth": depth, "limits": limits})
+    settings = FigureSettings.parse(
+        {"name": choice, "depth": depth, "limits": limits, "box": box, "arrows": arrows}
+    )
     return Drawing("map", partial(figure_of_view, view, settings))
+
+
+def box_around(view: MapView, corners: list[list[int]]) -> list[list[float]]:
+    """The ends of a figure's x and y that hold the pixels from one (y, x) to another."""
+    from stokestui.plots.placement import Placement  # astropy is slow to import
+
+    (bottom, left), (top, right) = corners
+    placement = Placement.of(view.maps.cards)
+    moved = placement._replace(origin=placement.at(left, bottom))
+    bounds = moved.bounds((top - bottom + 1, right - left + 1))
+    return [[float(f"{end:.6g}") for end in ends] for ends in bounds]
 
 
 def pixel_drawing(view: MapView, y: int, x: int, spectra: Page) -> Page:

@@ -12,7 +12,7 @@ from stokestui.base.errors import InputError
 from stokestui.data.listing import without_planes
 from stokestui.data.quantities import (
     FIELD,
-    defining_names,
+    has_spectra,
     shown_unit,
 )
 from stokestui.plots.image import MapImage, map_image
@@ -35,7 +35,17 @@ if TYPE_CHECKING:
     from stokestui.data.maps import Maps
     from stokestui.data.observation import Observation
 
-SUMMARISED = *FIELD, "BZ", "FILLING_FACTOR", "FLUX_BZ", "BR", "VLOS", "TEMPERATURE", "CHI2"
+SUMMARISED = (
+    *FIELD,
+    "BZ",
+    "SHARE_2",
+    "FILLING_FACTOR",
+    "FLUX_BZ",
+    "BR",
+    "VLOS",
+    "TEMPERATURE",
+    "CHI2",
+)
 
 
 class MapView(View):
@@ -144,11 +154,11 @@ class MapView(View):
         if not np.isfinite(observed).any():
             raise InputError("this pixel has no data")
         model = None
-        if all(np.isfinite(values.get(name, np.nan)) for name in defining_names(values)[:-1]):
-            from stokestui.fitting.forward import fitted_spectra
+        if has_spectra(values):
+            from stokestui.fitting.matched import matched_at
 
-            model = fitted_spectra(observation, self.maps.cards, values, (y, x))[..., 0]
-        noise = np.broadcast_to(observation.noise[:, None], observed.shape)
+            model = matched_at(observation, self.maps, y, x)
+        noise = observation.noise_by_wavelength
         return PixelSpectra(observation.wavelength, observed, noise, model, self.model_label)
 
 

@@ -1,6 +1,5 @@
 """What the figure of a pixel shows, from an observation and its maps."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,12 +13,11 @@ from stokestui.data.quantities import (
     SECOND,
     SHARE,
     Flag,
-    of_component,
-    has_spectra,
     fitted_names,
     flag_name,
+    has_spectra,
+    of_component,
     shown_unit,
-    stem_of,
 )
 from stokestui.plots.labels import heading_of, symbol_of
 from stokestui.plots.pixel_figure import PixelFit
@@ -63,7 +61,7 @@ def pixel_fit(
         observation.wavelength,
         observed=observed,
         used=(observation.weights > 0) & measured,
-        noise=np.broadcast_to(observation.noise[:, None], observed.shape),
+        noise=observation.noise_by_wavelength,
         model=model,
         model_label=model_label,
         parameters=list(_parameters(listed)),

@@ -7,7 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.quantities import Flag, fitted_names, flag_name, shown_unit
+from stokestui.data.quantities import (
+    INTRINSIC,
+    OWN_TO_EACH,
+    SECOND,
+    SHARE,
+    Flag,
+    fitted_names,
+    flag_name,
+    of_component,
+    shown_unit,
+)
 from stokestui.plots.chart import Chart, Series
 from stokestui.settings.depths import STRATIFIED
 from stokestui.views.page import Page
@@ -23,8 +33,14 @@ _SHORT = {
     "POLARISATION": "POL",
     "CIRCULAR": "CIRC",
     "FILLING_FACTOR": "FILL",
+    "FILLED_SHARE": "SHARE",
+    "B_INTRINSIC": "B_INTR",
+    "INCLINATION_1": "INCL_1",
+    "INCLINATION_2": "INCL_2",
+    "AZIMUTH_1": "AZIM_1",
+    "AZIMUTH_2": "AZIM_2",
 }
-_COUNTED = "FLAGS", "BOUND", "UNCONSTRAINED", "DROPPED", "TRAINED"  # whose values are whole
+_COUNTED = "FLAGS", "BOUND", "UNCONSTRAINED", "DROPPED", "TRAINED", "COMPONENTS"  # whole numbers
 _STOKES = {"I": "cyan", "Q": "green", "U": "magenta", "V": "yellow"}
 
 
@@ -109,6 +125,13 @@ def _constraint_rows(values: dict[str, float]) -> Page:
 def _values_table(values: dict[str, float], choice: str) -> Sheet:
     """A pixel's values in two columns, to leave the height to the spectra."""
     names = [name for name in (*fitted_names(values), "CHI2") if name in values] or list(values)
+    if values.get(SECOND, 0) > 0:
+        own = (of_component(name, number) for number in (1, 2) for name in OWN_TO_EACH)
+        names = [*OWN_TO_EACH, SECOND, "CHI2", *own]
+    elif values.get(SHARE, 1) < 1:
+        names.append(INTRINSIC)
+    elif SHARE in names:
+        names.remove(SHARE)
     sheet = Sheet(box=None, show_header=False, padding=(0, 1, 0, 0), pad_edge=False)
     sheet.values = [["Name", "Value", "Error", "Unit"]]
     for name in dict.fromkeys([*names, choice]):

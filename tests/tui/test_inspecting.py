@@ -5,6 +5,7 @@ import pytest
 
 from stokestui import InputError, Workspace
 from stokestui.jobs import Board, Job, Step
+from stokestui.plots.placement import Placement
 from stokestui.tui.groups import _GROUPS, groups_of
 from stokestui.views.opening import opened_ahead
 from stokestui.workspace.edit.foresight import atmosphere_of, check_frame
@@ -37,7 +38,15 @@ async def test_finding_a_pixel_at_80_by_24(workspace):
         await user.press("v 9 enter", "! give the lower limit")
         await user.press("space 7 7 enter", " 77 G")
         await user.press("a d", "Arrows: the transverse field", "observed − fitted")
-        assert user.app.screen.styled(user.app.screen.image).directions
+        await user.press("plus plus")
+        page, _, words = user.app.screen.exported()
+        (bottom, left), (top, right) = user.app.screen.viewport.corners()
+    _, settings = page[0][0].figure.args
+    assert (settings.name, settings.limits, settings.arrows) == ("B", (9, 77), True)
+    rows, columns = Placement.of(maps.cards).pixels_in(np.array(settings.box), maps.shape)
+    assert (rows, columns) == (slice(bottom, top + 1), slice(left, right + 1))
+    assert right - left < 30
+    assert {"plot", "--box", "--limits", "--arrows"} <= set(words)
 
 
 @piloted

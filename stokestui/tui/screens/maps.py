@@ -136,13 +136,27 @@ class MapScreen(DetailScreen):
             title, words = f"{title} at {view.depth:g}", (*words, "--depth", f"{view.depth:g}")
         if not ((image := self.image) and self.viewport):
             return page, title, words
-        y, x = self.viewport.cursor
-        page, values = [[self.styled(image)]], self._values
-        plots = self.query_one("#pixel", Picture).page
-        if view:
-            spectra = plots if self.title_of_page == "Map" else []
-            plots = [*spectra, *view.stratification(y, x, tabled=True)]
-        return [*page, *values, *plots], f"{title} {x} {y}", (*words, "--pixel", f"{x},{y}")
+        from stokestui.views.drawings import box_around, map_drawing, pixel_drawing
+
+        shown, (y, x) = cast("MapView", self.view), self.viewport.cursor.tolist()
+        styled = self.styled(image)
+        limits = None if styled.limits == image.limits else styled.limits
+        box = box_around(shown, self.viewport.corners()) if self.viewport.zoom > 1 else None
+        arrows = True if styled.directions else None
+        if limits:
+            words = *words, "--limits", f"{limits[0]:g}:{limits[1]:g}"
+        spectra = self.query_one("#pixel", Picture).page if self.title_of_page == "Map" else []
+        page = [
+            [map_drawing(shown, self.choice, limits, box, arrows)],
+            *self._values,
+            *pixel_drawing(shown, y, x, spectra),
+            *(view.stratification(y, x, tabled=True) if view else []),
+        ]
+        framing = ["--box", ",".join(f"{low:g}:{high:g}" for low, high in box)] if box else []
+        framing += ["--arrows", "true"] if arrows else []
+        if framing:  # which only `plot` takes
+            return page, f"{title} {x} {y}", ("plot", *words[1:], *framing, "-o", "map.png")
+        return page, f"{title} {x} {y}", (*words, "--pixel", f"{x},{y}")
 
     def action_depth(self, by: int) -> None:
         if view := self._stratified:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -84,7 +85,7 @@ class RegionView(View):
         if name == "ALPHA" and np.nan_to_num(values).any():  # it soars at an inversion line
             reach = float(np.percentile(abs(values[abs(values) > 0]), 90))
             image.limits = -reach, reach
-        return image
+        return replace(image, cards=self.maps.cards)
 
 
 class RegionSeriesView(View):

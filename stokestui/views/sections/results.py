@@ -12,7 +12,7 @@ from rich.text import Text
 from stokestui.base.checkpoint import Checkpoint
 from stokestui.base.errors import InputError
 from stokestui.base.files import stamps_of
-from stokestui.data.quantities import FIELD, Flag, flag_name
+from stokestui.data.quantities import FIELD, PRIVATE, SECOND, SHARE, Flag, flag_name
 from stokestui.settings.depths import REFERENCE_DEPTH
 from stokestui.settings.figures import FigureSettings
 from stokestui.views.maps import MapView, ranges_table, sample_of
@@ -44,6 +44,7 @@ class ResultView(MapView):
     @cached_property
     def maps(self) -> "Maps":
         from stokestui.data.fits.mapfile import SavedMaps  # astropy is slow to import
+        from stokestui.data.maps import Maps
         from stokestui.instruments import read_maps
 
         if not self.live:
@@ -52,7 +53,9 @@ class ResultView(MapView):
         self.filled = saved.filled()
         if not any(self.filled):
             raise InputError("The first tiles have not been written yet.")
-        return read_maps(saved.path)
+        maps = read_maps(saved.path)
+        shown = {name: image for name, image in maps.sources().items() if PRIVATE not in name}
+        return Maps(shown, maps.cards)
 
     @property
     def content(self) -> Json:
@@ -151,7 +154,17 @@ def _strong_pixel(b: np.ndarray) -> tuple[int, int]:
 def _notes(maps: "Maps") -> Text:
     origin = ", simulated" if maps.simulated else ""
     notes = [f"{maps.shape[0]} rows × {maps.shape[1]} columns{origin}", *_lte_notes(maps)]
+    notes += _method_notes(maps)
     return plain("\n".join([*notes, *_calibration_notes(maps.cards), *_flag_notes(maps)]))
+
+
+def _method_notes(maps: "Maps") -> Iterator[str]:
+    if "REGULAR" in maps.cards:
+        yield f"Method: {maps.cards.get('METHOD')}"
+    for name, filled, text in (SHARE, 1, "filled only in part"), (SECOND, 0, "with two components"):
+        strips = (maps.rows(name, span) for span in maps.strips() if name in maps)
+        if count := sum(np.count_nonzero(abs(values - filled) > 0) for values in strips):
+            yield f"{count:,} {text} ({figure(100 * count / math.prod(maps.shape), 2)}%): {name}"
 
 
 def _lte_notes(maps: "Maps") -> Iterator[str]:
