@@ -20,8 +20,10 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.S | re.M)
 FILE_NAME = re.compile(r"# (\w+\.toml)\n")  # the first line of a block that the reader is to save
 
 
-def blocks(page, *languages):
-    return [found for found in BLOCK.findall(page.read_text("utf-8")) if found[0] in languages]
+def blocks(page, *languages, until=None):
+    text = page.read_text("utf-8")
+    found = BLOCK.findall(text.partition(until)[0] if until else text)
+    return [block for block in found if block[0] in languages]
 
 
 def simulated(instrument, size, **settings):
@@ -37,6 +39,12 @@ def hinode_slits(folder):
     slits = stokes[:, 16:64:3].transpose(1, 0, 2, 3).reshape(4, 320, 4, -1)
     for step, slit in enumerate(slits):
         samples.write_slit(folder / f"data/SP3D20120704_09525{step}.fits", 29_400 * slit, step)
+
+
+def hinode_scan(folder):
+    (folder / "data").mkdir()
+    for step, slit in enumerate(simulated("hinode-sp", (40, 32))[0].swapaxes(0, 1)):
+        samples.write_slit(folder / f"data/SP3D20120704_0952{step:02}.fits", 29_400 * slit, step)
 
 
 def niris_scan(path, date="2017-07-13T16:20:12", **settings):
@@ -108,7 +116,7 @@ def sir_files(folder):
 SIMULATED = {
     "README.md": hinode_slits,
     "commands.md": hinode_slits,
-    "tutorial.md": hinode_slits,
+    "tutorial.md": hinode_scan,
     "with-depth.md": hinode_slits,
     "own-instrument.md": bare_cube,
     "day-of-scans.md": niris_day,
@@ -117,6 +125,7 @@ SIMULATED = {
     "sir.md": sir_files,
     "residuals.md": geomagnetic_series,
 }
+NEEDS_AN_IMAGE = "## A magnetogram and indices"  # and the observed scan has two steps
 OBSERVED = {
     "tutorial.md": {"hinode/SP3D*": "data/{}"},
     "residuals.md": {"residuals/swarm_Concat_A.csv": "swarm.csv", "residuals/bou2014*": "{}"},
@@ -127,9 +136,9 @@ OBSERVED = {
 def follow(command, tmp_path, capsys):
     """Does what a page says, in order, in the test's folder. Returns what its Python printed."""
 
-    def run(page):
+    def run(page, until=None):
         printed = ""
-        for language, code in blocks(page, "sh", "python", "toml"):
+        for language, code in blocks(page, "sh", "python", "toml", until=until):
             if language == "python":
                 exec(code, {})
                 printed += (output := capsys.readouterr().out)
@@ -164,7 +173,7 @@ def test_examples_run_on_observed_data(name, shared, follow, tmp_path):
     for pattern, place in OBSERVED[name].items():
         for file in shared.glob(pattern):
             (tmp_path / place.format(file.name)).symlink_to(file)
-    assert not re.search(r"\bnan\b", follow(ROOT / "docs" / name))
+    assert not re.search(r"\bnan\b", follow(ROOT / "docs" / name, NEEDS_AN_IMAGE))
 
 
 def test_workspace_examples_are_valid():

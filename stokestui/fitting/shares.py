@@ -24,8 +24,8 @@ LEAST_SIGNAL = 10  # squared, beyond what noise could give; a fainter field is u
 SURE_MISFIT = 150  # in the sum of squares, which the scatter of χ² does not hide
 # Stray light and interlaced flows give a spot's spectra a share too. There it must halve χ².
 SPOT = 0.85  # of the quiet Sun's continuum
-SHARE_RANGE = 0.25  # the standard deviation of the shares that unresolved fields have
-MOST_CHANCE = 3  # above 1, as the field turns ever faster toward small shares
+SHARE_RANGE = 0.2  # the standard deviation of the shares that unresolved fields have
+MOST_CHANCE = 2  # above 1, as the field turns ever faster toward small shares
 DOUBTED = "B", "INCLINATION", *COMPONENTS, SHARE, INTRINSIC
 
 
@@ -121,7 +121,8 @@ class Shares:
         # Bayes' factor. A share that had to be just so is the less likely for it.
         latitude = np.sqrt(abs(variances(partial)[-1])) / SHARE_RANGE
         chance = np.minimum(latitude * np.exp(LEAST_GAIN / 2 * proof.clip(max=1)), MOST_CHANCE)
-        chance *= 1 - best_rows(filled)[B] / KILOGAUSS  # a strong field cannot be packed tighter
+        # A strong field cannot be packed tighter.
+        chance *= np.minimum(2 - 2 * best_rows(filled)[B] / KILOGAUSS, 1)
         left = ~proved & (chance > 0.01) & (spectra.continuum >= SPOT)
         return Rival(pixels[left], partial[:, left], chance[left])
 
@@ -135,8 +136,10 @@ def doubt_of(maps: Images, others: Images, rival: Rival, count: int) -> Images:
     for name, variance in doubt.items():
         own, other = maps[name], others[name]
         gap = abs(other) - abs(own) if name in ("BX", "BY") else other - own  # across the fold
-        wider = np.maximum(others[f"{name}_ERR"] ** 2 - maps[f"{name}_ERR"] ** 2, 0)
-        variance[rival.pixels] = np.nan_to_num(rival.chance * (gap * gap + wider))
+        with np.errstate(over="ignore", invalid="ignore"):  # of pixels whose field is unknown
+            wider = np.maximum(others[f"{name}_ERR"] ** 2 - maps[f"{name}_ERR"] ** 2, 0)
+            added = np.nan_to_num(rival.chance * (gap * gap + wider))
+        variance[rival.pixels] = np.minimum(added, 1 if name == SHARE else KILOGAUSS**2)
     return doubt
 
 

@@ -1,6 +1,7 @@
 """The settings of a fit, and of the methods that build on it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -15,7 +16,6 @@ from pydantic import (
 )
 
 from stokestui.base.errors import InputError
-from stokestui.base.parsing import is_number
 from stokestui.base.units import in_unit
 from stokestui.base.validation import Keys, either
 from stokestui.settings.atmospheres import (
@@ -121,7 +121,9 @@ class FitSettings(Light, units={"macroturbulence": "km/s"}):
 
 def _as_number(value: Any) -> Any:
     """A number in quotes names no file."""
-    return float(value) if isinstance(value, str) and is_number(value) else value
+    with suppress(ValueError):
+        return float(value) if isinstance(value, str) else value
+    return value
 
 
 class InvertSettings(FitSettings):

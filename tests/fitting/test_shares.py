@@ -110,7 +110,7 @@ def test_a_network_learns_the_shares():
     seen = reference.synthesize(truth, *INFRARED), reference.synthesize(truth | {"B": 0}, *INFRARED)
     stokes = samples.with_noise(seen[1] + share[:, None, None] * (seen[0] - seen[1]))
     observation = stokestui.from_array(stokes.reshape(40, 100, 4, -1), *INFRARED)
-    model = stokestui.train((observation, stokestui.invert(observation)), epochs=6)
+    model = stokestui.train((observation, stokestui.invert(observation)), epochs=12)
     maps = stokestui.invert(observation, model)
     assert np.median(abs(maps["FILLED_SHARE"].ravel() - share)[::2]) < 0.03
     assert np.mean(maps["FILLED_SHARE"].ravel()[1::2] == 1) > 0.95

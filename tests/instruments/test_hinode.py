@@ -35,7 +35,7 @@ def test_a_real_sunspot_with_no_settings(shared):
 
 def test_real_slits_fit_as_well_as_the_best_of_30_independent_fits(shared):
     observation = stokestui.read(shared / "hinode" / "SP3D*.fits", **samples.HINODE_REFERENCE)
-    maps = stokestui.invert(observation)
+    maps = stokestui.invert(observation, filling_factor=False)  # as the reference was fitted
     peer = stokestui.read_maps(shared / "hinode" / "reference_20120704.fits")
     stokes, lines = observation.stokes().transpose(2, 3, 0, 1), samples.PEER_LINES["6301-6302"]
     kept = {name: image[:, ::2] for name, image in maps.items()}

@@ -11,7 +11,7 @@ from ndcube import NDCube
 from stokestui import Flag, InputError, fitted, from_array, invert, read
 from stokestui.data.wcs import first_place, pixel_steps
 from stokestui.fitting.fitter import Fitter
-from stokestui.settings import FitSettings
+from stokestui.settings.fits import FitSettings
 from tests import reference, samples
 from tests.instruments import scenes, writers
 

@@ -21,7 +21,7 @@ from stokestui.workspace.sections.results import ResultItem
 
 class ComparisonItem(CompareSettings, Item):
     section = "comparisons"
-    algorithm = 3
+    algorithm = 4
     summarised = True
     typed = TypedKeys(text=("result", "reference"))
 

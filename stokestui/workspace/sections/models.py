@@ -25,7 +25,7 @@ from stokestui.workspace.sections.observations import simulation
 
 class ModelItem(TrainSettings, Item):
     section = "models"
-    algorithm = 2
+    algorithm = 3
     by_scan = False
     live = True
     typed = TypedKeys(lists=("train", "lines"))

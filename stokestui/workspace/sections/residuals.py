@@ -22,7 +22,7 @@ from stokestui.workspace.sections.comparisons import ComparisonItem
 
 class ResidualItem(ResidualSettings, Item):
     section = "residuals"
-    algorithm = 3
+    algorithm = 4
     unit = "series"
     summarised = True
     typed = TypedKeys(

@@ -25,7 +25,7 @@ from stokestui.workspace.sections.base import (
 
 class StudyItem(StudySettings, Item):
     section = "studies"
-    algorithm = 3
+    algorithm = 4
     unit = ""
     by_scan = False
     summarised = True
