@@ -5,13 +5,15 @@ import re
 from collections.abc import Container, Mapping
 from enum import IntFlag
 from functools import cache
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from stokestui.settings.atmospheres import FILLING_FACTOR, PARAMETERS, atmosphere_among
 from stokestui.settings.depths import PLANES
 
-Images = dict[str, np.ndarray]  # by name, each with one value for each pixel
+if TYPE_CHECKING:  # `--help` and `status` need these names, and no numerical library
+    import numpy as np
+
+Images = dict[str, "np.ndarray"]  # by name, each with one value for each pixel
 
 FIELD = ("B", "INCLINATION", "AZIMUTH")
 COMPONENTS = ("BX", "BY", "BZ")
