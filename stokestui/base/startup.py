@@ -4,6 +4,8 @@ import atexit
 import gc
 import os
 
+LOGGER = "stokestui"  # of the notices that explain a wait
+
 
 def hasten() -> None:
     """Call it before NumPy is imported."""

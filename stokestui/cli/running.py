@@ -158,11 +158,13 @@ def _cancelling(workspace: Workspace, job: Job) -> Iterator[None]:
 
 def _wait(workspace: Workspace, job: Job, quietly: bool) -> Job:
     with _cancelling(workspace, job):
-        reports = follow(workspace, job)
+        reports, told = follow(workspace, job), ""
         for name in list(job.steps):
             with showing_steps() as update:
                 while job.steps[name].state in ACTIVE:
                     update(name, job.steps[name])
+                    if (notice := job.steps[name].notice) and not (told or sys.stderr.isatty()):
+                        tell(told := notice)  # a terminal shows it beside the step
                     job = next(reports)
             _report(workspace, job, name, quietly)
     return job

@@ -12,7 +12,7 @@ from stokestui.fitting.errors import errors, without_polarity
 from stokestui.fitting.forward import stray_cards
 from stokestui.fitting.judging import harmful_bounds
 from stokestui.fitting.posing import Posed
-from stokestui.fitting.shares import as_kilogauss, concentrated, doubt_of, widened
+from stokestui.fitting.shares import DOUBTED, add_doubt, as_kilogauss, concentrated, widened
 from stokestui.fitting.solving import Solving
 from stokestui.fitting.spikes import without_spikes
 from stokestui.solver.solution import (
@@ -131,18 +131,25 @@ class Fitter(Solving):
         posed: Posed,
     ) -> Images:
         """For `some` spectra, which are those of these pixels."""
+        doubt = {name: np.zeros(solution.shape[1], np.float32) for name in DOUBTED}
+        if not pixels.size:
+            return doubt
         filled = solution.take(pixels, axis=1)
         prior = None if prior is None else prior.take(pixels, axis=1)
         to_beat = filled[COST] - self.shares.least_gain(some, filled)
         partial = self._tried(some, starts[0], prior, to_beat, posed.partial)
         for start in starts[1:]:
             poor = partial[CHI2] > self.noise_floor
+            if not poor.any():
+                break
             poor &= self.judge.badness(some, partial)[1] > RESTLESS
             self._try_again(partial, some, poor, start, prior, posed.partial)
         rival = self.shares.decide(some, solution, pixels, partial)
-        some = some.take(pixels.searchsorted(rival.pixels))
-        own = self._with_errors(some, solution.take(rival.pixels, axis=1))
-        return doubt_of(own, self._with_errors(some, rival.solution), rival, solution.shape[1])
+        if rival.pixels.size:
+            some = some.take(pixels.searchsorted(rival.pixels))
+            own = self._with_errors(some, solution.take(rival.pixels, axis=1))
+            add_doubt(doubt, own, self._with_errors(some, rival.solution), rival)
+        return doubt
 
     def described(self, spectra: Spectra, solution: np.ndarray) -> Images:
         """Every map of a solution, with the errors."""

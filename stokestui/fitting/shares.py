@@ -127,12 +127,11 @@ class Shares:
         return Rival(pixels[left], partial[:, left], chance[left])
 
 
-def doubt_of(maps: Images, others: Images, rival: Rival, count: int) -> Images:
-    """For each of so many pixels, the variances that the rival adds to some of the maps.
+def add_doubt(doubt: Images, maps: Images, others: Images, rival: Rival) -> None:
+    """Fill in the variances that the rival adds to some of the maps.
 
     `maps` and the rival's, the `others`, are of its pixels alone.
     """
-    doubt = {name: np.zeros(count, np.float32) for name in DOUBTED}
     for name, variance in doubt.items():
         own, other = maps[name], others[name]
         gap = abs(other) - abs(own) if name in ("BX", "BY") else other - own  # across the fold
@@ -140,12 +139,11 @@ def doubt_of(maps: Images, others: Images, rival: Rival, count: int) -> Images:
             wider = np.maximum(others[f"{name}_ERR"] ** 2 - maps[f"{name}_ERR"] ** 2, 0)
             added = np.nan_to_num(rival.chance * (gap * gap + wider))
         variance[rival.pixels] = np.minimum(added, 1 if name == SHARE else KILOGAUSS**2)
-    return doubt
 
 
 def widened(maps: Images, doubt: Images) -> Images:
     """The maps, with these variances added to their errors at every depth."""
-    errors = {}
+    errors, doubt = {}, {name: variance for name, variance in doubt.items() if variance.any()}
     for name in (name for name in maps if name.endswith("_ERR")):
         if (stem := name.removesuffix("_ERR").partition("@")[0]) in doubt:
             errors[name] = np.sqrt(maps[name] ** 2 + doubt[stem])

@@ -175,8 +175,8 @@ class Solving:
         posed: Posed | None = None,
     ) -> None:
         """Improve the solution of the chosen pixels, where another start does."""
-        chosen = chosen & spectra.valid
-        keep_better(solution, self._solve(spectra, chosen, start, prior, posed=posed), chosen)
+        if (chosen := chosen & spectra.valid).any():
+            keep_better(solution, self._solve(spectra, chosen, start, prior, posed=posed), chosen)
 
     def _tried(
         self,

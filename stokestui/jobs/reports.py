@@ -31,6 +31,7 @@ class Step(BaseModel, defer_build=True):
     rate: float = 0  # units a second
     seconds: float = 0
     note: str = ""  # such as the device
+    notice: str = ""  # why it waits
     watching: bool = False  # for the scans of a series, so that it has no end
     error: str | None = None
     partly: bool = False  # it failed for some scans, and later steps can use the others
@@ -41,6 +42,7 @@ class Step(BaseModel, defer_build=True):
         if not total:  # only a sign of life
             return
         now, self.done, self.total = time.monotonic(), done, total
+        self.notice = "" if done else self.notice
         # From the first report, so that neither a compilation nor resumed work counts.
         self._first = self._first or ((now, done) if done else None)
         if self._first and now > self._first[0] + 0.2:

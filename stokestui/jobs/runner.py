@@ -1,5 +1,6 @@
 """The process of a job: it makes its steps one after another, and reports on them."""
 
+import logging
 import os
 import signal
 import threading
@@ -9,8 +10,9 @@ from contextlib import suppress
 from datetime import datetime
 
 from stokestui.base.errors import InputError, ScansFailed, describe
+from stokestui.base.startup import LOGGER
 from stokestui.jobs.board import Board
-from stokestui.jobs.reports import ACTIVE, HEARTBEAT, JobFolder, Step, StepState
+from stokestui.jobs.reports import ACTIVE, HEARTBEAT, Job, JobFolder, Step, StepState
 from stokestui.workspace import Workspace
 from stokestui.workspace.run.staging import locked
 from stokestui.workspace.run.watching import watch
@@ -20,6 +22,19 @@ TICK = 0.2  # seconds between looks for a cancellation, and between reports of p
 
 class Cancelled(BaseException):
     """Not an Exception, so that no library's handler swallows it."""
+
+
+class _Notices(logging.Handler):
+    """Shows why a step waits, until it reports progress."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._steps = job.steps
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for step in self._steps.values():
+            if step.state == "running":
+                step.notice = record.getMessage()
 
 
 class Runner:
@@ -34,6 +49,7 @@ class Runner:
     def run(self) -> None:
         for number in signal.SIGTERM, signal.SIGINT:
             signal.signal(number, lambda *_: self._cancelled.update(self._job.steps))
+        logging.getLogger(LOGGER).addHandler(_Notices(self._job))
         watcher = threading.Thread(target=self._watch, daemon=True)
         watcher.start()
         series = self._workspace.config.series if self._job.settle is not None else []

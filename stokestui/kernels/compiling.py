@@ -2,15 +2,19 @@
 
 import hashlib
 import inspect
+import logging
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.runtime import rtsys
 from numba.extending import overload, register_jitable
+
+from stokestui.base.startup import LOGGER
 
 F = TypeVar("F", bound=Callable[..., Any])
 INLINED = {"forceinline": True, "error_model": "numpy"}
@@ -62,16 +66,30 @@ def kernel(function: F, *inlined: type) -> F:
     `inlined` names classes of other packages whose methods it calls.
     """
     named = renamed_for_cache(function, *inlined)
-    return cast(F, cached(njit(nogil=True, error_model="numpy")(named)))
+    compiled = njit(nogil=True, error_model="numpy")(named)
+    return cast(F, cached(compiled, _load_alone))
 
 
-def cached(compiled: Any) -> Any:
+def _load_alone(disk: Any, signature: Any, context: Any) -> Any:
+    """numba's own way first imports all that it could compile, which takes 0.25 s."""
+    rtsys.initialize(context)
+    return disk._load_overload(signature, context)
+
+
+def cached(compiled: Any, load: Callable[..., Any] | None = None) -> Any:
     """Keep its machine code on disk. Where that fails, it compiles in each process."""
     with suppress(RuntimeError, AttributeError):  # no writable folder, or numba's CUDA simulator
         compiled.enable_caching()
-        for action in "load_overload", "save_overload":
-            setattr(compiled._cache, action, _optional(getattr(compiled._cache, action)))
+        disk = compiled._cache
+        stored = _optional(partial(load, disk) if load else disk.load_overload)
+        disk.load_overload = lambda *arguments: stored(*arguments) or _announce()
+        disk.save_overload = _optional(disk.save_overload)
     return compiled
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger(LOGGER).warning("Compiling for this machine, once. It can take a minute.")
 
 
 def _optional(action: Callable[..., Any]) -> Callable[..., Any]:

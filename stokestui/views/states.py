@@ -77,6 +77,8 @@ def entry_facts(entry: Entry) -> Table:
 
 
 def progress_text(step: Step) -> str:
+    if step.notice:
+        return step.notice
     if not step.total:
         return step.note if step.watching else "starting"
     share = f"{step.done / step.total:.0%}"
