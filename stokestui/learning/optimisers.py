@@ -76,7 +76,7 @@ class Soap:
         self._rate = network.schedule.rate
         self._count, self._states = torch.zeros((), dtype=torch.int64), {}
         for matrix in network.parameters():
-            rows, columns = map(torch.eye, matrix.shape)
+            rows, columns = (torch.eye(size, device=matrix.device) for size in matrix.shape)
             moments = torch.zeros_like(matrix), torch.zeros_like(matrix), 0 * rows, 0 * columns
             self._states[matrix] = (*moments, rows, columns)
         self.moments = [self._count, *(part for state in self._states.values() for part in state)]
