@@ -224,7 +224,7 @@ def scalars(_: Any, array: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         source = context.make_array(array)(context, builder, args[0])
         shape = [*cgutils.unpack_tuple(builder, source.shape), cgutils.intp_t(WIDTH)]
-        return _array_at(context, builder, view, source.data, shape)
+        return array_at(context, builder, view, source.data, shape)
 
     return view(array), codegen
 
@@ -244,7 +244,7 @@ def as_lanes(_: Any, room: Any, shape: Any) -> Any:
         slack = cgutils.intp_t(4 * WIDTH - 1)
         address = builder.add(builder.ptrtoint(start, cgutils.intp_t), slack)
         aligned = builder.inttoptr(builder.and_(address, builder.not_(slack)), start.type)
-        return _array_at(context, builder, array, aligned, cgutils.unpack_tuple(builder, args[1]))
+        return array_at(context, builder, array, aligned, cgutils.unpack_tuple(builder, args[1]))
 
     return array(room, types.UniTuple(types.intp, len(shape))), codegen
 
@@ -258,17 +258,21 @@ def zeros(_: Any, shape: Any) -> Any:
         sizes = cgutils.unpack_tuple(builder, args[0])
         block = builder.alloca(FLOATS, count := reduce(builder.mul, sizes))
         cgutils.memset(builder, block, builder.mul(count, cgutils.intp_t(WIDTH * 4)), 0)
-        return _array_at(context, builder, array, block, sizes)
+        return array_at(context, builder, array, block, sizes)
 
     return array(types.UniTuple(types.intp, len(shape))), codegen
 
 
-def _array_at(context: Any, builder: Any, kind: Any, start: Any, shape: list[Any]) -> Any:
+def array_at(
+    context: Any, builder: Any, kind: Any, start: Any, shape: list[Any], spacing: int = 1
+) -> Any:
+    """An array in C order, whose items lie so many items apart."""
     item = context.get_data_type(kind.dtype)
-    strides = [cgutils.intp_t(context.get_abi_sizeof(item))]
-    for size in shape[:0:-1]:
-        strides.insert(0, builder.mul(strides[0], size))
+    size = context.get_abi_sizeof(item)
+    strides = [cgutils.intp_t(spacing * size)]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(kind)(context, builder)
     data = builder.bitcast(start, item.as_pointer())
-    populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)
+    populate_array(array, data, shape, strides, itemsize=size, meminfo=None)
     return array._getvalue()

@@ -1,48 +1,42 @@
-"""The solver on an NVIDIA GPU, with one thread for each pixel.
-
-Each Python thread has a stream of its own, so one tile's copies overlap another's fit.
-"""
+"""The solver on an NVIDIA GPU. A thread fits one pixel, and then takes the next."""
 
 import math
-import threading
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import cuda, float32
+from numba import cuda, float32, int32
 
 from stokestui.kernels.compiling import cached, inline, renamed_for_cache
 from stokestui.kernels.probe import allow_small_launches
+from stokestui.kernels.streams import Stream, borrowed_stream
+from stokestui.kernels.warps import WARP, own_array
+from stokestui.solver import cpu
 from stokestui.solver.iteration import Memory, Problem, iterate, outcome, scratch_rows
 from stokestui.solver.optics import Optics
 from stokestui.solver.physics import work_shape
 from stokestui.solver.solution import BLOCKS, length_for
 from stokestui.solver.stokes import Reals
 
-BLOCK = 128  # threads
-MOST_SCRATCH = 2**27  # floats for one stream; fewer threads then take more pixels
+PIXELS_A_THREAD = 2  # so that a warp does not only wait for its slowest pixel
+MOST_SCRATCH = 2**26  # floats for one stream; fewer threads then take more pixels
+FEW, FEW_SHARE = 512, 0.1  # pixels, and of the frame, that one core fits sooner than a GPU
 
 
 @inline
-def _fit(
-    problem: Problem, optics: Optics | None, memory: Memory, start: Reals, solution: Reals
-) -> None:
-    """One pixel, of arrays whose pixel axis has been taken away."""
+def _begin(memory: Memory, start: Reals) -> None:
     memory.state[:], memory.prior[:], memory.normal[:], memory.scratch[:] = 0, 0, 0, 0
     width = len(memory.normal)
     for i in range(width):
         memory.state[BLOCKS + width + i] = start[i]
     for i in range(len(start) - width):
         memory.prior[i] = start[width + i]
-    fresh = True
-    while not iterate(problem, optics, memory, fresh):
-        fresh = False
-    for i in range(len(solution)):
-        solution[i] = outcome(memory, i)
 
 
 @cache
-def kernel_for(physics: type, width: int, with_optics: bool) -> Any:
+def kernel_for(physics: type, width: int, work_row: int, with_optics: bool) -> Any:
+    """A block is one warp, so that it waits for no other. `work_row` ends the `work_shape`."""
     length, spare, prior_length = length_for(width), scratch_rows(width), 2 * width
 
     def solve(
@@ -50,63 +44,50 @@ def kernel_for(physics: type, width: int, with_optics: bool) -> Any:
         optics: Any,
         stokes: Reals,
         start: Reals,
-        rings: Reals,
-        works: Reals,
+        rooms: Reals,
+        ring_size: int,
+        taken: Reals,
         solution: Reals,
     ) -> None:
         prior, state = cuda.local.array(prior_length, float32), cuda.local.array(length, float32)
         normal = cuda.local.array((width, width), float32)
-        scratch, thread = cuda.local.array((spare, width), float32), cuda.grid(1)
-        for pixel in range(thread, start.shape[1], cuda.gridsize(1)):
-            own = rings[:, :, :, thread], works[:, :, thread]
-            memory = Memory(stokes[:, :, pixel], prior, state, normal, scratch, *own)
+        scratch = cuda.local.array((spare, width), float32)
+        room, work_rows = (
+            rooms[cuda.blockIdx.x, :, cuda.threadIdx.x],
+            work_shape(problem.physics)[0],
+        )
+        work = own_array(room, (work_rows, work_row))
+        ring = own_array(room[work_rows * work_row :], (ring_size, width, 4))
+        pixel, fresh = cuda.grid(1), True
+        # The threads meet before each evaluation, or those that begin anew would run out of step.
+        while cuda.syncthreads_or(int32(pixel < start.shape[1])):
+            if pixel >= start.shape[1]:
+                continue
+            memory = Memory(stokes[:, :, pixel].T, prior, state, normal, scratch, ring, work)
+            if fresh:
+                _begin(memory, start[:, pixel])
             if with_optics:
-                _fit(problem, optics, memory, start[:, pixel], solution[:, pixel])
+                fresh = iterate(problem, optics, memory, fresh)
             else:
-                _fit(problem, None, memory, start[:, pixel], solution[:, pixel])
+                fresh = iterate(problem, None, memory, fresh)
+            if fresh:
+                for i in range(len(solution)):
+                    solution[i, pixel] = outcome(memory, i)
+                pixel = cuda.gridsize(1) + cuda.atomic.add(taken, 0, 1)
 
-    solve.__qualname__ += f"_{with_optics}"
+    solve.__qualname__ += f"_{width}_{work_row}_{with_optics}"
     return cached(cuda.jit(renamed_for_cache(solve, physics)))
 
 
-class _Stream(threading.local):
-    """Allocating waits for the whole GPU, so a thread keeps its buffers."""
-
-    def __init__(self) -> None:
-        self.stream, self._buffers = cuda.stream(), dict[str, tuple[np.ndarray, Any]]()
-        self._constants: dict[int, tuple[np.ndarray, Any]] = {}
-
-    def buffer(self, name: str, shape: tuple[int, ...], pinned: bool = True) -> tuple[Any, Any]:
-        """Page-locked memory on the host, and its twin on the GPU."""
-        size = math.prod(shape)
-        if name not in self._buffers or self._buffers[name][1].size < size:
-            host = cuda.pinned_array(size if pinned else 1, np.float32)
-            self._buffers[name] = host, cuda.device_array(size, np.float32, stream=self.stream)
-        host, device = self._buffers[name]
-        return host[:size].reshape(shape) if pinned else None, device[:size].reshape(shape)
-
-    def sent(self, name: str, values: np.ndarray) -> Any:
-        host, device = self.buffer(name, values.shape)
-        host[...] = values
-        device.copy_to_device(host, stream=self.stream)
-        return device
-
-    def constant(self, part: Any) -> Any:
-        """A named tuple with its arrays on the GPU, each sent once."""
-        if hasattr(part, "_fields"):
-            return type(part)(*map(self.constant, part))
-        if not isinstance(part, np.ndarray):
-            return part
-        if id(part) not in self._constants:  # the array is kept, so that its id stays its own
-            self._constants[id(part)] = part, cuda.to_device(part, stream=self.stream)
-        return self._constants[id(part)][1]
-
-
 class Solver:
-    """Called like `cpu.solve`."""
+    """Called like `cpu.solve`, for the tiles of a frame of so many pixels.
 
-    def __init__(self) -> None:
-        self._own = _Stream()
+    A single thread of a GPU is slow, so the second tries of a few pixels stay on the CPU.
+    """
+
+    def __init__(self, frame_pixels: int) -> None:
+        self.few = min(FEW, FEW_SHARE * frame_pixels)
+        self._constants: dict[int, tuple[np.ndarray, Any]] = {}
         allow_small_launches()
 
     def __call__(
@@ -117,17 +98,53 @@ class Solver:
         start: np.ndarray,
         length: int,
     ) -> np.ndarray:
-        own, pixels, ring = self._own, start.shape[1], optics.ring_size() if optics else 1
+        if start.shape[1] < self.few:
+            return cpu.solve(problem, optics, stokes, start, length)
+        with borrowed_stream() as stream:
+            run, solution = self.staged(stream, problem, optics, stokes, start, length)
+            run()
+            return stream.fetched("solution", solution)
+
+    def staged(
+        self,
+        stream: Stream,
+        problem: Problem,
+        optics: Optics | None,
+        stokes: np.ndarray,
+        start: np.ndarray,
+        length: int,
+    ) -> tuple[Callable[[], None], Any]:
+        """Send a tile. Returns what fits it, and the array on the GPU that this fills."""
+        pixels, ring_size = start.shape[1], optics.ring_size() if optics else 1
         width, work = len(problem.free) + 1, work_shape(problem.physics)
-        each = 4 * width * ring + math.prod(work)
-        blocks = min(math.ceil(pixels / BLOCK), max(MOST_SCRATCH // (each * BLOCK), 1))
-        _, rings = own.buffer("rings", (ring, width, 4, blocks * BLOCK), pinned=False)
-        _, works = own.buffer("works", (*work, blocks * BLOCK), pinned=False)
-        host, solution = own.buffer("solution", (length, pixels))
-        given = own.sent("stokes", stokes.swapaxes(0, 1)), own.sent("start", start)
-        kernel = kernel_for(problem.physics.__class__, width, optics is not None)
-        launch = kernel[blocks, BLOCK, own.stream]
-        launch(own.constant(problem), own.constant(optics or 0), *given, rings, works, solution)
-        solution.copy_to_host(host, stream=own.stream)
-        own.stream.synchronize()
-        return np.array(host)
+        each = math.prod(work) + ring_size * width * 4
+        wanted, most = math.ceil(pixels / (WARP * PIXELS_A_THREAD)), MOST_SCRATCH // (each * WARP)
+        blocks = min(wanted, max(most, 1))
+        arguments = (
+            self._constant(problem),
+            self._constant(optics or 0),
+            stream.sent("stokes", stokes),
+            stream.sent("start", start),
+            stream.array("rooms", (blocks, each, WARP)),
+            ring_size,
+            stream.sent("taken", np.zeros(1, np.int32)),
+            solution := stream.array("solution", (length, pixels)),
+        )
+        kernel = kernel_for(problem.physics.__class__, width, work[1], optics is not None)
+
+        def run() -> None:
+            kernel[blocks, WARP, stream.handle](*arguments)
+            # A copy that was queued behind the kernel would hold up those of other streams.
+            stream.wait()
+
+        return run, solution
+
+    def _constant(self, part: Any) -> Any:
+        """A named tuple with its arrays on the GPU, each sent once."""
+        if hasattr(part, "_fields"):
+            return type(part)(*map(self._constant, part))
+        if not isinstance(part, np.ndarray):
+            return part
+        if id(part) not in self._constants:  # the array is kept, so that its id stays its own
+            self._constants.setdefault(id(part), (part, cuda.to_device(part)))
+        return self._constants[id(part)][1]
