@@ -9,6 +9,7 @@ from stokestui.base.errors import InputError, describe, suggestion
 
 CHOICES = ("auto", "cpu", "cuda")
 MAX_THREADS = 1024
+WORTHWHILE = 10  # seconds of the CPU; starting a GPU takes a few
 
 
 class Device(NamedTuple):
@@ -17,6 +18,7 @@ class Device(NamedTuple):
 
 
 CPU = Device("cpu", "the CPU")
+UNDECIDED = Device("auto", "the CPU, or a GPU if that is quicker")
 
 
 def checked(choice: str) -> str:
@@ -38,6 +40,18 @@ def checked_threads(count: Any) -> int | None:
             " leave it out to use every core"
         )
     return int(count)
+
+
+def narrowed(choice: str, seconds: float) -> str:
+    """The choice for work that takes the CPU so long. `auto` looks for no GPU if that is short."""
+    return "cpu" if (choice := checked(choice)) == "auto" and seconds < WORTHWHILE else choice
+
+
+def foreseen(choice: str, for_network: bool) -> Device:
+    """What can be said before the size of the work is known."""
+    if checked(choice) != "auto":
+        return for_networks(choice) if for_network else for_fits(choice)
+    return UNDECIDED if for_network or find_spec("numba_cuda") else CPU
 
 
 @cache

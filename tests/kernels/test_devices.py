@@ -43,3 +43,14 @@ def test_the_warning_of_a_small_launch_leaves_the_gpu_on(gpu):
     )
     with warnings.catch_warnings(action="error"):
         assert choose("auto") == ("cuda", "H100")
+
+
+def test_only_auto_minds_the_size_of_the_work():
+    assert [devices.narrowed(choice, 1) for choice in ("auto", "cpu", "gpu")] == [
+        "cpu",
+        "cpu",
+        "cuda",
+    ]
+    assert [devices.narrowed(choice, 100) for choice in ("auto", "cpu")] == ["auto", "cpu"]
+    with pytest.raises(InputError, match="did you mean 'auto'"):
+        devices.narrowed("atuo", 1)

@@ -13,6 +13,7 @@ import stokestui
 from stokestui.inversion.fitters import fitter_for
 from stokestui.kernels import devices
 from stokestui.settings import FitSettings
+from stokestui.solver.physics import work_shape
 from tests import samples
 
 
@@ -27,7 +28,7 @@ def test_the_simulator_gives_the_maps_of_the_cpu(tmp_path, spectra, psf):
     stokes = spectra[:1, :5].copy()
     stokes[0, 2] = np.nan
     cube = samples.write_cube(tmp_path / "cube.fits", stokes)
-    finished = invert(cube, "--psf", str(psf).lower(), NUMBA_ENABLE_CUDASIM="1")
+    finished = invert(cube, "--psf", str(psf).lower(), "--device", "cuda", NUMBA_ENABLE_CUDASIM="1")
     assert "on the CUDA simulator" in finished.stderr
     ours = stokestui.read_maps(tmp_path / "gpu.fits")
     theirs = stokestui.invert(stokestui.read(cube, "FeI-15648", psf=psf), device="cpu")
@@ -48,9 +49,14 @@ def test_the_kernel_compiles_for_an_h100(monkeypatch, atmosphere, psf):
     fitter = fitter_for(
         stokestui.simulate(size=(2, 2), psf=psf)[0], FitSettings(atmosphere=atmosphere)
     )
-    arrays = (np.zeros((2,) * axes, np.float32) for axes in (3, 2, 4, 3, 2))
-    kinds = tuple(map(typeof, (fitter._posed.problem, fitter._posed.optics or 0, *arrays)))
-    kernel = gpu.kernel_for(type(fitter.forward.physics), len(fitter._posed.problem.free) + 1, psf)
+    problem, optics = fitter._posed
+    cube, rows = np.zeros((2, 2, 2), np.float32), np.zeros((2, 2), np.float32)
+    given = problem, optics or 0, cube, rows, cube, 1, np.zeros(1, np.int32), rows
+    kinds, sizes = (
+        tuple(map(typeof, given)),
+        (len(problem.free) + 1, work_shape(problem.physics)[1]),
+    )
+    kernel = gpu.kernel_for(type(problem.physics), *sizes, psf)
     ptx, _ = cuda.compile_ptx(kernel.py_func, kinds, cc=h100.compute_capability)
     single, double = (len(re.findall(rf"(fma|mul)\.(rn\.)?f{bits}", ptx)) for bits in (32, 64))
     assert single > 5 * double
@@ -61,7 +67,7 @@ def test_the_simulator_fits_an_lte_pixel_as_the_cpu_does(tmp_path):
     observation, _ = stokestui.simulate(size=(1, 1), grid=grid, psf=False, atmosphere="lte")
     stokes = observation.stokes().transpose(2, 3, 0, 1)
     cube = samples.write_cube(tmp_path / "cube.fits", stokes, observation.wavelength)
-    words = "--atmosphere", "lte", "--continuum", "1", "--noise", "1e-3"
+    words = "--atmosphere", "lte", "--continuum", "1", "--noise", "1e-3", "--device", "cuda"
     assert "on the CUDA simulator" in invert(cube, *words, NUMBA_ENABLE_CUDASIM="1").stderr
     ours = stokestui.read_maps(tmp_path / "gpu.fits")
     observation = stokestui.read(cube, "FeI-15648", continuum=1, noise=1e-3)
@@ -78,3 +84,10 @@ def test_a_gpu_that_cannot_be_used_is_named(cube):
     assert invert(cube, **hidden).stderr.endswith(", on the CPU.\n")
     with pytest.raises(stokestui.InputError, match="did you mean 'cuda'"):
         devices.for_fits("cude")
+
+
+def test_a_small_job_does_not_look_for_a_gpu(cube):
+    finished = invert(cube, NUMBA_ENABLE_CUDASIM="1", PYTHONPROFILEIMPORTTIME="1")
+    assert finished.stderr.endswith(", on the CPU.\n")
+    assert "stokestui.kernels.probe" not in finished.stderr
+    assert "DEVICE" not in stokestui.read_maps(cube.with_name("gpu.fits")).cards
