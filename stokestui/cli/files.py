@@ -161,8 +161,8 @@ def invert_files(
     if fitted:
         write_fitted(observation, maps, fitted)
     show(maps_summary(maps))
-    used = (devices.for_networks if model else devices.for_fits)(device)
-    tell(f"Wrote {output} in {duration(time.monotonic() - started)}, on {used.name}.")
+    used = maps.cards.get("DEVICE", devices.CPU.name)
+    tell(f"Wrote {output} in {duration(time.monotonic() - started)}, on {used}.")
 
 
 @app.command("disambiguate")

@@ -24,7 +24,7 @@ Depth = Annotated[
     float | None, Option(metavar="LOG_TAU", help="At which to take an LTE result. Default: -1.")
 ]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="Default: every usable core.")]
-Device = Annotated[str, Option(help="auto, cpu or cuda. auto takes a GPU that works.")]
+Device = Annotated[str, Option(help="auto, cpu or cuda. auto takes a GPU for long work.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work with Dask.")]
 
 Files = Annotated[list[str], Argument(metavar="FILES...", help="Files, globs or a folder.")]

@@ -1,5 +1,6 @@
 """The solver, set up for one observation and one atmosphere."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -47,7 +48,7 @@ class Solving:
         if on_gpu:
             from stokestui.solver.gpu import Solver  # numba-cuda is optional
 
-            solver = Solver()
+            solver = Solver(math.prod(observation.shape))
         self.atmosphere = atmosphere or ATMOSPHERES[settings.atmosphere]
         self.light = settings.light(
             observation.instrument.instrument, self.atmosphere.can_be_partial

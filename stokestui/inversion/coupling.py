@@ -45,7 +45,7 @@ class Coupled(Regularised):
         ]
         gains = [np.linalg.norm(kernel) for kernel in self._filters]
         noisier = replace(observation, noise=observation.noise * np.maximum(gains, 1))
-        self._sharp = fitter_for(noisier, settings, self.on_gpu)
+        self._sharp = fitter_for(noisier, settings, self.device.kind == "cuda")
 
     def margin(self, number: int) -> int:
         blur, sharpen = max(self._psf.shape) // 2, len(self._filters[0]) // 2

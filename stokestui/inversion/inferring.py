@@ -1,5 +1,6 @@
 """The methods that use a network: for the answer, or for the start of a fit."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from stokestui.data.quantities import TRAINED, Images
 from stokestui.fitting.stratified.fitter import StratifiedFitter
 from stokestui.inversion.methods import Fit
 from stokestui.inversion.warming import starter_for
-from stokestui.kernels import devices
+from stokestui.networks.placing import inference_device
 from stokestui.settings.atmospheres import MILNE_EDDINGTON
 from stokestui.settings.depths import Nodes
 from stokestui.settings.fits import InvertSettings
@@ -102,9 +103,12 @@ class Inference(Fit):
                 "the model learnt from fits with another `macroturbulence`; leave that out, or"
                 " `refine` its answer"
             )
-        super().__init__(observation, _as_learnt(settings, learnt, light), "cpu")
+        # Not "cuda", which for a network does not ask for numba-cuda.
+        for_fit = "auto" if settings.refine is True and device != "cpu" else "cpu"
+        super().__init__(observation, _as_learnt(settings, learnt, light), for_fit)
         self._predictor: Predictor | StratifiedPredictor
-        where = devices.for_networks(device).kind
+        where, _ = for_network = inference_device(learnt.kind, math.prod(observation.shape), device)
+        self.device = for_network if where == "cuda" else self.device
         if isinstance(self.fitter, StratifiedFitter):
             self._predictor = StratifiedPredictor(self._model, self.fitter, where, settings.refine)
             self.tile_scale *= 1 if settings.refine is True else NETWORK_TILES

@@ -15,6 +15,7 @@ from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
 from stokestui.instruments.products import maps_from, protect
 from stokestui.inversion.choosing import method_for
+from stokestui.inversion.placing import device_for
 from stokestui.inversion.tiles import run_method
 from stokestui.inversion.warming import is_worthwhile
 from stokestui.kernels import devices
@@ -89,7 +90,8 @@ def invert(
     threads, checkpoint = devices.checked_threads(threads), checkpoint if output else None
     protect(output)
     if settings.warm_start is None and not (model or spread):
-        wanted = is_worthwhile(observation, settings) and devices.for_fits(device).kind == "cpu"
+        on_cpu = device_for(observation, settings, device).kind == "cpu"
+        wanted = on_cpu and is_worthwhile(observation, settings)
         settings = settings.model_copy(update={"warm_start": wanted or None})
     # Where workers do the tiles, this machine needs no GPU.
     method = method_for(

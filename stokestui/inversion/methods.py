@@ -14,19 +14,21 @@ from stokestui.fitting.pairs import PairFitter
 from stokestui.inversion.diagnosis import check_files, checked_tiles, seems_mirrored
 from stokestui.inversion.fitters import fitter_for
 from stokestui.inversion.method import Method, Patch
+from stokestui.inversion.placing import device_for
 from stokestui.kernels import devices
 from stokestui.settings.atmospheres import LTE
 from stokestui.settings.files import expanded
 from stokestui.settings.fits import InvertSettings
 
 GPU_TILES = 4  # times as large, to give each of its thousands of threads a pixel
-LTE_TILE, LTE_GPU_TILE = 1500, 30_000  # pixels; on a CPU, about a second's work
+LTE_TILE, LTE_GPU_TILE = 1500, 8192  # pixels; on a CPU, about a second's work
 
 
 class Fit(Method):
     def __init__(self, observation: Observation, settings: InvertSettings, device: str) -> None:
         super().__init__(observation)
-        self.on_gpu = on_gpu = devices.for_fits(device).kind == "cuda"
+        self.device = device_for(observation, settings, device)
+        on_gpu = self.device.kind == "cuda"
         self.settings, self.fitter = settings, fitter_for(observation, settings, on_gpu)
         self.tile_scale, self.title = GPU_TILES if on_gpu else 1, settings.atmosphere.title()
         if settings.atmosphere == LTE:
@@ -67,6 +69,7 @@ class Fit(Method):
             "ATMOS": self.settings.atmosphere,
             **self.fitter.cards(),
             **{f"NOISE_{stokes}": level for stokes, level in noise},
+            **({} if self.device == devices.CPU else {"DEVICE": self.device.name}),
         }
 
     def watched(self, tiles: Iterable[Tile]) -> Iterator[Tile]:

@@ -42,6 +42,7 @@ from stokestui.networks.examples import (
 )
 from stokestui.networks.features import Encoder, to_targets
 from stokestui.networks.model import Model, new_network, target_count
+from stokestui.networks.placing import training_device
 from stokestui.networks.stratified import training as stratified
 from stokestui.settings import Kind, TrainSettings
 from stokestui.settings.atmospheres import LTE
@@ -77,7 +78,8 @@ def train(
     pixels. With a `checkpoint` folder, the same call resumes from its last epoch.
     """
     checked = TrainSettings.from_arguments(locals())
-    device, threads = devices.for_networks(device).kind, devices.checked_threads(threads)
+    devices.foreseen(device, for_network=True)  # refuses now, and not after the examples are made
+    threads = devices.checked_threads(threads)
     several = isinstance(sources, Sequence) and not any(isinstance(s, Observation) for s in sources)
     pairs: Any = sources if several else [sources]
     if not all(isinstance(pair, Sequence) and len(pair) == 2 for pair in pairs):
@@ -133,14 +135,16 @@ def learn(
 
     # A second thread gains a fifth on a network as small as the cnn, loses far more when the
     # cores are shared, and would make its weights depend on the thread count.
-    with seeded(settings.seed, 1 if own else run.threads or usable_cores(), run.device):
+    threads, shown = 1 if own else run.threads or usable_cores(), epochs * len(training.targets)
+    device = training_device(settings.kind, shown, threads, run.device).kind
+    with seeded(settings.seed, threads, device):
         network = new_network(settings.kind, grid, name, light, shape)
         sample = torch.randperm(len(training.targets))[:20_000]
         network.adapt(training.features[sample].float(), training.targets[sample])
         history = optimise(
-            network.to(run.device),
-            training.to(run.device),
-            unseen.to(run.device),
+            network.to(device),
+            training.to(device),
+            unseen.to(device),
             epochs,
             settings.seed,
             run.checkpoint,

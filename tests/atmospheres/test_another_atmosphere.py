@@ -171,7 +171,7 @@ def test_it_compiles_for_a_gpu(monkeypatch):
     h100 = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: h100)
     fitter = Fitter(stokestui.simulate(**SCENE).observation, FitSettings(atmosphere="toy"))
-    arrays = (np.zeros((2,) * axes, np.float32) for axes in (3, 2, 4, 3, 2))
-    kinds = tuple(map(typeof, (fitter.posed.problem, 0, *arrays)))
-    ptx, _ = cuda.compile_ptx(gpu.kernel_for(ToyPhysics, 27, False).py_func, kinds, cc=(9, 0))
+    cube, rows, count = np.zeros((2, 2, 2), "f4"), np.zeros((2, 2), "f4"), np.zeros(1, "i4")
+    kinds = tuple(map(typeof, (fitter.posed.problem, 0, cube, rows, cube, 1, count, rows)))
+    ptx, _ = cuda.compile_ptx(gpu.kernel_for(ToyPhysics, 27, 1, False).py_func, kinds, cc=(9, 0))
     assert "fma.rn.f32" in ptx

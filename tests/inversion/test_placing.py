@@ -8,7 +8,7 @@ import stokestui
 from stokestui.inversion import placing as fits
 from stokestui.kernels import devices
 from stokestui.networks import placing as networks
-from stokestui.settings import InvertSettings
+from stokestui.settings.fits import InvertSettings
 
 
 @pytest.fixture(autouse=True)

@@ -39,8 +39,10 @@ def assert_same_fit(ours, theirs):
         ({"psf": False}, {}),
         ({}, {"filling_factor": True}),
         ({"atmosphere": "lte"}, {"atmosphere": "lte"}),
+        ({"seeing": 4}, {"components": 2}),
+        ({"seeing": 2}, {"spatial_psf": np.outer([1, 3, 1], [1, 3, 1])}),
     ],
-    ids=["plain", "filling", "lte"],
+    ids=["plain", "filling", "lte", "two", "coupled"],
 )
 def test_a_fit_is_that_of_the_cpu(scene, settings):
     observation, _ = stokestui.simulate("hinode-sp", size=(37, 53), **scene)

@@ -61,7 +61,7 @@ class ModelItem(TrainSettings, Item):
         return self.lines
 
     def processor(self, device: str) -> devices.Device:
-        return devices.for_networks(device)
+        return devices.foreseen(device, for_network=True)
 
     def make(self, task: Task) -> Made:
         from stokestui.networks.training import train

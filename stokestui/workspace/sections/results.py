@@ -81,8 +81,9 @@ class ResultItem(InvertSettings, Item):
         return (self.path,) if self.path else self.files()
 
     def processor(self, device: str) -> devices.Device | None:
-        choose = devices.for_networks if self.model else devices.for_fits
-        return None if self.path or self.series else choose(device)
+        if self.path or self.series:
+            return None
+        return devices.foreseen(device, for_network=bool(self.model))
 
     def make(self, task: Task) -> Made:
         return self._invert(task) if self.path is None else self._import(task, self.path)
@@ -91,6 +92,8 @@ class ResultItem(InvertSettings, Item):
         from stokestui.inversion.choosing import method_for
         from stokestui.inversion.tiles import tile_of
 
+        # A worker fits one small tile at a time, which cannot fill a GPU.
+        device = "cpu" if device == "auto" else device
         observation = workspace.observation(str(self.observation))
         method = method_for(
             observation, self._model_folder(workspace), self.anchored(workspace.root), device

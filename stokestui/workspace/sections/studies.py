@@ -55,7 +55,7 @@ class StudyItem(StudySettings, Item):
         ]
 
     def processor(self, device: str) -> devices.Device:
-        return devices.for_networks(device)
+        return devices.foreseen(device, for_network=True)
 
     def make(self, task: Task) -> Made:
         from stokestui.evaluation.studies import runs_csv, study
