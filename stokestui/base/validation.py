@@ -1,5 +1,6 @@
 """The base of all validated settings, and plain messages for what it refuses."""
 
+import reprlib
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
@@ -18,6 +19,8 @@ from stokestui.base.units import has_unit, in_unit
 
 LARGEST = 1e30  # nothing measured is larger, and float32 has room for it
 MAX_COUNT = 10**12
+_SHORT = reprlib.Repr()  # a value may be a whole image
+_SHORT.maxstring = _SHORT.maxother = 80
 
 
 def within(low: float, high: float) -> AfterValidator:
@@ -49,7 +52,9 @@ def either(choices: str) -> WrapValidator:
                 if isinstance(value, Mapping)
                 and (fault["loc"][1:] or fault["type"] == "value_error")
             ]
-            raise ValueError("; ".join(inner) or f"should be {choices} (got {value!r})") from None
+            raise ValueError(
+                "; ".join(inner) or f"should be {choices} (got {_SHORT.repr(value)})"
+            ) from None
 
     return WrapValidator(validate)
 

@@ -67,6 +67,11 @@ def defining_names(maps: Container[str]) -> list[str]:
     return [*own, filling]
 
 
+def defining(maps: Images) -> Images:
+    """Those of the `defining_names` that there are."""
+    return {name: maps[name] for name in defining_names(maps) if name in maps}
+
+
 def has_spectra(values: Mapping[str, float]) -> bool:
     """Whether one pixel's values hold a whole atmosphere."""
     needed = defining_names([name for name in values if name != SECOND])[:-1]

@@ -52,6 +52,9 @@ class Fitter(Solving):
         """The solution, from the atmosphere's own guess unless a `start` is given."""
         start = self.guess(spectra) if start is None else start
         solution = self._solve(spectra, spectra.valid, start, prior)
+        if self.given.start is not None:  # no one start suits every pixel
+            poor = ~(solution[CHI2] <= self.noise_floor)
+            self._try_again(solution, spectra, poor, self._own_guess(spectra), prior)
         for filling in FILLINGS if self.posed.problem.free[-1] else ():
             # A weak field everywhere and a strong one in part of the pixel are separate minima.
             hidden = (solution[CHI2] > self.noise_floor) | (filling == FILLINGS[0])
@@ -72,12 +75,21 @@ class Fitter(Solving):
         prior = self.expected(spectra) if prior is None else prior
 
         def fit_some(some: Spectra, pixels: np.ndarray) -> np.ndarray:
-            return self.fit(some, prior=None if prior is None else prior.take(pixels, axis=1))
+            own = None if prior is None else prior.take(pixels, axis=1)
+            return self._fit_with_shares(some, None, own)[0]
 
-        solution = self.fit(spectra, start, prior)
+        # Shares come first: in a coarse scan, the misfit of a missing one looks like a spike.
+        solution, doubt = self._fit_with_shares(spectra, start, prior)
         spectra, solution = without_spikes(self.forward, spectra, solution, fit_some)
-        doubt = self.with_shares(spectra, solution, prior) if self.light.finds_shares else {}
         return Fitted(spectra, *self._finished(spectra, solution, prior), doubt)
+
+    def _fit_with_shares(
+        self, spectra: Spectra, start: np.ndarray | None, prior: np.ndarray | None
+    ) -> tuple[np.ndarray, Images]:
+        solution = self.fit(spectra, start, prior)
+        return solution, self.with_shares(
+            spectra, solution, prior
+        ) if self.light.finds_shares else {}
 
     def fitted_maps(
         self, spectra: Spectra, start: np.ndarray | None = None, prior: np.ndarray | None = None

@@ -31,6 +31,9 @@ class Forward:
         self.wavelength = self._blurred.terms[0].wavelength  # at which the physics is worked out
         self.physics = atmosphere.physics(self.wavelength, list(observation.lines.values()))
 
+    def of(self, atmosphere: Atmosphere) -> "Forward":
+        return Forward(self.observation, atmosphere, self._light)
+
     def spectra(self, rows: np.ndarray) -> np.ndarray:
         """(4, wavelength, pixel) from rows (row, pixel)."""
         light, given = self._light, (self.physics, rows, len(self.wavelength))

@@ -55,14 +55,18 @@ def _sharp(observation: Observation, maps: Maps, box: Box) -> np.ndarray:
 def through(psf: np.ndarray, sharp: np.ndarray, observed: Spectra) -> np.ndarray:
     """Model spectra (4, wavelength, rows, columns), as the telescope shows them.
 
-    A pixel that was not fitted stands in with its own spectra, or with its nearest neighbour's.
+    A pixel with no model, such as one of the sky or outside a mask, sends out the light that the
+    others leave unexplained in it. One with no data is like its nearest neighbour.
     """
     from stokestui.fitting.blurring import convolved, fill_gaps
 
     whole, valid = sharp.copy(), observed.valid.reshape(observed.shape)
-    unfitted = ~np.isfinite(sharp[0, 0])
-    whole[:, :, unfitted] = observed.stokes[:, :, unfitted.ravel()]
+    planes, unfitted = whole.reshape(-1, *observed.shape), ~np.isfinite(sharp[0, 0])
+    if (open_ := valid & unfitted).any():
+        planes[:, unfitted] = 0
+        own = convolved(unfitted[None].astype(np.float32), psf)[:, open_]
+        measured = observed.stokes.reshape(planes.shape)[:, open_]
+        planes[:, open_] = (measured - convolved(planes, psf)[:, open_]) / own.clip(0.1)
     fill_gaps(whole, valid | ~unfitted)
-    planes = whole.reshape(-1, *observed.shape)
     convolved(planes, psf, out=planes)
     return whole

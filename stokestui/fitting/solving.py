@@ -10,7 +10,7 @@ from stokestui.atmospheres.atmosphere import Atmosphere
 from stokestui.atmospheres.registry import ATMOSPHERES
 from stokestui.base.errors import InputError
 from stokestui.data.observation import Observation, Spectra
-from stokestui.data.quantities import Images, defining_names
+from stokestui.data.quantities import Images, defining
 from stokestui.fitting.forward import Forward
 from stokestui.fitting.given import NOTHING, Given
 from stokestui.fitting.judging import Judge
@@ -55,14 +55,15 @@ class Solving:
         )
         if self.light.filling_factor and not self.atmosphere.can_be_partial:
             raise InputError(f"the {self.atmosphere.name} atmosphere takes no `filling_factor`")
-        if given.stray is not None:
-            observation = replace(observation, mean_profile=given.stray)
-        elif self.light.stray_light is True:
+        if self.light.stray_light is True and given.stray is None:
             # No pixel's stray light has just the mean profile, and I must not bend the field to it.
             scatter = np.reshape([observation.scatter, 0, 0, 0], (4, 1))
             observation = observation.with_noise(np.hypot(observation.noise_by_wavelength, scatter))
         self.observation, self.judge = observation, Judge(observation)
-        self.forward = Forward(observation, self.atmosphere, self.light)
+        stray = observation.mean_profile if given.stray is None else given.stray
+        self.forward = Forward(
+            replace(observation, mean_profile=stray), self.atmosphere, self.light
+        )
         held = {key.upper(): value for key, value in settings.fixed_values.items()}
         self.given = given._replace(fixed=held | dict(given.fixed))
         bounds = kernel_bounds(settings, self.light, self.atmosphere.extra_rows)
@@ -101,13 +102,14 @@ class Solving:
         return self.given.usable(spectra)
 
     def guess(self, spectra: Spectra) -> np.ndarray:
+        return self.given.started(self.atmosphere, spectra, self._own_guess(spectra))
+
+    def _own_guess(self, spectra: Spectra) -> np.ndarray:
         rows, fullest = self.atmosphere.guess(self.observation, spectra), self._high[-1].item()
-        rows = rows if fullest == 1 else concentrated(rows, fullest)
-        return self.given.started(self.atmosphere, spectra, rows)
+        return rows if fullest == 1 else concentrated(rows, fullest)
 
     def rows_of(self, spectra: Spectra, maps: Images) -> np.ndarray:
-        own = {name: maps[name] for name in defining_names(maps) if name in maps}
-        return self.atmosphere.to_rows(spectra.frame.to_spectra(own))
+        return self.atmosphere.to_rows(spectra.frame.to_spectra(defining(maps)))
 
     def prior(
         self, spectra: Spectra, expected: Images, spreads: Mapping[str, np.ndarray]

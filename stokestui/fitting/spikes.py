@@ -14,6 +14,7 @@ SUSPECT_SHARE = 0.2  # of the sum of squares, at one wavelength; real misfits ar
 LEAST_GAIN = 49
 LEAST_RATIO = 6  # and n² times this much more than the worst wavelength that is left,
 MISFIT_RATIO = 200  # and this many times what is left of χ² above 1.
+LONE_SIGMAS, LONE_RATIO = 8, 4
 FEW_POINTS = 10  # the fit of a coarser scan can bend to a spike, and leave more misfit beside it
 
 
@@ -61,6 +62,19 @@ def without_spikes(
     spikes = np.zeros(spectra.stokes.shape, bool)
     solution[:, pixels], spikes[..., pixels] = best, proved
     return _without(observation, spectra, spikes), solution
+
+
+def lone_spikes(residual: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The indices of the values of blurred images (4, wavelength, rows, columns) that misfit far
+    more than any beside them. No light that has passed the telescope does."""
+    s, w, y, x = np.nonzero(
+        abs(residual) > (LONE_SIGMAS * noise).astype(np.float32)[..., None, None]
+    )
+    rows, columns = (np.pad(np.arange(length), 1, "reflect") for length in residual.shape[2:])
+    beside = [residual[s, w, rows[y + step], x] for step in (0, 2)]
+    beside += [residual[s, w, y, columns[x + step]] for step in (0, 2)]
+    is_lone = abs(residual[s, w, y, x]) > LONE_RATIO * np.abs(beside).max(axis=0)
+    return s[is_lone], w[is_lone], y[is_lone], x[is_lone]
 
 
 def _candidates(squares: np.ndarray) -> Iterator[np.ndarray]:

@@ -36,8 +36,8 @@ def _of_instrument(observation: Observation, pixels: np.ndarray) -> np.ndarray:
     name, aperture = observation.cube.name, observation.instrument.instrument.aperture
     if aperture is None:
         raise InputError(
-            f"{name}: its instrument has no `aperture`, as seeing sets the blur on the ground; give"
-            " `spatial_psf` a FITS image"
+            f"{name}: its instrument has no `aperture` that sets its blur, as those in space have;"
+            " give `spatial_psf` a FITS image"
         )
     if not np.all(pixels > 0):
         raise InputError(

@@ -8,13 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from stokestui.atmospheres.registry import ATMOSPHERES
 from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
-from stokestui.data.observation import Observation, Spectra, continuum_of
-from stokestui.data.quantities import Flag, Images
+from stokestui.data.observation import OFF_LIMB, Observation, Spectra, continuum_of
+from stokestui.data.quantities import Flag, Images, defining
 from stokestui.fitting.blurring import convolved, fill_gaps, psf_cards, psf_in, sharpening
 from stokestui.fitting.matched import through
 from stokestui.fitting.neighbours import REACH
+from stokestui.fitting.spikes import lone_spikes
 from stokestui.instruments.telescopes import spatial_psf
 from stokestui.inversion.fitters import fitter_for
 from stokestui.inversion.method import Patch
@@ -24,6 +26,8 @@ from stokestui.solver.solution import BLOCKS, CHI2, INTENSITY
 
 ROUNDS = 2
 SAMPLE, SAMPLES = 64, 3  # the side of the squares in which detail is measured, and how many a side
+OWN_LIGHT = 0.35  # of its observed continuum, at least; a pixel with less shows the sky
+ROUGHEST_CAVITY = 0.005  # km/s, on scales that the PSF blurs
 BATCH = 4096  # pixels that are synthesised at a time
 
 
@@ -38,6 +42,10 @@ class Coupled(Regularised):
         super().__init__(observation, settings, device)
         self.title = self.title.replace("regularised", "coupled")
         self._psf = psf_in(*self._cards.values())  # as it is rounded there
+        _check_cavity(observation, self._psf)
+        # As `fitted` has it, since a bound may have cut the shapes that the nodes give.
+        self._atmosphere = ATMOSPHERES[settings.atmosphere].of_cards(self.fitter.cards())
+        self._forward = self.fitter.forward.of(self._atmosphere)
         samples = _samples(observation)
         self._filters = [
             sharpening(self._psf, (each[s] for each in samples), max(settings.strength, 0.1))
@@ -67,34 +75,43 @@ class Coupled(Regularised):
             fitted, evidence = self.alone(self._sharp, self._sharpened(patch, observed, 0))
             return fitted.all_maps() | evidence
         model = self._model(patch)
-        residual = self._residual(spectra, model)
+        spectra, residual = self._residual(spectra, model)
+        patch = patch._replace(spectra=spectra)
         if patch.number > ROUNDS:
             return self._judged(patch, patch.own(residual.reshape(spectra.stokes.shape)))
         target = self._sharpened(patch, residual, patch.own(model.reshape(spectra.stokes.shape)))
         fitted, prior = self.together(self._sharp, patch, target)
         # Neighbours share the sharpened noise, so they do not lower the errors of the first pass.
-        errors = {name: patch.own(patch.earlier[name]) for name in fitted.maps if "_ERR" in name}
+        lacking, names = 0 * fitted.maps["B"], (name for name in fitted.maps if "_ERR" in name)
+        errors = {name: patch.own(patch.earlier[name]) + lacking for name in names}
         evidence = left_by(fitted, prior, on_signals=True) if patch.number < ROUNDS else {}
         return fitted.maps | errors | evidence
 
     def _model(self, patch: Patch) -> np.ndarray:
         """(4, wavelength, rows, columns)"""
-        rows = self.fitter.rows_of(patch.spectra, patch.earlier)
+        rows = self._atmosphere.to_rows(patch.spectra.frame.to_spectra(defining(patch.earlier)))
         model = np.empty_like(patch.spectra.stokes)
         for start in range(0, rows.shape[1], BATCH):
             some = np.ascontiguousarray(rows[:, start : start + BATCH])
-            model[..., start : start + BATCH] = self.fitter.forward.spectra(some)
+            model[..., start : start + BATCH] = self._forward.spectra(some)
         model[..., np.isnan(rows).any(axis=0)] = np.nan
         return model.reshape(4, -1, *patch.spectra.shape)
 
-    def _residual(self, spectra: Spectra, model: np.ndarray) -> np.ndarray:
-        """Zero where nothing was measured or fitted."""
-        seen = through(self._psf, model, spectra).reshape(spectra.stokes.shape)
-        residual = np.subtract(spectra.stokes, seen, out=seen)
-        residual[..., np.isnan(model[0, 0]).ravel()] = 0
+    def _residual(self, spectra: Spectra, model: np.ndarray) -> tuple[Spectra, np.ndarray]:
+        """The spectra that count, and their residual, which is zero for all other values."""
+        seen = through(self._psf, model, spectra)
+        residual = np.subtract(spectra.stokes.reshape(model.shape), seen, out=seen)
+        residual[..., unfitted := np.isnan(model[0, 0])] = 0
         if spectra.missing is not None:
-            residual[spectra.missing] = 0
-        return residual.reshape(model.shape)
+            residual[spectra.missing.reshape(model.shape)] = 0
+        spectra = spectra._replace(valid=spectra.valid & ~unfitted.ravel())
+        if (spikes := lone_spikes(residual, self.fitter.observation.noise_by_wavelength))[0].size:
+            missing = (
+                np.zeros(spectra.stokes.shape, bool) if spectra.missing is None else spectra.missing
+            )
+            residual[spikes], missing.reshape(model.shape)[spikes] = 0, True
+            spectra = spectra._replace(missing=missing)
+        return spectra, residual
 
     def _sharpened(self, patch: Patch, images: np.ndarray, base: np.ndarray | float) -> Spectra:
         """The tile's spectra, as the `base` plus the sharpened images, which are overwritten."""
@@ -102,7 +119,9 @@ class Coupled(Regularised):
             convolved(planes, kernel, out=planes)
         stokes = patch.own(images.reshape(patch.spectra.stokes.shape)) + base
         continuum = continuum_of(stokes, self.observation.continuum_points)
-        return patch.own_spectra()._replace(stokes=stokes, continuum=continuum)
+        own = patch.own_spectra()
+        lit = own.valid & (continuum > np.maximum(OFF_LIMB, OWN_LIGHT * own.continuum))
+        return own._replace(stokes=stokes, continuum=continuum, valid=lit)
 
     def _judged(self, patch: Patch, residual: np.ndarray) -> Images:
         """The maps of the pass before, with the misfit to the spectra as they were observed."""
@@ -117,10 +136,23 @@ class Coupled(Regularised):
         flags = maps["FLAGS"].astype(np.int16) & ~np.int16(Flag.POOR_FIT)
         lacking = np.where(spectra.valid, np.float32(0), np.float32(np.nan))
         return maps | {
-            "CHI2": solution[CHI2] * values / (values - dropped) + lacking,
+            "CHI2": solution[CHI2] * np.float32(values) / (np.float32(values) - dropped) + lacking,
             "FLAGS": flags | poor * np.int16(Flag.POOR_FIT),
             "DROPPED": dropped + lacking,
         }
+
+
+def _check_cavity(observation: Observation, psf: np.ndarray) -> None:
+    """An etalon shifts each pixel's spectra after the blur, and undoing that would sharpen it."""
+    if (cavity := observation.corrections.cavity) is None:
+        return
+    fill_gaps(image := np.array([cavity], np.float32), np.isfinite(cavity))
+    if (rough := np.std(image - convolved(image, psf))) > ROUGHEST_CAVITY:
+        raise InputError(
+            f"{observation.cube.name}: its cavity map changes by {1000 * rough:.0f} m/s within the"
+            " `spatial_psf`; interpolate the spectra to common wavelengths first, or use"
+            " `regularise`"
+        )
 
 
 def _samples(observation: Observation) -> list[np.ndarray]:

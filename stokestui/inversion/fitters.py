@@ -1,15 +1,17 @@
 """The fitter that some settings ask for, with the files that they name."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.base.finding import has_ending
+from stokestui.base.units import in_unit
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation
-from stokestui.data.quantities import defining_names
+from stokestui.data.quantities import INTRINSIC, defining_names, unit_of
 from stokestui.data.strata import POSITIVE, resampled
 from stokestui.fitting.fitter import Fitter
 from stokestui.fitting.given import Given
@@ -71,6 +73,9 @@ def _fixed(
     observation: Observation, settings: FitSettings, key: str, source: str | Loaded
 ) -> np.ndarray:
     values = read_on_pixels(source, key.upper(), observation)
+    if key == "b" and (settings.filling_factor or settings.stray_light is True):
+        with suppress(InputError):  # beside a share, B is the pixel's average
+            values = read_on_pixels(source, INTRINSIC, observation)
     low, high = settings.limits().get(key, (-np.inf, np.inf))
     if np.any((values < np.float32(low)) | (values > np.float32(high))):
         raise InputError(
@@ -85,16 +90,18 @@ def _start(observation: Observation, source: str | Loaded) -> Maps:
         return observation.aligned(read_maps(source), source)
     if isinstance(source.content, Maps):
         return observation.aligned(source.content, "the starting maps")
-    known = {*defining_names(source.content), "TEMPERATURE", "VMIC", "VMAC"}
-    if not isinstance(source.content, Mapping) or not known & set(source.content):
-        raise InputError("`start` takes maps by name, such as a result")
+    named = source.content.items() if isinstance(source.content, Mapping) else ()
+    given = {str(name).upper(): values for name, values in named}
+    known = {*defining_names(given), "TEMPERATURE", "VMIC", "VMAC"}
     images = {
-        name: read_on_pixels(source, name, observation)
+        name: read_on_pixels(Loaded(values), name, observation)
         if np.ndim(values)
-        else np.broadcast_to(np.float32(values), observation.shape)
-        for name, values in source.content.items()
+        else np.broadcast_to(np.float32(in_unit(values, unit_of(name), name)), observation.shape)
+        for name, values in given.items()
         if name in known
     }
+    if not images:
+        raise InputError("`start` takes maps by name, such as a result or {'B': 1000}")
     return Maps(images)
 
 

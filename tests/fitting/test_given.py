@@ -52,7 +52,9 @@ def test_the_fit_starts_from_given_maps(observation, truth, maps, tmp_path):
     maps.write(tmp_path / "start.fits")
     for start in truth, tmp_path / "start.fits":
         assert np.median(stokestui.invert(observation, start=start, quick=True)["CHI2"]) < 1.2
-    first = stokestui.invert(observation, start={"VLOS": 0.5}, quick=True)
+    astray = stokestui.invert(observation, start={"B": 5900, "VLOS": 25})
+    np.testing.assert_allclose(astray["B"], maps["B"], rtol=0.01)
+    first = stokestui.invert(observation, start={"vlos": 0.5}, quick=True)
     np.testing.assert_allclose(first["VLOS"], 0.5)
     np.testing.assert_array_equal(first["B"], stokestui.invert(observation, quick=True)["B"])
 

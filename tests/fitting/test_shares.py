@@ -80,6 +80,11 @@ def test_where_the_spectra_cannot_tell_the_errors_say_so():
     assert covered(stokestui.invert(observation, filling_factor=False)) < covered(maps) - 0.15
 
 
+def test_the_misfit_of_a_missing_share_is_no_spike():
+    truth = visible(400, (1200, 1600), INCLINATION=25)
+    assert not stokestui.invert(observed(truth, 0.3, HMI, fwhm=0.075))["DROPPED"].any()
+
+
 def test_the_maps_give_back_the_spectra(plage, tmp_path):
     observation, truth = plage
     stokestui.invert(observation, output=tmp_path / "maps.fits")
@@ -120,3 +125,9 @@ def test_a_network_learns_the_shares():
     np.testing.assert_allclose(unshared["B"], maps["B"], rtol=1e-5)
     with pytest.raises(InputError, match="another `stray_light` or `filling_factor`"):
         stokestui.invert(observation, model, filling_factor=True)
+
+
+def test_a_result_holds_the_strength_within_a_share(plage):
+    maps = stokestui.invert(plage[0])
+    held = stokestui.invert(plage[0], fixed={"b": maps}, filling_factor=True)
+    np.testing.assert_allclose(held["FLUX_BZ"], maps["BZ"], rtol=0.01)

@@ -96,6 +96,40 @@ def test_gaps_cost_only_their_own_pixels(method):
     np.testing.assert_allclose(chi2 / 4e-3**2, maps["CHI2"][~gaps], rtol=2e-3)
 
 
+def test_the_sky_beyond_a_blurred_limb_has_no_field():
+    truth, disc = waves((24, 30)), np.arange(30) < 20
+    sharp = spectra(truth, 0) * disc[:, None, None]
+    observation = observed(samples.with_noise(neighbours.blurred(sharp, PSF)), 1e-3)
+    maps = stokestui.invert(observation, spatial_psf=PSF)
+    np.testing.assert_array_equal(np.isfinite(maps["B"]), np.broadcast_to(disc, (24, 30)))
+    assert np.quantile(abs(maps["B"] - truth["B"])[:, 16:20], 0.95) < 30
+
+
+def test_a_mask_does_not_bend_the_coupled_fit_beside_it(blurred):
+    mask = np.hypot(*np.mgrid[-28:28, -12:12]) < 10
+    observation = observed(blurred[0], 1e-3)
+    maps = stokestui.invert(observation, spatial_psf=PSF, mask=mask)
+    assert misses(maps, blurred[1])[0] < 0.5 * misses(stokestui.invert(observation), blurred[1])[0]
+    chi2 = np.square((stokestui.fitted(observation, maps) - blurred[0]) / 1e-3).mean(axis=(2, 3))
+    np.testing.assert_allclose(chi2, maps["CHI2"], rtol=5e-3)
+
+
+def test_a_cosmic_ray_is_not_sharpened():
+    clean = spectra(waves((20, 20)), 1e-3, PSF)
+    struck = clean.copy()
+    struck[9, 9, 1, 8] += 0.15
+    one, other = (stokestui.invert(observed(s, 1e-3), spatial_psf=PSF) for s in (clean, struck))
+    assert other["DROPPED"][9, 9] >= 1
+    assert abs(one["B"] - other["B"]).max() < 25
+
+
+def test_a_rough_cavity_map_is_not_coupled(blurred, tmp_path):
+    fits.writeto(tmp_path / "cavity.fits", np.random.default_rng(0).normal(0, 0.005, (56, 24)))
+    observation = observed(blurred[0], 1e-3, calibrate={"cavity": str(tmp_path / "cavity.fits")})
+    with pytest.raises(InputError, match="cavity map changes"):
+        stokestui.invert(observation, spatial_psf=PSF)
+
+
 def test_coupled_sharpens_steps(blurred):
     observation = observed(blurred[0], 1e-3)
     sharp, plain = (stokestui.invert(observation, spatial_psf=psf) for psf in (PSF, False))

@@ -14,7 +14,6 @@ from stokestui.data.strata import as_maps, is_stratified, unconstrained_bits
 from stokestui.data.viewing import Viewing, viewing_of
 from stokestui.fitting.errors import without_polarity
 from stokestui.fitting.fitter import Fitted, Fitter
-from stokestui.fitting.forward import Forward
 from stokestui.fitting.given import NOTHING, Given
 from stokestui.fitting.posing import Posed
 from stokestui.fitting.shares import as_kilogauss, widened
@@ -74,7 +73,7 @@ class StratifiedFitter(Fitter):
         shared = {name: given.fixed[name] for name in OWN_TO_EACH if name in given.fixed}
         for_it = given._replace(start=None, fixed=shared)
         self.slab = Fitter(observation, for_slab(settings, self.light), on_gpu, for_it)
-        self._rough_forward = Forward(self.observation, lte.rough(), self.light)
+        self._rough_forward = self.forward.of(lte.rough())
         self._rough = self._posed_with(self.posed, self._rough_forward).but(
             pace=pace._replace(enough=ROUGHLY * pace.enough)
         )
@@ -116,7 +115,7 @@ class StratifiedFitter(Fitter):
             start = tilted(self.atmosphere, self.guess(spectra), {} if is_chosen else FIRST_TILTS)
         prior = self.expected(spectra) if prior is None else prior
         solution = self._solve(spectra, spectra.valid, start, prior, posed=self._rough)
-        if self._model is not None:  # no one model suits every pixel
+        if self._model or self.given.start:  # no one start suits every pixel
             poor = self._is_poor(spectra, solution)
             start = self._from_slab(spectra._replace(valid=poor))
             self._try_again(solution, spectra, poor, start, prior, self._rough)
