@@ -1,13 +1,12 @@
-"""Rectangular parts of maps, read without the rest."""
+"""Rectangular parts of maps, read without the rest. Their spans have a start and a stop."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from stokestui.data.maps import Maps
+from stokestui.data.fits.mapfile import Box
+from stokestui.data.maps import Maps, Strip
 from stokestui.data.strips import strips_of
-
-Box = tuple[slice, ...]  # rows and columns, each with a start and a stop
 
 
 def pixels_of(box: Box) -> np.ndarray:
@@ -16,30 +15,21 @@ def pixels_of(box: Box) -> np.ndarray:
 
 
 def whole(shape: Sequence[int]) -> Box:
-    return tuple(slice(0, length) for length in shape)
+    return slice(0, shape[0]), slice(0, shape[1])
 
 
-class Part(Mapping[str, np.ndarray]):
+class Part(Strip):
     """A box of every map. Each is read once, when it is asked for."""
 
     def __init__(self, maps: Maps, box: Box) -> None:
-        self._maps, self._box = maps, box
+        super().__init__(maps, box[0])
+        self._columns = box[1]
         self._read: dict[str, np.ndarray] = {}
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._read:
-            rows, columns = self._box
-            spans = strips_of(range(rows.start, rows.stop), self._maps.shape[1])
+            spans = strips_of(range(self.span.start, self.span.stop), self.maps.shape[1])
             # Copies, as a view would keep its whole rows in memory.
-            parts = [self._maps.rows(name, span)[:, columns].copy() for span in spans]
+            parts = [self.maps.rows(name, span)[:, self._columns].copy() for span in spans]
             self._read[name] = np.concatenate(parts)
         return self._read[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._maps
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._maps)
-
-    def __len__(self) -> int:
-        return len(self._maps)

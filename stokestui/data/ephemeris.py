@@ -1,13 +1,25 @@
-"""Where an observer on or near the Earth stands, as seen from the Sun."""
+"""Where an observer on or near the Earth stands, as seen from the Sun, and how that turns."""
 
 import numpy as np
 
 from stokestui.data.fits.images import Cards
+from stokestui.data.wcs import card_number
 
 SOLAR_RADIUS = 695_700_000.0  # m
 _POLE = np.radians([286.13, 63.87])  # the Sun's, in right ascension and declination
-_MERIDIAN, _SPIN = 84.176, 14.1844  # Carrington's: degrees at J2000, and degrees a day
+_MERIDIAN = 84.176  # Carrington's, in degrees at J2000
+CARRINGTON_SPIN, EARTH_SPIN = 14.1844, 0.985  # degrees a day about the Sun, against the stars
 _TT_AHEAD = 68  # seconds ahead of UTC, within 5 since 1996
+
+
+def solar_radius(cards: Cards) -> float:
+    """In metres."""
+    return card_number(cards, "RSUN_REF", default=SOLAR_RADIUS)
+
+
+def solar_spin(sine: np.ndarray) -> np.ndarray:
+    """Degrees a day against the stars, at the sine of a latitude (Howard et al. 1990)."""
+    return 14.326 - 2.119 * sine**2 - 1.832 * sine**4
 
 
 def observer_cards(mjd: float, known: Cards) -> dict[str, float]:
@@ -30,6 +42,6 @@ def observer_cards(mjd: float, known: Cards) -> dict[str, float]:
         case [int() | float() as lon, int() | float() as lat, int() | float() as metres]:
             # Carrington longitudes refer to the time when the light left the Sun.
             days -= (metres - SOLAR_RADIUS) / erfa.CMPS / erfa.DAYSEC
-            from_earth = lon - np.degrees(longitude) + _MERIDIAN + _SPIN * days
+            from_earth = lon - np.degrees(longitude) + _MERIDIAN + CARRINGTON_SPIN * days
             cards |= {"HGLN_OBS": round(float((from_earth + 180) % 360 - 180), 8), "HGLT_OBS": lat}
     return cards

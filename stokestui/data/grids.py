@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.data.fits.images import Cards, real
-from stokestui.data.pointing import matrix_of, origin_of, pixel_size, pointing_of
+from stokestui.data.pointing import pixel_size, pointing_of, sky_plane
+from stokestui.data.projections import Plane
 
 # The centre of the first pixel and the step to the next, in the frame's pixels, and its shape.
 CROP_CARDS = ("CROPX", "CROPY", "CROPSTEP", "FRAMENY", "FRAMENX")
@@ -31,27 +32,20 @@ class Relation(NamedTuple):
     pixel: float | None  # radians; None if the relation is that of two crops
 
 
-class _Axes(NamedTuple):
-    origin: np.ndarray
-    matrix: np.ndarray
-
-
 def relation(source: PixelGrid, target: PixelGrid) -> Relation | None:
     """By their pointings, or else by their crops. None if the headers do not say."""
-    ours, theirs = _on_sky(source), _on_sky(target)
+    ours, theirs = sky_plane(source.cards), sky_plane(target.cards)
     pixel = pixel_size(ours.matrix) if ours and theirs else None
     if pixel is None:
         ours, theirs = _in_frame(source, target), _in_frame(target, source)
     if not (ours and theirs):
         return None
-    place, drift = theirs.origin + theirs.matrix @ target.centre, np.zeros(2)
+    centre, drift = theirs.plane(target.centre), np.zeros(2)
     days = days_between(source, target)
-    if pixel and days and (pointing := pointing_of(target.cards, theirs.matrix)):
-        drift = pointing.drift(place, days)
+    if pixel and days and (pointing := pointing_of(target.cards)):
+        drift = pointing.drift(centre, days)
     inverse = np.linalg.inv(ours.matrix)
-    return Relation(
-        inverse @ theirs.matrix, inverse @ (place - ours.origin), inverse @ drift, pixel
-    )
+    return Relation(inverse @ theirs.matrix, ours.pixels(centre), inverse @ drift, pixel)
 
 
 def days_between(source: PixelGrid, target: PixelGrid) -> float:
@@ -60,17 +54,10 @@ def days_between(source: PixelGrid, target: PixelGrid) -> float:
     return 0 if ours is None or theirs is None else ours - theirs
 
 
-def _on_sky(grid: PixelGrid) -> _Axes | None:
-    if "CTYPE1" not in grid.cards or (matrix := matrix_of(grid.cards)) is None:
-        return None
-    origin = origin_of(grid.cards)
-    return _Axes(origin, matrix) if np.isfinite(origin).all() else None
-
-
-def _in_frame(grid: PixelGrid, other: PixelGrid) -> _Axes | None:
+def _in_frame(grid: PixelGrid, other: PixelGrid) -> Plane | None:
     """Maps that do not name a crop are the whole frame, if they have its shape."""
     (x, y, step, *frame), (_, _, _, *other_frame) = _crop(grid), _crop(other)
-    return _Axes(np.array([x, y]), step * np.eye(2)) if frame == other_frame else None
+    return Plane(np.array([x, y]), step * np.eye(2)) if frame == other_frame else None
 
 
 def _crop(grid: PixelGrid) -> list[float]:

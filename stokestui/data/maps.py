@@ -1,7 +1,7 @@
 """Maps of the atmosphere: what an inversion makes, and what a comparison reads."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from operator import itemgetter
 from types import MethodType
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,7 @@ from stokestui.data.interop import astropy_wcs, sunpy_map
 from stokestui.data.listing import listing, name_suggestion, without_planes
 from stokestui.data.notebook import maps_html
 from stokestui.data.parts import mixed
-from stokestui.data.pointing import Pointing, matrix_of, pointing_of
+from stokestui.data.pointing import Pointing, pointing_of
 from stokestui.data.quantities import (
     COMPONENTS,
     FIELD,
@@ -199,18 +199,19 @@ class Maps(Mapping[str, np.ndarray]):
             varying += ["AZIMUTH_RESOLVED"] if "AZIMUTH_RESOLVED" in self else []
             images = {name: image for name, image in images.items() if not depends_on_depth(name)}
             images |= {name: self.pixelwise(partial(_value_at, name, depth)) for name in varying}
-        matrix = matrix_of(self.cards) if "BR" in self else None
-        pointing = None if matrix is None else pointing_of(self.cards, matrix)
+        if "AZIMUTH_RESOLVED" in self:
+            pointing = pointing_of(self.cards) if "BR" in self else None
+            for name, image in resolved_maps(Maps(images), pointing).items():
+                images.setdefault(name, image)
         there = Maps(images)
-        for name in self._derived_names(pointing is not None):
-            images.setdefault(name, there.pixelwise(partial(_derived, name, pointing)))
+        for name in self._derived_names(there):
+            images.setdefault(name, there.pixelwise(partial(_derived, name)))
         ordered = {name: images[name] for name in self if name in images} | images
         return Maps(ordered, self.cards | {"CREATOR": PROGRAM, "LOGTAU": depth})
 
-    def _derived_names(self, pointed: bool) -> list[str]:
-        names = ["B", *COMPONENTS]
-        if "AZIMUTH_RESOLVED" in self:
-            names += ["BX_RESOLVED", "BY_RESOLVED", *(HELIOGRAPHIC if pointed else ())]
+    def _derived_names(self, there: "Maps") -> list[str]:
+        resolved = "BX_RESOLVED", "BY_RESOLVED", *HELIOGRAPHIC
+        names = ["B", *COMPONENTS, *(name for name in resolved if name in there)]
         if "FILLING_FACTOR" in self:
             names += [f"FLUX_{name}" for name in names]
         return [*names, *(name for name in (INTRINSIC, "UNCONSTRAINED") if name in self)]
@@ -269,7 +270,7 @@ def _value_at(name: str, depth: float, strip: Strip) -> np.ndarray:
     return folded(values) if stem_of(name) == "AZIMUTH" else values
 
 
-def _derived(name: str, pointing: Pointing | None, strip: Strip) -> np.ndarray:
+def _derived(name: str, strip: Strip) -> np.ndarray:
     """A map that follows from the atmosphere at one depth."""
     if name in strip:
         return strip[name]
@@ -278,14 +279,38 @@ def _derived(name: str, pointing: Pointing | None, strip: Strip) -> np.ndarray:
     if name == INTRINSIC:
         return mixed(strip, itemgetter("B")) if SECOND in strip else strip["B"] / strip[SHARE]
     if name.startswith("FLUX_"):
-        return strip["FILLING_FACTOR"] * _derived(name.removeprefix("FLUX_"), pointing, strip)
-    azimuth = strip["AZIMUTH" if name in COMPONENTS else "AZIMUTH_RESOLVED"]
-    vector = components(strip["B"], strip["INCLINATION"], azimuth)
-    if pointing is None or name not in HELIOGRAPHIC:
-        return vector[stem_of(name)]
-    rows, columns = np.indices(strip.maps.shape, sparse=True)
-    turned = pointing.heliographic(np.array(list(vector.values())), rows[strip.span], columns)
-    return turned[HELIOGRAPHIC.index(name)].astype(np.float32)
+        return strip["FILLING_FACTOR"] * _derived(name.removeprefix("FLUX_"), strip)
+    return components(*(strip[part] for part in FIELD))[name]
+
+
+def resolved_maps(maps: Maps, pointing: Pointing | None) -> dict[str, Source]:
+    """The components that follow from B, INCLINATION and AZIMUTH_RESOLVED, made on demand.
+
+    BR, BTHETA and BPHI need the pointing.
+    """
+
+    def vector(span: slice) -> list[np.ndarray]:
+        field = (maps.rows(name, span) for name in ("B", "INCLINATION", "AZIMUTH_RESOLVED"))
+        return list(components(*field).values())
+
+    made: dict[str, Source] = {
+        "BX_RESOLVED": Computed(maps.shape, lambda span: vector(span)[0]),
+        "BY_RESOLVED": Computed(maps.shape, lambda span: vector(span)[1]),
+    }
+    if pointing is None:
+        return made
+
+    @lru_cache(maxsize=4)  # the three are written one after another, a few strips at a time
+    def turned(start: int, stop: int) -> np.ndarray:
+        field, pixels = np.array(vector(slice(start, stop))), np.ogrid[start:stop, : maps.shape[1]]
+        return pointing.heliographic(field, *pixels).astype(np.float32)
+
+    def component(index: int, span: slice) -> np.ndarray:
+        return turned(span.start, span.stop)[index]
+
+    for index, name in enumerate(HELIOGRAPHIC):
+        made[name] = Computed(maps.shape, partial(component, index))
+    return made
 
 
 def read_field(images: Sequence[Image]) -> list[np.ndarray]:
@@ -304,7 +329,7 @@ def vector_maps(
     """In G and degrees. The azimuth runs counter-clockwise from +x, over any range."""
     given = Maps(dict(zip(FIELD, (b, inclination, azimuth), strict=True)))
     named = given.sources() | {"AZIMUTH": given.pixelwise(_folded_azimuth)}
-    vector = {name: Maps(named).pixelwise(partial(_derived, name, None)) for name in COMPONENTS}
+    vector = {name: Maps(named).pixelwise(partial(_derived, name)) for name in COMPONENTS}
     return Maps({**named, **(others or {}), **named, **vector}, cards)
 
 

@@ -1,70 +1,70 @@
-"""Where each pixel lies on the Sun.
+"""An image of the Sun in the sky.
 
-Vectors have their components first, in the frame of BX, BY and BZ: along the image's x axis,
-across it toward the image's y axis, and toward the observer.
+The field's vectors have their components first, in the frame of BX, BY and BZ: along the image's
+x axis, across it toward the image's y axis, and toward the observer.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.base.errors import InputError
-from stokestui.data.ephemeris import SOLAR_RADIUS
 from stokestui.data.fits.images import Cards
+from stokestui.data.projections import (
+    LATITUDE_CARDS,
+    Observer,
+    Plane,
+    Projection,
+    local_axes,
+    turned,
+)
 from stokestui.data.wcs import ARCSEC, card_number, first_place, pixel_steps
 
-SYNODIC_SPIN = math.radians(13.2)  # a day, at the latitudes of spots
 _USUAL_UNITS = {"CUNIT1": "arcsec", "CUNIT2": "arcsec"}
 _SOLAR_AXES = ("HPLN", "HPLT", "SOLAR")
 
 
-class Pointing(NamedTuple):
-    """Angles are in radians. The sky's axes are solar west and north."""
+class Pointing(Projection):
+    """Its plane is helioprojective, in radians.
 
-    origin: np.ndarray  # of pixel (0, 0)
-    matrix: np.ndarray  # from a step in (column, row) to one on the sky
-    latitude: float  # of the observer
-    radius: float  # of the Sun, over its distance
+    Over half a degree, the projections that a header may name differ from it by under 0.01″.
+    """
+
+    def place_at(self, plane: np.ndarray) -> np.ndarray:
+        (x, y), distance = plane, 1 / self.observer.radius
+        inward = np.cos(x) * np.cos(y)
+        with np.errstate(invalid="ignore"):
+            ray = distance * inward - np.sqrt(1 - distance**2 * (1 - inward**2))
+        seen = ray * np.cos(y) * np.sin(x), ray * np.sin(y), distance - ray * inward
+        return np.tensordot(self.observer.axes.T, seen, 1)
+
+    def plane_at(self, place: np.ndarray) -> np.ndarray:
+        (west, north, up), radius = np.tensordot(self.observer.axes, place, 1), self.observer.radius
+        depth = np.where(up > radius, 1 / radius - up, np.nan)
+        return np.array([np.arctan2(west, depth), np.arctan2(north, np.hypot(west, depth))])
+
+    def drift(self, plane: np.ndarray, days: float) -> np.ndarray:
+        """How far the rotation carries a point, even to the far side. Off the limb, nowhere."""
+        place = self.place_at(plane)
+        moved = self.observer.axes[:2] @ (turned(place, days) - place)
+        return np.nan_to_num(moved) * self.observer.radius
 
     def normal(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The local vertical, which is NaN off the limb."""
-        return self._on_image(self._normal(*self._angles(rows, columns)))
+        return self._on_image(self._normal(*self.plane((columns, rows))))
 
     def heliographic(self, field: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The radial, southward and westward components."""
-        x, y = self._angles(rows, columns)
-        radial, pole = self._normal(x, y), self._pole(x, y)
-        west = np.cross(pole, radial, axis=0)
-        west /= np.maximum(np.linalg.norm(west, axis=0), 1e-12)
-        south = np.cross(west, radial, axis=0)
-        return np.array([(self._on_image(axis) * field).sum(0) for axis in (radial, south, west)])
-
-    def drift(self, place: np.ndarray, days: float) -> np.ndarray:
-        """How far on the sky the Sun's rotation carries this place. Off the limb, nowhere."""
-        before, pole = self._normal(*place), self._pole(*np.zeros(2))
-        along, angle = pole * (pole @ before), SYNODIC_SPIN * days
-        after = (
-            along + (before - along) * math.cos(angle) + np.cross(pole, before) * math.sin(angle)
-        )
-        return np.nan_to_num(after - before)[:2] * self.radius
-
-    def _angles(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        # Over half a degree, the projections differ from this linear one by under 0.01″.
-        x, y = (
-            start + step[0] * columns + step[1] * rows
-            for start, step in zip(self.origin, self.matrix, strict=True)
-        )
-        return x, y
+        x, y = self.plane((columns, rows))
+        axes = local_axes(self._normal(x, y), self._pole(x, y))
+        return np.array([(self._on_image(axis) * field).sum(0) for axis in axes])
 
     def _normal(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        west, north = np.sin(x) / self.radius, np.sin(y) * np.cos(x) / self.radius
+        west, north = np.array([np.sin(x), np.sin(y) * np.cos(x)]) / self.observer.radius
         with np.errstate(invalid="ignore"):
             return np.array([west, north, np.sqrt(1 - west**2 - north**2)])
 
     def _pole(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The rotation axis, seen along each pixel's own line of sight."""
-        up, near = math.cos(self.latitude), math.sin(self.latitude)
+        _, up, near = self.observer.axes[:, 2]
         toward, cos, sin = near * np.cos(x), np.cos(y), np.sin(y)
         return np.array([near * np.sin(x), up * cos + toward * sin, toward * cos - up * sin])
 
@@ -90,20 +90,19 @@ def matrix_of(cards: Cards) -> np.ndarray | None:
     return matrix if is_solar and np.isfinite(matrix).all() and np.linalg.det(matrix) else None
 
 
-def origin_of(cards: Cards) -> np.ndarray:
-    """Where pixel (0, 0) lies, in radians west and north. NaN if the cards do not say."""
-    return ARCSEC * first_place({**_USUAL_UNITS, **cards})
+def sky_plane(cards: Cards) -> Plane | None:
+    """In radians, if the cards name their axes as the sky's and say where the pixels lie."""
+    return _plane(cards) if "CTYPE1" in cards else None
 
 
-def pointing_of(cards: Cards, matrix: np.ndarray) -> Pointing | None:
-    origin = origin_of(cards)
-    latitude = math.radians(card_number(cards, "HGLT_OBS", "CRLT_OBS"))
-    if (distance := card_number(cards, "DSUN_OBS")) > 0:
-        radius = card_number(cards, "RSUN_REF", default=SOLAR_RADIUS) / distance
-    else:
-        radius = math.sin(card_number(cards, "RSUN_OBS") * ARCSEC)
-    if not np.isfinite([*origin, latitude, radius]).all():
+def _plane(cards: Cards) -> Plane | None:
+    matrix, origin = matrix_of(cards), ARCSEC * first_place({**_USUAL_UNITS, **cards})
+    return Plane(origin, matrix) if matrix is not None and np.isfinite(origin).all() else None
+
+
+def pointing_of(cards: Cards, longitude: float = 0) -> Pointing | None:
+    """None unless the cards place the pixels and the observer, who is put at `longitude`."""
+    if (plane := _plane(cards)) is None or math.isnan(card_number(cards, *LATITUDE_CARDS)):
         return None
-    if not 0 < radius < 1:
-        raise InputError("DSUN_OBS and RSUN_REF must be in metres, and RSUN_OBS in arcsec")
-    return Pointing(origin, matrix, latitude, radius)
+    observer = Observer.of(cards, longitude)
+    return None if math.isnan(observer.radius) else Pointing(plane.origin, plane.matrix, observer)

@@ -1,40 +1,109 @@
-"""Which place on the Sun each pixel shows, in an image of the sky or in a CEA map.
+"""Which place on the Sun each pixel shows, in a CEA map or, with `pointing`, in the sky.
 
-Coordinates come first in every array. Pixels are (column, row). A place is a Stonyhurst longitude
-and latitude in radians, and is NaN off the limb and on the far side.
+Coordinates come first in every array. Pixels are (column, row). A place is a unit vector (3, ...)
+whose z is the Sun's axis, and is NaN off the limb and on the far side. Longitudes and latitudes are
+in degrees. They may be Carrington's or Stonyhurst's, if all that are used together are of one kind.
 """
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stokestui.base.errors import InputError
-from stokestui.data.ephemeris import SOLAR_RADIUS, observer_cards
+from stokestui.data.ephemeris import EARTH_SPIN, solar_radius, solar_spin
 from stokestui.data.fits.images import Cards, real
-from stokestui.data.grids import PixelGrid
-from stokestui.data.pointing import Pointing, matrix_of, origin_of, pointing_of
-from stokestui.data.wcs import ARCSEC, card_number, pixel_steps
+from stokestui.data.wcs import ARCSEC, card_number, pixel_steps, reference_pixel, reference_value
 
-# Howard et al. (1990), less the Earth's motion: degrees a day, by powers of sin²(latitude).
-SYNODIC_SPINS = (13.341, -2.119, -1.832)
-# Degrees. A CRLN_OBS that leaves out the light's travel time is off by 0.08, which is over 1″.
-SAME_MERIDIAN = 0.12
-_NO_DATE = {"HGLT_OBS": 0.0, "DSUN_OBS": 1.496e11}
-_OBSERVER_CARDS = ("HGLN_OBS", "HGLT_OBS", "CRLT_OBS", "DSUN_OBS", "RSUN_OBS")
+LATITUDE_CARDS = "HGLT_OBS", "CRLT_OBS"  # the observer's, which are the same
+_LONGITUDES = {"CRLN-CEA": "Carrington", "HGLN-CEA": "Stonyhurst"}
+
+
+def axes_at(longitude: float, latitude: float) -> np.ndarray:
+    """West, north and up, as rows."""
+    lon, lat = math.radians(longitude), math.radians(latitude)
+    west = np.array([-math.sin(lon), math.cos(lon), 0])
+    up = np.array([math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)])
+    return np.array([west, np.cross(up, west), up])
+
+
+def local_axes(radial: np.ndarray, pole: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Up, south and west, from the vertical and the Sun's axis in any one frame."""
+    west = np.cross(pole, radial, axis=0)
+    west /= np.maximum(np.linalg.norm(west, axis=0), 1e-12)
+    return radial, np.cross(west, radial, axis=0), west
+
+
+def degrees_of(place: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Longitude and latitude."""
+    x, y, z = place
+    return np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.hypot(x, y)))
+
+
+def turned(place: np.ndarray, days: float) -> np.ndarray:
+    """Where the Sun's rotation carries a place, in Stonyhurst's frame."""
+    if not days:  # the usual case, which needs no sines
+        return place
+    x, y, z = place
+    angle = np.radians(solar_spin(z) - EARTH_SPIN) * days
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([x * cos - y * sin, x * sin + y * cos, z])
+
+
+class Observer(NamedTuple):
+    """NaN stands for what is not known."""
+
+    longitude: float = math.nan
+    latitude: float = math.nan
+    radius: float = math.nan  # of the Sun, over its distance
+    mjd: float | None = None
+
+    @classmethod
+    def of(cls, cards: Cards, longitude: float) -> Self:
+        if (distance := card_number(cards, "DSUN_OBS")) > 0:
+            radius = solar_radius(cards) / distance
+        else:
+            radius = math.sin(card_number(cards, "RSUN_OBS") * ARCSEC)
+        if radius <= 0 or radius >= 1:
+            raise InputError("DSUN_OBS and RSUN_REF must be in metres, and RSUN_OBS in arcsec")
+        return cls(longitude, card_number(cards, *LATITUDE_CARDS), radius, real(cards, "MJD-OBS"))
+
+    @property
+    def axes(self) -> np.ndarray:
+        """The sky's west and north, and the direction from the Sun to the observer, as rows."""
+        return axes_at(self.longitude, self.latitude)
+
+    def mu(self, place: np.ndarray) -> np.ndarray:
+        """The cosine of the angle between the vertical and the line of sight."""
+        near = np.tensordot(self.axes[2], place, 1)
+        return (near - self.radius) / np.sqrt(1 - 2 * self.radius * near + self.radius**2)
 
 
 @dataclass(frozen=True)
-class Projection(ABC):
-    """Pixels lie evenly in a plane, whose axes are west and north in radians of the sky."""
+class Plane:
+    """Pixels, as (column, row), that lie evenly in a plane whose axes are west and north."""
 
-    origin: np.ndarray  # of pixel (0, 0) in the plane
+    origin: np.ndarray  # of pixel (0, 0)
     matrix: np.ndarray  # from a step in pixels to one in the plane
-    observer: tuple[float, float]  # the place below the observer
-    radius: float  # of the Sun, over its distance
-    mjd: float | None
+
+    def plane(self, pixels: np.ndarray | tuple[ArrayLike, ArrayLike]) -> np.ndarray:
+        """(2, ...): where the pixels lie. Their columns and rows are broadcast together."""
+        columns, rows = map(np.asarray, pixels)
+        steps = zip(self.origin, self.matrix, strict=True)
+        return np.array([start + across * columns + up * rows for start, (across, up) in steps])
+
+    def pixels(self, plane: np.ndarray) -> np.ndarray:
+        return np.tensordot(np.linalg.inv(self.matrix), (plane.T - self.origin).T, 1)
+
+
+@dataclass(frozen=True)
+class Projection(Plane, ABC):
+    """A plane whose points show places on the Sun."""
+
+    observer: Observer
 
     @abstractmethod
     def place_at(self, plane: np.ndarray) -> np.ndarray: ...
@@ -43,33 +112,30 @@ class Projection(ABC):
     def plane_at(self, place: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
+    def heliographic(self, field: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The radial, southward and westward components, from the field's x, y and z."""
+
     def axes(self, pixels: np.ndarray) -> np.ndarray:
         """(3, 3, ...): the field's x, y and z, each as radial, southward and westward parts."""
-
-    def plane(self, pixels: np.ndarray) -> np.ndarray:
-        return (pixels.T @ self.matrix.T + self.origin).T
-
-    def pixels(self, plane: np.ndarray) -> np.ndarray:
-        return ((plane.T - self.origin) @ np.linalg.inv(self.matrix).T).T
+        units = np.multiply.outer(np.eye(3), np.ones(pixels.shape[1:]))
+        return np.array([self.heliographic(unit, pixels[1], pixels[0]) for unit in units])
 
     def carried(self, plane: np.ndarray, other: "Projection") -> np.ndarray:
         """Where the other shows what lies here, which the Sun's rotation has moved meanwhile."""
-        longitude, latitude = self.place_at(plane)
-        spin = np.polynomial.polynomial.polyval(np.sin(latitude) ** 2, SYNODIC_SPINS)
-        longitude = longitude + np.radians(spin) * self.days_until(other)
-        return other.plane_at(np.array([longitude, latitude]))
+        return other.plane_at(turned(self.place_at(plane), self.days_until(other)))
 
     def pixels_in(self, other: "Projection", pixels: np.ndarray) -> np.ndarray:
         return other.pixels(self.carried(self.plane(pixels), other))
 
     def days_until(self, other: "Projection") -> float:
-        return 0 if self.mjd is None or other.mjd is None else other.mjd - self.mjd
+        now, then = self.observer.mjd, other.observer.mjd
+        return 0 if now is None or then is None else then - now
 
     def sight(self, pixels: np.ndarray) -> np.ndarray:
         """The direction to the observer, as radial, southward and westward parts."""
-        longitude, latitude = self.place_at(self.plane(pixels))
-        up, west, north = _seen_from((longitude, latitude), self.observer)
-        toward = np.array([up - self.radius, -north, west])
+        axes = local_axes(self.place_at(self.plane(pixels)), np.array([0, 0, 1]))
+        toward = np.array([np.tensordot(self.observer.axes[2], axis, 1) for axis in axes])
+        toward[0] -= self.observer.radius
         return toward / np.linalg.norm(toward, axis=0)
 
     def corrected(self, shift: np.ndarray, strain: np.ndarray, centre: np.ndarray) -> Self:
@@ -78,124 +144,52 @@ class Projection(ABC):
         return replace(self, origin=origin, matrix=self.matrix + strain @ self.matrix)
 
 
-class SkyImage(Projection):
-    """Helioprojective, with the field's z along the line of sight."""
-
-    def place_at(self, plane: np.ndarray) -> np.ndarray:
-        (x, y), distance = plane, 1 / self.radius
-        inward = np.cos(x) * np.cos(y)
-        with np.errstate(invalid="ignore"):
-            ray = distance * inward - np.sqrt(1 - distance**2 * (1 - inward**2))
-        up, west, north = distance - ray * inward, ray * np.cos(y) * np.sin(x), ray * np.sin(y)
-        return _place_from(self.observer, up, west, north)
-
-    def plane_at(self, place: np.ndarray) -> np.ndarray:
-        up, west, north = _seen_from(self.observer, place)
-        depth = np.where(up > self.radius, 1 / self.radius - up, np.nan)
-        return np.array([np.arctan2(west, depth), np.arctan2(north, np.hypot(west, depth))])
-
-    def axes(self, pixels: np.ndarray) -> np.ndarray:
-        pointing = Pointing(self.origin, self.matrix, self.observer[1], self.radius)
-        units = np.eye(3).reshape(3, 3, *[1] * (pixels.ndim - 1))
-        return np.array([pointing.heliographic(unit, pixels[1], pixels[0]) for unit in units])
-
-
 @dataclass(frozen=True)
 class EqualAreaMap(Projection):
-    """Cylindrical equal-area about its own centre (Sun 2013), with the field's z vertical.
+    """Cylindrical equal-area about its own centre (Sun 2013), with the field's z vertical."""
 
-    Its plane has the scale that the sky has at the centre of the disc.
-    """
+    centre: tuple[float, float]  # the longitude and latitude of the plane's zero
+    scale: float = 1  # the length in the plane of a radian on the Sun
 
-    centre: tuple[float, float]
+    @classmethod
+    def of(cls, cards: Cards) -> Self | None:
+        """None unless the cards give a CEA grid. Its centre may be NaN, and it has no observer."""
+        if not is_cea(cards):
+            return None
+        cards = {"CUNIT1": "deg", "CUNIT2": "deg", **cards}
+        matrix = ARCSEC * pixel_steps(cards)
+        origin = -matrix @ reference_pixel(cards)
+        if not (np.isfinite(origin).all() and np.linalg.det(matrix)):
+            return None
+        longitude, latitude = reference_value(cards, "deg").tolist()
+        return cls(origin, matrix, Observer(), (longitude, latitude))
+
+    def seen_by(self, observer: Observer) -> Self:
+        """With the scale that the sky has at the centre of the disc."""
+        times = observer.radius / self.scale
+        origin, matrix = times * self.origin, times * self.matrix
+        return replace(self, origin=origin, matrix=matrix, observer=observer, scale=observer.radius)
 
     def place_at(self, plane: np.ndarray) -> np.ndarray:
-        along, north = plane / self.radius
+        along, north = plane / self.scale
         with np.errstate(invalid="ignore"):
             ring = np.sqrt(1 - north**2)
-        return _place_from(self.centre, ring * np.cos(along), ring * np.sin(along), north)
+        local = ring * np.sin(along), north, ring * np.cos(along)
+        return np.tensordot(axes_at(*self.centre).T, local, 1)
 
     def plane_at(self, place: np.ndarray) -> np.ndarray:
-        up, west, north = _seen_from(self.centre, place)
-        return np.array([np.arctan2(west, up), north]) * self.radius
+        west, north, up = np.tensordot(axes_at(*self.centre), place, 1)
+        return np.array([np.arctan2(west, up), north]) * self.scale
 
-    def axes(self, pixels: np.ndarray) -> np.ndarray:
-        west_north_up = np.array([[0.0, 0, 1], [0, -1, 0], [1, 0, 0]])
-        return np.multiply.outer(west_north_up, np.ones(pixels.shape[1:]))
-
-
-Angles = tuple[float, float] | tuple[np.ndarray, np.ndarray] | np.ndarray
+    def heliographic(self, field: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return np.array([field[2], -field[1], field[0]])
 
 
-def _seen_from(centre: Angles, place: Angles) -> np.ndarray:
-    """The unit vector to a place, along the vertical, the west and the north at `centre`."""
-    cos, sin, apart = np.cos(centre[1]), np.sin(centre[1]), place[0] - centre[0]
-    ring, polar = np.cos(place[1]), np.sin(place[1])
-    near = ring * np.cos(apart)
-    return np.array([near * cos + polar * sin, ring * np.sin(apart), polar * cos - near * sin])
+def cea_longitudes(cards: Cards) -> str | None:
+    """Whose longitudes a CEA map has: "Carrington" or "Stonyhurst". None for other maps."""
+    return _LONGITUDES.get(str(cards.get("CTYPE1")).upper())
 
 
-def _place_from(centre: Angles, up: np.ndarray, west: np.ndarray, north: np.ndarray) -> np.ndarray:
-    """The reverse of `_seen_from`."""
-    cos, sin = np.cos(centre[1]), np.sin(centre[1])
-    near, polar = up * cos - north * sin, up * sin + north * cos
-    return np.array([centre[0] + np.arctan2(west, near), np.arctan2(polar, np.hypot(west, near))])
-
-
-def is_equal_area(cards: Cards) -> bool:
-    return str(cards.get("CTYPE1")).upper() in ("CRLN-CEA", "HGLN-CEA")
-
-
-def is_placed(cards: Cards) -> bool:
-    """Whether the cards say where on the Sun the pixels lie."""
-    on_sky = "CTYPE1" in cards and matrix_of(cards) is not None
-    return is_equal_area(cards) or (on_sky and bool(np.isfinite(origin_of(cards)).all()))
-
-
-def projections(*grids: PixelGrid) -> list[Projection]:
-    """Of grids that are placed, on one Sun. One with no observer takes that of another."""
-    # Headers differ in the Sun's radius by 0.4″. A CEA map was made with its own.
-    ranked = sorted((grid.cards for grid in grids), key=is_equal_area, reverse=True)
-    radius = next(filter(None, (real(cards, "RSUN_REF") for cards in ranked)), SOLAR_RADIUS)
-    observers = [_observer(grid.cards) for grid in grids]
-    usual = next(filter(None, observers), _NO_DATE)
-    observers = [own or usual for own in observers]
-    longitudes = [own.get("HGLN_OBS", 0) for own in observers]
-    if any(real(grid.cards, "CRLN_OBS") is None for grid in grids):  # nothing to hold one against
-        longitudes = [card_number(grid.cards, "HGLN_OBS", default=0) for grid in grids]
-    if np.ptp(longitudes) < SAME_MERIDIAN:
-        longitudes = [longitudes[0]] * len(grids)
-    return [
-        _projection(grid.name, {**grid.cards, **own, "HGLN_OBS": longitude, "RSUN_REF": radius})
-        for grid, own, longitude in zip(grids, observers, longitudes, strict=True)
-    ]
-
-
-def _observer(cards: Cards) -> dict[str, float]:
-    own = {key: value for key in _OBSERVER_CARDS if (value := real(cards, key)) is not None}
-    if (mjd := real(cards, "MJD-OBS")) is not None:
-        return observer_cards(mjd, cards) | own
-    has_latitude = own.keys() & {"HGLT_OBS", "CRLT_OBS"}
-    return own if has_latitude and own.keys() & {"DSUN_OBS", "RSUN_OBS"} else {}
-
-
-def _projection(name: str, cards: Cards) -> Projection:
-    matrix = matrix_of(cards)
-    if matrix is None:
-        matrix = ARCSEC * pixel_steps({"CUNIT1": "deg", "CUNIT2": "deg", **cards})
-    pointing = pointing_of({"CUNIT1": "deg", "CUNIT2": "deg", **cards}, matrix)
-    if pointing is None or not np.linalg.det(matrix):
-        raise InputError(f"the header of {name} lacks one of CRPIX, CRVAL, CDELT and DSUN_OBS")
-    below = cards["HGLN_OBS"]
-    seen = (math.radians(below), pointing.latitude), pointing.radius, real(cards, "MJD-OBS")
-    if not is_equal_area(cards):
-        return SkyImage(origin_of(cards), matrix, *seen)
-    longitude, latitude, *pixel = (
-        card_number(cards, key) for key in ("CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2")
-    )
-    if str(cards["CTYPE1"]).upper().startswith("CRLN"):
-        if (carrington := real(cards, "CRLN_OBS")) is None:
-            raise InputError(f"{name} is a CEA map, and its header needs CRLN_OBS to place it")
-        longitude += below - carrington
-    matrix, centre = matrix * pointing.radius, (math.radians(longitude), math.radians(latitude))
-    return EqualAreaMap(matrix @ (1 - np.array(pixel)), matrix, *seen, centre)
+def is_cea(cards: Cards) -> bool:
+    """Whether the maps lie on a cylindrical equal-area grid."""
+    return cea_longitudes(cards) is not None

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from stokestui.data.boxes import Box, pixels_of
+from stokestui.data.boxes import pixels_of
+from stokestui.data.fits.mapfile import Box
 
 TILE_CELLS = 100_000
 LEAST_COVER = 0.6  # of a pixel's area, that has data
@@ -34,7 +35,8 @@ class Sums(NamedTuple):
 
 def area_sums(source: Layers, locate: Callable[[np.ndarray], np.ndarray], box: Box) -> Sums:
     """In a box of the target. `locate` gives the source's (column, row) at the target's."""
-    corners = locate(pixels_of(tuple(slice(span.start, span.stop + 1) for span in box)) - 0.5)
+    rows, columns = (slice(span.start, span.stop + 1) for span in box)
+    corners = locate(pixels_of((rows, columns)) - 0.5)
     ends = np.reshape(source.shape[::-1], (2, 1, 1)) / 2
     within = (abs(corners + 0.5 - ends) <= ends + 0.02).all(axis=0)
     inside = within[1:, 1:] & within[1:, :-1] & within[:-1, 1:] & within[:-1, :-1]
@@ -60,16 +62,32 @@ def _sums(source: Layers, quads: np.ndarray, cuts: list[int]) -> np.ndarray:
     centres = corner[..., None] + across[..., None] * u + up[..., None] * v
     # A cell counts as upright, which is exact unless the grids are rolled against each other.
     sizes = np.hypot(across / cuts[0], up / cuts[1]).clip(1e-6, 1)[..., None]
-    below = np.floor(centres).clip(0, np.reshape(source.shape[::-1], (2, 1, 1)) - 2)
-    x_share, y_share = ((centres - below - 0.5) / sizes + 0.5).clip(0, 1).astype(np.float32)
-    x, y = below.astype(np.int32)
-    images = source.read((slice(y.min(), y.max() + 2), slice(x.min(), x.max() + 2)))
-    width = images.shape[2]
-    index = (y - y.min()) * width + x - x.min()
-    indices = np.hstack([index, index + 1, index + width, index + width + 1])
-    shares = product((1 - y_share, y_share), (1 - x_share, x_share))
-    weights = np.hstack([a * b for a, b in shares]) / len(u)
-    starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
-    matrix = csr_array((weights.ravel(), indices.ravel(), starts), (len(index), images[0].size))
-    known = np.isfinite(values := images.reshape(len(images), -1).T)
+    box, matrix = mean_matrix(centres, sizes, source.shape)
+    known = np.isfinite(values := source.read(box).reshape(source.number, -1).T)
     return np.array([(matrix @ part).T for part in (np.where(known, values, 0), known)])
+
+
+def mean_matrix(
+    centres: np.ndarray, sizes: np.ndarray | float, shape: tuple[int, ...]
+) -> tuple[Box, csr_array]:
+    """A box of an image, and the matrix from its flattened values to their means over some cells.
+
+    `centres` is (2, mean, cell), as the image's columns and rows. Cells are upright, with `sizes`
+    of a pixel at most. Cells of a whole pixel give bilinear samples. Beyond the image there is 0.
+    """
+    below = np.floor(centres).clip(0, np.reshape(shape[::-1], (2, 1, 1)) - 2)
+    # The share of a cell that lies before each of the three edges of two pixels.
+    start, middle, end = (
+        ((below + edge - centres) / sizes + 0.5).astype(np.float32).clip(0, 1)
+        for edge in (-0.5, 0.5, 1.5)
+    )
+    (left, lower), (right, upper) = middle - start, end - middle
+    weights = np.hstack([lower * left, lower * right, upper * left, upper * right]) / left.shape[1]
+    x, y = below.astype(np.int32)
+    rows, columns = slice(y.min(), y.max() + 2), slice(x.min(), x.max() + 2)
+    height, width = rows.stop - rows.start, columns.stop - columns.start
+    index = (y - rows.start) * width + x - columns.start
+    indices = np.hstack([index, index + 1, index + width, index + width + 1])
+    starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
+    matrix = csr_array((weights.ravel(), indices.ravel(), starts), (len(index), height * width))
+    return (rows, columns), matrix

@@ -41,13 +41,20 @@ def pixel_steps(cards: Cards) -> np.ndarray:
     return _on_sky(cards, steps)
 
 
+def reference_pixel(cards: Cards) -> np.ndarray:
+    """Its column and row, counted from 0."""
+    return np.array([card_number(cards, f"CRPIX{i}") - 1 for i in (1, 2)])
+
+
+def reference_value(cards: Cards, unit: str = "arcsec") -> np.ndarray:
+    """How far to the west and the north the reference pixel lies."""
+    return _on_sky(cards, np.array([card_number(cards, f"CRVAL{i}") for i in (1, 2)]), unit)
+
+
 def first_place(cards: Cards) -> np.ndarray:
     """Arcsec to the west and the north of the disc's centre at pixel (0, 0)."""
-    value, pixel = (
-        np.array([card_number(cards, f"{key}{i}") for i in (1, 2)]) for key in ("CRVAL", "CRPIX")
-    )
-    value = (_on_sky(cards, value) + 648_000) % 1_296_000 - 648_000  # east may be given as 359.9°
-    return value + pixel_steps(cards) @ (1 - pixel)
+    value = (reference_value(cards) + 648_000) % 1_296_000 - 648_000  # east may be given as 359.9°
+    return value - pixel_steps(cards) @ reference_pixel(cards)
 
 
 def _matrix(cards: Cards, name: str, diagonal: float) -> np.ndarray | None:
@@ -56,11 +63,11 @@ def _matrix(cards: Cards, name: str, diagonal: float) -> np.ndarray | None:
     return np.reshape(values, (2, 2)) if any(key in cards for key in keys) else None
 
 
-def _on_sky(cards: Cards, values: np.ndarray) -> np.ndarray:
-    """Rows for the header's two axes in their units, as rows for west and north in arcsec."""
+def _on_sky(cards: Cards, values: np.ndarray, unit: str = "arcsec") -> np.ndarray:
+    """Rows for the header's two axes in their units, as rows for west and north in one unit."""
     names = (angle_unit(cards.get(f"CUNIT{i}")) for i in (1, 2))
-    arcsec = (values.T * [_UNITS.get(name, math.nan) for name in names]).T
-    return arcsec[::-1] if str(cards.get("CTYPE1")).upper().startswith("HPLT") else arcsec
+    angles = (values.T * [_UNITS.get(name, math.nan) / _UNITS[unit] for name in names]).T
+    return angles[::-1] if str(cards.get("CTYPE1")).upper().startswith("HPLT") else angles
 
 
 def _determinant(steps: np.ndarray) -> float:

@@ -6,7 +6,8 @@ from stokestui.base.errors import InputError
 from stokestui.data.grids import PixelGrid, days_between, relation
 from stokestui.data.maps import Maps
 from stokestui.data.matching import OtherPixels, likeness, matched, place_cards
-from stokestui.data.projections import is_equal_area, is_placed
+from stokestui.data.pointing import sky_plane
+from stokestui.data.projections import is_cea
 from stokestui.evaluation.alignment import Alignment, Matched
 
 WELL_MATCHED = 0.9  # a correlation of Bz, above which no better offset is looked for
@@ -20,11 +21,11 @@ def on_result(result: Maps, reference: Maps) -> Maps:
 
 def overlaid(result: Maps, reference: Maps) -> Matched:
     """Pixel for pixel where that is possible, or else on the pixels of the coarser."""
-    if not (is_placed(result.cards) and is_placed(reference.cards)):
+    if not all(sky_plane(maps.cards) or is_cea(maps.cards) for maps in (result, reference)):
         return Matched(result, on_result(result, reference))
     are_two = _are_two_instruments(result, reference)
     has_one_lattice = _share_a_lattice(result, reference)
-    is_remapped = is_equal_area(result.cards) or is_equal_area(reference.cards)
+    is_remapped = is_cea(result.cards) or is_cea(reference.cards)
     if is_remapped and not has_one_lattice:
         return _reprojected(result, reference)
     is_one_frame = has_one_lattice and not are_two
@@ -69,7 +70,7 @@ def _are_two_instruments(*sides: Maps) -> bool:
 def _share_a_lattice(*sides: Maps) -> bool:
     """Whether the headers put each pixel of one exactly on one of the other."""
     source, target = (PixelGrid("", maps.shape, maps.cards) for maps in sides)
-    if is_equal_area(source.cards) or is_equal_area(target.cards):
+    if is_cea(source.cards) or is_cea(target.cards):
         return source.shape == target.shape and place_cards(sides[0]) == place_cards(sides[1])
     if (told := relation(source, target)) is None or days_between(source, target):
         return False

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
 from stokestui.data.fits.mapfile import Box
-from stokestui.data.pointing import Pointing, image_axes, matrix_of, origin_of, pointing_of
-from stokestui.data.wcs import ARCSEC, card_number, pixel_steps
+from stokestui.data.pointing import Pointing, image_axes, pointing_of, sky_plane
+from stokestui.data.projections import EqualAreaMap, Plane, cea_longitudes
+from stokestui.data.wcs import ARCSEC
 
 _AXES = {"sky": ("Solar ", "arcsec"), "cea": ("CEA ", "degrees"), "pixels": ("", "pixels")}
-_LONGITUDES = {"CRLN-CEA": "Carrington", "HGLN-CEA": "Stonyhurst"}
 
 
 class Placement(NamedTuple):
@@ -25,8 +25,12 @@ class Placement(NamedTuple):
 
     @classmethod
     def of(cls, cards: Cards) -> "Placement":
-        in_pixels = cls("pixels", np.zeros(2), np.eye(2))
-        return _on_sky(cards) or _on_surface(cards) or in_pixels
+        if sky := sky_plane(cards):
+            return cls("sky", sky.origin / ARCSEC, sky.matrix / ARCSEC, pointing=pointing_of(cards))
+        if cea := EqualAreaMap.of(cards):
+            references = _references(cards, *cea.centre)
+            return cls("cea", np.degrees(cea.origin), np.degrees(cea.matrix), references)
+        return cls("pixels", np.zeros(2), np.eye(2))
 
     def labels(self, brief: bool = False) -> list[str]:
         """Of x and y."""
@@ -36,8 +40,7 @@ class Placement(NamedTuple):
 
     def at(self, columns: ArrayLike, rows: ArrayLike) -> np.ndarray:
         """(2, ...): x and y on the axes."""
-        pixels = np.stack(np.broadcast_arrays(columns, rows), axis=-1)
-        return np.moveaxis(self.origin + pixels @ self.steps.T, -1, 0)
+        return Plane(self.origin, self.steps).plane((columns, rows))
 
     def turned(self, vectors: np.ndarray) -> np.ndarray:
         """From BX + i·BY to the components along the axes."""
@@ -52,7 +55,7 @@ class Placement(NamedTuple):
     def pixels_in(self, view: np.ndarray, shape: tuple[int, ...]) -> Box:
         """The rows and columns that cover a view such as `bounds` gives."""
         corners = np.reshape(np.meshgrid(*view), (2, -1))
-        pixels = np.linalg.solve(self.steps, corners - self.origin[:, None])[::-1] + 0.5
+        pixels = Plane(self.origin, self.steps).pixels(corners)[::-1] + 0.5
         rows, columns = (
             slice(max(math.floor(ends.min()), 0), min(math.ceil(ends.max()), length))
             for ends, length in zip(pixels.round(6), shape, strict=True)
@@ -76,30 +79,12 @@ class Placement(NamedTuple):
     @property
     def limb(self) -> float | None:
         """The radius of the Sun's disc, in arcsec."""
-        return math.asin(self.pointing.radius) / ARCSEC if self.pointing else None
+        return math.asin(self.pointing.observer.radius) / ARCSEC if self.pointing else None
 
 
-def _on_sky(cards: Cards) -> Placement | None:
-    if "CTYPE1" not in cards or (matrix := matrix_of(cards)) is None:
-        return None
-    if not np.isfinite(origin := origin_of(cards)).all():
-        return None
-    return Placement("sky", origin / ARCSEC, matrix / ARCSEC, pointing=pointing_of(cards, matrix))
-
-
-def _on_surface(cards: Cards) -> Placement | None:
-    """The axes count from the projection's centre. Away from it, its rows are not parallels."""
-    if not (system := _LONGITUDES.get(str(cards.get("CTYPE1")))):
-        return None
-    steps = pixel_steps({"CUNIT1": "deg", "CUNIT2": "deg", **cards}) / 3600
-    (longitude, latitude), centre = (
-        np.array([card_number(cards, f"{key}{i}") for i in (1, 2)]) for key in ("CRVAL", "CRPIX")
-    )
-    origin = steps @ (1 - centre)
-    if not (np.isfinite(origin).all() and np.linalg.det(steps)):
-        return None
-    if not np.isfinite(longitude + latitude):
-        return Placement("cea", origin, steps)
+def _references(cards: Cards, longitude: float, latitude: float) -> tuple[str, str]:
+    """A CEA map's axes count from its centre. Away from that, its rows are not parallels."""
+    if math.isnan(longitude + latitude):
+        return "", ""
     side = "S" if latitude < 0 else "N"
-    references = f"{system} longitude {longitude:.1f}°", f"{abs(latitude):.1f}° {side}"
-    return Placement("cea", origin, steps, references)
+    return f"{cea_longitudes(cards)} longitude {longitude:.1f}°", f"{abs(latitude):.1f}° {side}"

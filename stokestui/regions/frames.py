@@ -10,10 +10,11 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.files import Paths
 from stokestui.data.maps import Maps, Source, Strip
+from stokestui.data.pointing import Pointing
 from stokestui.data.quantities import COMPONENTS, HELIOGRAPHIC
 from stokestui.data.vectors import RESOLVED, with_direction
 from stokestui.instruments.products import maps_from
-from stokestui.regions.surfaces import Disc, Surface, at_disc_centre, day_of, surface_of
+from stokestui.regions.surfaces import Surface, at_disc_centre, day_of, surface_of
 from stokestui.settings.regions import RegionSettings
 
 Given = Maps | Mapping[str, np.ndarray] | Paths
@@ -61,7 +62,7 @@ def frame_of(given: Given, settings: RegionSettings) -> RegionFrame:
     kept |= {
         n: image for n, image in maps.sources().items() if n in (*SCALARS, *LABELS, "BLOS_ERR")
     }
-    if "BLOS" not in maps and isinstance(surface, Disc):
+    if "BLOS" not in maps and isinstance(surface, Pointing):
         along = {"BLOS": "BZ", "BLOS_ERR": "BZ_ERR"}
         kept |= {name: _averaged(maps, own) for name, own in along.items() if own in maps}
     return RegionFrame(Maps(kept, maps.cards), surface, vector, errors)

@@ -14,6 +14,7 @@ from stokestui.base.finding import find_files
 from stokestui.base.parallel import Progress, silent
 from stokestui.base.segments import record_of, segment_name
 from stokestui.base.version import PROGRAM
+from stokestui.data.ephemeris import solar_radius
 from stokestui.data.fits.images import NewCards
 from stokestui.data.maps import Maps, Summary
 from stokestui.data.vectors import from_above
@@ -24,7 +25,7 @@ from stokestui.regions.frames import GRID_CARD, Given, RegionFrame, frame_of
 from stokestui.regions.places import region_in
 from stokestui.regions.remapping import SHARING, remapped
 from stokestui.regions.summary import summary_of
-from stokestui.regions.surfaces import Cea, central_meridian, day_of, solar_radius
+from stokestui.regions.surfaces import Cea, central_meridian, day_of
 from stokestui.settings import Crop
 from stokestui.settings.merging import Layer
 from stokestui.settings.regions import RegionSettings

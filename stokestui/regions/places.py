@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.base.errors import InputError
+from stokestui.data.boxes import whole
+from stokestui.data.ephemeris import CARRINGTON_SPIN, solar_spin
 from stokestui.data.fits.mapfile import Box
+from stokestui.data.projections import degrees_of
 from stokestui.data.vectors import PATCH_CARDS
 from stokestui.data.wcs import card_number
 from stokestui.regions.frames import RegionFrame
-from stokestui.regions.surfaces import Cea, Surface, central_meridian, degrees_of
+from stokestui.regions.surfaces import Cea, Surface, central_meridian, pixels_at, places_at
 from stokestui.settings import Crop
 from stokestui.settings.regions import SHARP_PIXEL, RegionSettings
 
-# Sidereal degrees a day, times 1, sin² and sin⁴ of the latitude: SunPy's model "howard".
-SPIN = 14.326, -2.119, -1.832
-CARRINGTON_SPIN = 14.1844
 WIDEST = 120  # degrees
 MOST_PIXELS = 16_000_000
 MARGIN = 2  # pixels around an outline, so that it has derivatives
@@ -31,7 +31,7 @@ class Outline(NamedTuple):
     mask: np.ndarray | None
 
     def holds(self, places: np.ndarray) -> np.ndarray:
-        rows, columns = (np.floor(pixels + 0.5) for pixels in self.surface.pixels(places))
+        rows, columns = np.floor(pixels_at(self.surface, places) + 0.5)
         inside = (self.box[0].start <= rows) & (rows < self.box[0].stop)
         inside &= (self.box[1].start <= columns) & (columns < self.box[1].stop)
         if self.mask is not None:
@@ -49,8 +49,7 @@ class Region(NamedTuple):
 
     def on(self, frame: RegionFrame, pixel: float | None) -> tuple[Cea, np.ndarray]:
         """The grid for a frame of any time, and which of its pixels are in the region."""
-        sine = math.sin(math.radians(self.latitude))
-        spin = SPIN[0] + SPIN[1] * sine**2 + SPIN[2] * sine**4
+        spin = solar_spin(np.sin(np.radians(self.latitude)))
         drift = float(np.nan_to_num((spin - CARRINGTON_SPIN) * (frame.day - self.day)))
         grid = self.grid._replace(longitude=self.grid.longitude + drift)
         if not self.outlines:  # HMI has followed it
@@ -73,8 +72,8 @@ def region_in(frame: RegionFrame, settings: RegionSettings, mask: np.ndarray | N
     outlines = [Outline(frame.surface, _box(frame, settings.box or Crop(), mask), mask)]
     if settings.longitude and settings.latitude:
         grid = _checked(_patch(frame, (*settings.longitude, *settings.latitude), pixel))
-        whole = Outline(grid, (slice(0, grid.shape[0]), slice(0, grid.shape[1])), None)
-        outlines = [whole] if mask is None else [whole, *outlines]
+        patch = Outline(grid, whole(grid.shape), None)
+        outlines = [patch] if mask is None else [patch, *outlines]
     else:
         grid = _checked(_covering(outlines[0], pixel))
     return Region(grid, tuple(outlines), grid.latitude, frame.day)
@@ -88,12 +87,12 @@ def _own_grid(frame: RegionFrame, pixel: float | None) -> Cea | None:
 
 
 def _at_pixel(grid: Cea, pixel: float | None) -> Cea:
-    if pixel in (None, grid.pixel):
+    if pixel is None or pixel == grid.pixel:
         return grid
-    times = grid.pixel / (pixel or grid.pixel)
+    times = grid.pixel / pixel
     row, column = ((place + 0.5) * times - 0.5 for place in grid.reference)
     shape = tuple(round(length * times) for length in grid.shape)
-    return _checked(grid._replace(pixel=pixel or grid.pixel, shape=shape, reference=(row, column)))
+    return _checked(grid._replace(pixel=pixel, shape=shape, reference=(row, column)))
 
 
 def _patch(frame: RegionFrame, limits: tuple[float, ...], pixel: float) -> Cea:
@@ -123,16 +122,16 @@ def _box(frame: RegionFrame, crop: Crop, mask: np.ndarray | None) -> Box:
 
 def _covering(outline: Outline, pixel: float) -> Cea:
     rows, columns = (np.linspace(span.start, span.stop, PROBES) - 0.5 for span in outline.box)
-    places = outline.surface.places(rows[:, None], columns)
+    places = places_at(outline.surface, rows[:, None], columns)
     places = places[:, np.isfinite(places[0])]
     if not places.size:
         raise InputError("by the header's pointing, the region is off the limb or too near it")
     longitude, latitude = map(float, degrees_of(places.mean(axis=1)))
     grid = Cea.around(longitude, latitude, pixel, 1, 1)
     # Foreshortening draws the mean away from the middle.
-    middle = [np.array((along.min() + along.max()) / 2) for along in grid.pixels(places)]
-    longitude, latitude = map(float, degrees_of(grid.places(*middle)))
-    reaches = Cea.around(longitude, latitude, pixel, 1, 1).pixels(places)
+    middle = [np.array((along.min() + along.max()) / 2) for along in pixels_at(grid, places)]
+    longitude, latitude = map(float, degrees_of(places_at(grid, *middle)))
+    reaches = pixels_at(Cea.around(longitude, latitude, pixel, 1, 1), places)
     height, width = (2 * (math.ceil(abs(along).max()) + MARGIN) for along in reaches)
     return Cea.around(longitude % 360, latitude, pixel, height, width)
 

@@ -1,19 +1,17 @@
 """From a frame's pixels to those of a CEA grid, a few rows of the frame at a time."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from stokestui.base.parallel import Progress, in_order
 from stokestui.data.maps import Maps
-from stokestui.data.quantities import HELIOGRAPHIC
+from stokestui.data.quantities import HELIOGRAPHIC, Images
 from stokestui.regions.frames import HELIOGRAPHIC_ERRORS, IMAGE_ERRORS, LABELS, RegionFrame
-from stokestui.regions.surfaces import Cea, Pixels
+from stokestui.regions.surfaces import Cea, pixels_at, projection_of
 
 SAMPLES = 200_000  # at a time
 SHARING = "SHARING"  # how many pixels of the grid share the noise of one of the frame's
-Images = dict[str, np.ndarray]
 
 
 def remapped(frame: RegionFrame, grid: Cea, threads: int | None, progress: Progress) -> Images:
@@ -21,7 +19,7 @@ def remapped(frame: RegionFrame, grid: Cea, threads: int | None, progress: Progr
     if grid == frame.surface:
         pixels = np.indices(grid.shape, sparse=True)
         return _heliographic(frame, dict(frame.maps), *pixels)
-    rows, columns = frame.surface.pixels(grid.all_places())
+    rows, columns = pixels_at(frame.surface, grid.all_places())
     # (row or column of the frame, row or column of the grid, pixel)
     steps = np.array([np.gradient(rows), np.gradient(columns)], np.float32).reshape(2, 2, -1)
     rows, columns = rows.ravel(), columns.ravel()
@@ -35,12 +33,13 @@ def remapped(frame: RegionFrame, grid: Cea, threads: int | None, progress: Progr
     side = max(2, math.ceil(np.hypot(*steps[:, :, order]).max(initial=0)))
 
     def part(chosen: np.ndarray) -> Images:
-        centres = rows[chosen], columns[chosen]
+        centres = np.array([rows[chosen], columns[chosen]])
         values = _means(frame.maps, centres, steps[:, :, chosen], side)
         return _heliographic(frame, values, *centres)
 
     images = {name: np.full(rows.size, np.nan, np.float32) for name in HELIOGRAPHIC}
-    parts, done = list(_batches(order, max(SAMPLES // side**2, 1))), 0
+    size, done = max(SAMPLES // side**2, 1), 0
+    parts = [order[start : start + size] for start in range(0, len(order), size)]
     for chosen, values in zip(parts, in_order(part, parts, threads), strict=True):
         for name in values:
             if name not in images:
@@ -50,39 +49,20 @@ def remapped(frame: RegionFrame, grid: Cea, threads: int | None, progress: Progr
     return {name: image.reshape(grid.shape) for name, image in images.items()}
 
 
-def _batches(order: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    return (order[start : start + size] for start in range(0, len(order), size))
-
-
-def _means(maps: Maps, centres: Pixels, steps: np.ndarray, side: int) -> Images:
+def _means(maps: Maps, centres: np.ndarray, steps: np.ndarray, side: int) -> Images:
     """Each map's mean over some pixels of the grid, where at least half of the pixel has data."""
-    from scipy.sparse import csr_array  # a record that is on its grid needs none
+    # scipy is slow to import, and a record that is on its grid needs none.
+    from stokestui.data.resampling import mean_matrix
 
     offsets = (np.indices((side, side)).reshape(2, -1) + 0.5) / side - 0.5
-    spans, corners, shares = [], [], []
-    for centre, step, length in zip(centres, steps, maps.shape, strict=True):
-        samples = centre[:, None] + step.T @ offsets
-        below = np.floor(samples).astype(np.int32)
-        both, above = np.array([below, below + 1]), (samples - below).astype(np.float32)
-        span = slice(max(int(below.min()), 0), min(int(below.max()) + 2, length))
-        spans.append(span)
-        corners.append(both.clip(span.start, span.stop - 1) - span.start)
-        shares.append(np.array([1 - above, above]) * ((both >= 0) & (both < length)))
-    height, width = (span.stop - span.start for span in spans)
-    # Bilinear weights, as (pixel, sample, two rows, two columns).
-    sources = (corners[0][:, None] * width + corners[1]).transpose(2, 3, 0, 1).ravel()
-    weights = (shares[0][:, None] * shares[1]).transpose(2, 3, 0, 1).ravel() / side**2
-    starts = np.arange(0, weights.size + 1, 4 * side**2, dtype=np.int32)
-    mean = csr_array((weights, sources, starts), shape=(len(starts) - 1, height * width))
-
-    nearest = tuple(
-        np.floor(c + 0.5).astype(int) - s.start for c, s in zip(centres, spans, strict=True)
-    )
+    samples = centres[..., None] + steps.transpose(0, 2, 1) @ offsets
+    (rows, columns), mean = mean_matrix(samples[::-1], 1, maps.shape)
+    nearest = tuple(np.floor(centres + 0.5).astype(int) - [[rows.start], [columns.start]])
     area = abs(steps[0, 0] * steps[1, 1] - steps[0, 1] * steps[1, 0])  # in the frame's pixels
-    covered = mean @ np.ones(height * width, np.float32)
+    covered = mean @ np.ones(mean.shape[1], np.float32)
     values = {SHARING: np.maximum(1 / area, 1)}
     for name in maps:
-        window = maps.rows(name, spans[0])[:, spans[1]]
+        window = maps.rows(name, rows)[:, columns]
         if name in LABELS:
             values[name] = window[nearest]
             continue
@@ -99,15 +79,16 @@ def _heliographic(
     frame: RegionFrame, values: Images, rows: np.ndarray, columns: np.ndarray
 ) -> Images:
     """The field and its errors turned to up, south and west. The errors count as independent."""
+    projection = projection_of(frame.surface)
     field = np.array([values.pop(name) for name in frame.vector])
     if frame.vector != HELIOGRAPHIC:
-        field = frame.surface.heliographic(field, rows, columns)
+        field = projection.heliographic(field, rows, columns)
     field[:, ~np.isfinite(field).all(axis=0)] = np.nan
     turned = dict(zip(HELIOGRAPHIC, field, strict=True))
     if frame.errors == IMAGE_ERRORS:
         alone = np.eye(3).reshape(3, 3, *[1] * (field.ndim - 1))
         variances = sum(
-            frame.surface.heliographic(axis * values.pop(name), rows, columns) ** 2
+            projection.heliographic(axis * values.pop(name), rows, columns) ** 2
             for axis, name in zip(alone, frame.errors, strict=True)
         )
         turned |= dict(zip(HELIOGRAPHIC_ERRORS, np.sqrt(variances), strict=True))

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, special
 
-from stokestui.data.ephemeris import observer_cards
+from stokestui.data.ephemeris import observer_cards, solar_radius
 from stokestui.data.fits.images import Cards
 from stokestui.data.maps import Maps
 from stokestui.data.wcs import ARCSEC
 from stokestui.regions import currents
 from stokestui.regions.currents import AMPERES, slope, slope_variance
-from stokestui.regions.surfaces import AU, day_of, solar_radius
+from stokestui.regions.surfaces import AU, day_of
 from stokestui.settings.regions import SHARP_PIXEL
 
 LEAST_HORIZONTAL = 100  # G, for MEANGAM

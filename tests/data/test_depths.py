@@ -12,7 +12,7 @@ from stokestui.data.coordinates import image_cards, rotated_grid
 from stokestui.data.grids import PixelGrid
 from stokestui.data.maps import components
 from stokestui.data.matching import matched
-from stokestui.data.pointing import matrix_of, pointing_of
+from stokestui.data.pointing import pointing_of
 from stokestui.data.selection import select
 from stokestui.settings import Crop
 from stokestui.settings.depths import DEPTHS
@@ -51,7 +51,7 @@ def test_every_map_is_of_that_depth_or_left_out(depth):
     assert_same_angle(there["AZIMUTH"], true.pop("AZIMUTH"), 180)
     assert_same_angle(there["AZIMUTH_RESOLVED"], turned, 360)
     vector = components(true["B"], true["INCLINATION"], turned)
-    pointing = pointing_of(POINTING, matrix_of(POINTING))
+    pointing = pointing_of(POINTING)
     rotated = pointing.heliographic(np.array([*vector.values()]), *np.indices(RESULT.shape))
     fields = dict(zip(("BR", "BTHETA", "BPHI"), rotated, strict=True))
     fields |= {"B": true["B"], "BZ": vector["BZ"], "BY_RESOLVED": vector["BY"]}

@@ -6,8 +6,9 @@ from astropy.wcs import WCS
 import stokestui
 from stokestui import InputError, Maps
 from stokestui.data.coordinates import image_cards
+from stokestui.data.projections import degrees_of
 from stokestui.regions import remapping
-from stokestui.regions.surfaces import central_meridian, degrees_of, surface_of
+from stokestui.regions.surfaces import central_meridian, places_at, surface_of
 from tests.instruments import writers
 from tests.regions.scenes import ALPHA, DISTANCE, FLUX, PEAK, RADIUS, changed, spot
 
@@ -73,7 +74,7 @@ def test_the_grid_of_a_real_sharp(shared, tmp_path):
     rows, columns = np.array([0, 362, 100]), np.array([0, 688, 500])
     cards = {key: cea[key] for key in cea if key.startswith(("CTYPE", "CRPIX", "CRVAL", "CDELT"))}
     theirs = np.array(WCS(cards).pixel_to_world_values(columns, rows))
-    places = degrees_of(surface_of(ours.cards, ours.shape).places(rows, columns))
+    places = degrees_of(places_at(surface_of(ours.cards, ours.shape), rows, columns))
     np.testing.assert_allclose((places - theirs + 180) % 360, 180, atol=1e-5)
 
 

@@ -66,6 +66,26 @@ def test_a_pixel_and_its_arcseconds_name_each_other():
         assert pixel_named(text, ROLLED, (40, 50)) == (7, 33)
 
 
+CEA = {
+    "CTYPE1": "CRLN-CEA", "CTYPE2": "CRLT-CEA", "CUNIT1": "deg", "CUNIT2": "deg",
+    "CDELT1": 0.1, "CDELT2": 0.1, "CRPIX1": 11, "CRPIX2": 21, "CRVAL1": 350, "CRVAL2": -20,
+}  # fmt: skip
+
+
+def test_a_pixel_of_a_cea_map_has_its_longitude_latitude_and_mu():
+    # Seen from 60° further east and at its latitude: cos 56.0° is 0.558, and the Sun is not far.
+    seen = CEA | {"CRLN_OBS": 290, "CRLT_OBS": -20, "DSUN_OBS": 1.5e11}
+    assert sky_text(seen, 20, 10) == "(Carrington 350.00°, 20.00° S)  μ 0.56"
+    assert sky_text(seen | {"CRLN_OBS": 170}, 20, 10).endswith("off the limb")
+    longitude, latitude = WCS(CEA).wcs_pix2world(250, 300, 0)
+    for cards in CEA, seen | {"DSUN_OBS": 1.5e8}:
+        assert sky_text(cards, 300, 250) == f"(Carrington {longitude:.2f}°, {latitude:.2f}° N)"
+    east = CEA | {"CTYPE1": "HGLN-CEA", "CTYPE2": "HGLT-CEA", "HGLT_OBS": 0, "RSUN_OBS": 960}
+    east |= {"CRVAL1": -60, "CRVAL2": 0}
+    assert sky_text(east, 20, 10) == "(Stonyhurst -60.00°, 0.00° N)  μ 0.50"
+    assert sky_text({key: CEA[key] for key in CEA if key != "CRVAL1"}, 20, 10) == ""
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.base.errors import InputError
-from stokestui.data.boxes import Box, pixels_of, whole
+from stokestui.data.boxes import pixels_of, whole
+from stokestui.data.fits.mapfile import Box
 from stokestui.data.wcs import ARCSEC
 from stokestui.evaluation.across import correlation
 from stokestui.evaluation.across.sides import Side, Window, covered, shared_box
@@ -203,17 +204,16 @@ class _Trial:
         power = np.square(correlation.detail(self.ours, self.known))
         around = correlation.smoothed(power, self.known, 8) * self.known
         peak = np.unravel_index(around.argmax(), around.shape)
-        starts = (
-            max(
-                min(span.start + at * self.binning - BLUR_SIDE // 2, span.stop - BLUR_SIDE),
-                span.start,
-            )
+        rows, columns = (
+            _span_around(span.start + at * self.binning, span)
             for span, at in zip(self.box, peak, strict=True)
         )
-        return tuple(
-            slice(start, min(start + BLUR_SIDE, span.stop))
-            for start, span in zip(starts, self.box, strict=True)
-        )
+        return rows, columns
+
+
+def _span_around(middle: int, within: slice) -> slice:
+    start = max(min(middle - BLUR_SIDE // 2, within.stop - BLUR_SIDE), within.start)
+    return slice(start, min(start + BLUR_SIDE, within.stop))
 
 
 def _both(overlay: Overlay) -> str:

@@ -7,9 +7,10 @@ from functools import lru_cache, partial
 import numpy as np
 from scipy import ndimage
 
-from stokestui.data.boxes import Box, Part, pixels_of
+from stokestui.data.boxes import Part, pixels_of
+from stokestui.data.fits.mapfile import Box
 from stokestui.data.maps import Maps, components, folded
-from stokestui.data.quantities import COMPONENTS, FIELD, HELIOGRAPHIC, TRAINED, Flag
+from stokestui.data.quantities import COMPONENTS, FIELD, HELIOGRAPHIC, TRAINED, Flag, Images
 from stokestui.data.resampling import Layers, Sums, area_sums
 from stokestui.data.selection import select
 from stokestui.data.strips import Computed
@@ -17,7 +18,6 @@ from stokestui.evaluation.across.aligning import Aligned, Overlay
 from stokestui.evaluation.across.sides import TRANSVERSE, Side, flux_vector
 from stokestui.settings import Crop
 
-Images = dict[str, np.ndarray]
 SCALARS = ("VLOS", "TEMPERATURE", "CONTINUUM", "POLARISATION")
 BLOCK_PIXELS, KEPT_BLOCKS = 50_000, 4
 LEAST_BLUR_INSIDE = 0.9  # the share of a pixel's blur that must come from within the source
@@ -103,9 +103,9 @@ def _sums(
 
 def _averaged(found: Aligned, box: Box) -> Images:
     overlay, margins = found.overlay, np.ceil(3 * found.blur_pixels).astype(int)
-    wide = tuple(slice(s.start - m, s.stop + m) for s, m in zip(box, margins, strict=True))
+    rows, columns = (slice(s.start - m, s.stop + m) for s, m in zip(box, margins, strict=True))
     inner = tuple(slice(m, m + s.stop - s.start) for s, m in zip(box, margins, strict=True))
-    names, sums = _sums(overlay, _layers, wide)
+    names, sums = _sums(overlay, _layers, (rows, columns))
 
     def blurred(images: np.ndarray) -> np.ndarray:
         smooth = ndimage.gaussian_filter(images, found.blur_pixels, truncate=3, axes=(-2, -1))

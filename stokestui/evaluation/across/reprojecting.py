@@ -10,11 +10,11 @@ from stokestui.data.grids import PixelGrid
 from stokestui.data.maps import Maps
 from stokestui.data.matching import SAME_VIEW, azimuth_turn
 from stokestui.data.pointing import image_axes
-from stokestui.data.projections import projections
 from stokestui.data.quantities import HELIOGRAPHIC
 from stokestui.data.wcs import ARCSEC
 from stokestui.evaluation.across.aligning import Aligned, Overlay, aligned
 from stokestui.evaluation.across.fields import on_target
+from stokestui.evaluation.across.placing import projections
 from stokestui.evaluation.across.sides import Side
 from stokestui.evaluation.alignment import Alignment, Matched
 
@@ -40,7 +40,7 @@ def reprojected(result: Maps, reference: Maps) -> Matched:
 
 
 def _check_views(*sides: Side) -> None:
-    ours, theirs = (math.degrees(side.projection.observer[0]) for side in sides)
+    ours, theirs = (side.projection.observer.longitude for side in sides)
     if (apart := abs((ours - theirs + 180) % 360 - 180)) > SAME_VIEW:
         raise InputError(f"the result and the reference were seen from {apart:.0f}° apart")
     for side in sides:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.data.boxes import Box, Part, pixels_of, whole
+from stokestui.data.boxes import Part, pixels_of, whole
+from stokestui.data.fits.mapfile import Box
 from stokestui.data.grids import PixelGrid
 from stokestui.data.maps import Maps
 from stokestui.data.matching import along_sight
@@ -119,4 +120,5 @@ def shared_box(source: Side, target: Side, margin: int = 0) -> Box | None:
         return None
     first, last = np.rint(points.min(axis=1)) - margin, np.rint(points.max(axis=1)) + margin
     spans = zip(first[::-1], last[::-1], target.maps.shape, strict=True)
-    return tuple(slice(max(int(a), 0), min(int(b) + 1, length)) for a, b, length in spans)
+    rows, columns = (slice(max(int(a), 0), min(int(b) + 1, length)) for a, b, length in spans)
+    return rows, columns
