@@ -2,7 +2,7 @@
 
 import math
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from stokestui.data.quantities import (
     Flag,
     fitted_names,
     flag_name,
+    has_spectra,
     of_component,
     shown_unit,
 )
@@ -22,6 +23,10 @@ from stokestui.plots.chart import Chart, Series
 from stokestui.settings.depths import STRATIFIED
 from stokestui.views.page import Page
 from stokestui.views.text import Sheet, plain, with_error
+
+if TYPE_CHECKING:
+    from stokestui.data.maps import Maps
+    from stokestui.data.observation import Observation
 
 _SHORT = {
     "INCLINATION": "INCL",
@@ -52,6 +57,22 @@ class PixelSpectra(NamedTuple):
     noise: np.ndarray
     model: np.ndarray | None
     model_label: str
+
+
+def spectra_at(
+    observation: "Observation", maps: "Maps", y: int, x: int, values: dict[str, float], label: str
+) -> PixelSpectra:
+    """With the model's spectra if the pixel's `values` hold a whole atmosphere."""
+    observed = observation.stokes(slice(y, y + 1), slice(x, x + 1))[..., 0, 0]
+    if not np.isfinite(observed).any():
+        raise InputError(f"pixel {x},{y} has no data")
+    model = None
+    if has_spectra(values):
+        from stokestui.fitting.matched import matched_at  # the physics is slow to import
+
+        model = matched_at(observation, observation.aligned(maps, "the maps"), y, x)
+    noise = observation.noise_by_wavelength
+    return PixelSpectra(observation.wavelength, observed, noise, model, label)
 
 
 def spectra_charts(spectra: PixelSpectra) -> Page:
@@ -101,37 +122,61 @@ def value_text(values: dict[str, float], name: str) -> str:
 
 
 def values_page(values: dict[str, float], choice: str) -> Page:
-    return [*_flag_rows(values), *_constraint_rows(values), [_values_table(values, choice)]]
+    flagged: Page = [[plain(text, "yellow")]] if (text := flags_text(values)) else []
+    return [*flagged, *_constraint_rows(values), [_values_table(values, choice)]]
 
 
 def _with_unit(values: dict[str, float], name: str) -> str:
     return f"{with_error(values[name], values.get(f'{name}_ERR'))} {shown_unit(name)}".rstrip()
 
 
-def _flag_rows(values: dict[str, float]) -> Page:
-    bound, bits = (int(np.nan_to_num(values.get(name, 0))) for name in ("BOUND", "FLAGS"))
-    flags = [flag_name(flag, bound, values) for flag in Flag if bits & flag]
-    return [[plain(f"Flagged: {'; '.join(flags)}", "yellow")]] if flags else []
+def fitted_parameters(values: dict[str, float]) -> list[str]:
+    """The names to list for a pixel. A field that fills it has no share worth listing."""
+    names = (name for name in fitted_names(values) if name in values)
+    return [name for name in names if name != SHARE or values[name] < 1]
+
+
+def part_parameters(values: dict[str, float]) -> list[str]:
+    """The names to list for a pixel's two components, or for the part that its field fills."""
+    if values.get(SECOND, 0) > 0:
+        names = [SECOND, *(of_component(name, k) for k in (1, 2) for name in OWN_TO_EACH)]
+    else:
+        names = [INTRINSIC] if values.get(SHARE, 1) < 1 else []
+    return [name for name in names if name in values]
+
+
+def flags_text(values: dict[str, float]) -> str:
+    """Empty if the pixel has no flag."""
+    bits, bound = _bits(values, "FLAGS"), _bits(values, "BOUND")
+    names = [flag_name(flag, bound, values) for flag in Flag if bits & flag]
+    return f"Flagged: {'; '.join(names)}" if names else ""
+
+
+def unconstrained_names(values: dict[str, float]) -> list[str]:
+    bits = _bits(values, "UNCONSTRAINED")
+    return [name for bit, name in enumerate(STRATIFIED) if bits >> bit & 1]
+
+
+def _bits(values: dict[str, float], name: str) -> int:
+    return int(np.nan_to_num(values.get(name, 0)))
 
 
 def _constraint_rows(values: dict[str, float]) -> Page:
-    if not math.isfinite(bits := values.get("UNCONSTRAINED", math.nan)):
+    if not math.isfinite(values.get("UNCONSTRAINED", math.nan)):
         return []
-    loose = [_SHORT.get(name, name) for bit, name in enumerate(STRATIFIED) if int(bits) >> bit & 1]
+    loose = [_SHORT.get(name, name) for name in unconstrained_names(values)]
     named = "all" if len(loose) == len(STRATIFIED) else " ".join(loose) or "none"
     return [[plain(f"Unconstrained: {named}", "yellow" if loose else "dim")]]
 
 
 def _values_table(values: dict[str, float], choice: str) -> Sheet:
     """A pixel's values in two columns, to leave the height to the spectra."""
-    names = [name for name in (*fitted_names(values), "CHI2") if name in values] or list(values)
-    if values.get(SECOND, 0) > 0:
-        own = (of_component(name, number) for number in (1, 2) for name in OWN_TO_EACH)
-        names = [*OWN_TO_EACH, SECOND, "CHI2", *own]
-    elif values.get(SHARE, 1) < 1:
-        names.append(INTRINSIC)
-    elif SHARE in names:
-        names.remove(SHARE)
+    parts = part_parameters(values)
+    if SECOND in parts:  # the components' values take the room of those that they share
+        names = [*OWN_TO_EACH, SECOND, "CHI2", *parts]
+    else:
+        names = [*fitted_parameters(values), "CHI2", *parts]
+    names = [name for name in dict.fromkeys(names) if name in values] or list(values)
     sheet = Sheet(box=None, show_header=False, padding=(0, 1, 0, 0), pad_edge=False)
     sheet.values = [["Name", "Value", "Error", "Unit"]]
     for name in dict.fromkeys([*names, choice]):
