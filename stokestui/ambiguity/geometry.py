@@ -20,14 +20,13 @@ class SurfaceGeometry(NamedTuple):
         matrix = matrix_of(cards)
         if matrix is None:
             return cls(np.eye(2), None)
-        return cls(image_axes(matrix) @ matrix / pixel_size(matrix), pointing_of(cards, matrix))
+        return cls(image_axes(matrix) @ matrix / pixel_size(matrix), pointing_of(cards))
 
     @property
     def solar_radius(self) -> float:
         """In pixels. Without a pointing the surface is flat."""
-        return (
-            self.pointing.radius / pixel_size(self.pointing.matrix) if self.pointing else math.inf
-        )
+        sky = self.pointing
+        return sky.observer.radius / pixel_size(sky.matrix) if sky else math.inf
 
     def plane(self, pixels: np.ndarray, corner: tuple[int, int] = (0, 0)) -> np.ndarray:
         """The vertical at the middle of the marked pixels, whose array starts at `corner`."""

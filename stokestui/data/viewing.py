@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.data.fits.images import Cards
-from stokestui.data.pointing import Pointing, matrix_of, pointing_of
+from stokestui.data.pointing import Pointing, pointing_of
 from stokestui.settings.depths import LEAST_MU
 
 SAMPLES = 64  # along each side of a frame
@@ -27,15 +27,10 @@ class Viewing(NamedTuple):
 
 def viewing_of(cards: Cards, whole_cards: Cards, shape: tuple[int, int]) -> Viewing:
     """Of the pixels that `cards` describe, which may be cut from a whole frame of that shape."""
-    whole, own = _pointing(whole_cards), _pointing(cards)
+    whole, own = pointing_of(whole_cards), pointing_of(cards)
     if not (whole and own):
         return Viewing(None, 1, "assumed, for want of a pointing")
     rows, columns = (np.linspace(0, length - 1, SAMPLES) for length in shape)
     seen = whole.normal(rows[:, None], columns)[2]
     on_disc = seen[seen > LEAST_MU]
     return Viewing(own, float(np.median(on_disc)) if on_disc.size else LEAST_MU, "the pointing")
-
-
-def _pointing(cards: Cards) -> Pointing | None:
-    matrix = matrix_of(cards)
-    return None if matrix is None else pointing_of(cards, matrix)

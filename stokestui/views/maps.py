@@ -10,17 +10,14 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.data.listing import without_planes
-from stokestui.data.quantities import (
-    FIELD,
-    has_spectra,
-    shown_unit,
-)
+from stokestui.data.quantities import FIELD, shown_unit
 from stokestui.plots.image import MapImage, map_image
 from stokestui.settings.depths import REFERENCE_DEPTH
 from stokestui.views.page import Page
 from stokestui.views.pixels import (
     PixelSpectra,
     residual_charts,
+    spectra_at,
     spectra_charts,
     value_text,
     values_page,
@@ -150,16 +147,7 @@ class MapView(View):
         observation = self.observation
         if observation.shape != self.maps.shape:
             raise InputError("the observation has changed since these maps were made")
-        observed = observation.stokes(slice(y, y + 1), slice(x, x + 1))[..., 0, 0]
-        if not np.isfinite(observed).any():
-            raise InputError("this pixel has no data")
-        model = None
-        if has_spectra(values):
-            from stokestui.fitting.matched import matched_at
-
-            model = matched_at(observation, self.maps, y, x)
-        noise = observation.noise_by_wavelength
-        return PixelSpectra(observation.wavelength, observed, noise, model, self.model_label)
+        return spectra_at(observation, self.maps, y, x, values, self.model_label)
 
 
 def depth_labels(maps: "Maps") -> list[str]:

@@ -81,8 +81,8 @@ def test_other_cards_give_the_same_pointing():
     other = {key: value for key, value in cards.items() if key not in ("HGLT_OBS", "DSUN_OBS")}
     assert SurfaceGeometry.of(other).pointing is None
     other |= {"CRLT_OBS": -6.5, "RSUN_OBS": 970.007}
-    assert SurfaceGeometry.of(other).pointing[2:] == pytest.approx(
-        SurfaceGeometry.of(cards).pointing[2:], 1e-5
+    assert SurfaceGeometry.of(other).pointing.observer[1:3] == pytest.approx(
+        SurfaceGeometry.of(cards).pointing.observer[1:3], 1e-5
     )
 
 

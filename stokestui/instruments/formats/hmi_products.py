@@ -12,9 +12,10 @@ from stokestui.data.coordinates import image_cards
 from stokestui.data.corrections import Tilt
 from stokestui.data.fits.images import Image, NewCards, real
 from stokestui.data.maps import Maps, Source, Strip, vector_maps
+from stokestui.data.projections import is_cea
 from stokestui.data.quantities import COMPONENTS, FIELD, HELIOGRAPHIC, unit_of
 from stokestui.data.strips import Computed
-from stokestui.data.vectors import RECORD_CARDS, from_above, is_cea, with_direction
+from stokestui.data.vectors import RECORD_CARDS, from_above, with_direction
 from stokestui.data.wcs import is_mirrored
 from stokestui.instruments.formats.hmi import segment_images
 from stokestui.instruments.motion import observer_across, observer_speed, observer_tilt
