@@ -26,7 +26,7 @@ from stokestui.solver.solution import BLOCKS, CHI2, INTENSITY
 
 ROUNDS = 2
 SAMPLE, SAMPLES = 64, 3  # the side of the squares in which detail is measured, and how many a side
-OWN_LIGHT = 0.35  # of its observed continuum, at least; a pixel with less shows the sky
+OWN_LIGHT = 0.15  # of its observed continuum, at least; a pixel with less shows the sky
 ROUGHEST_CAVITY = 0.005  # km/s, on scales that the PSF blurs
 BATCH = 4096  # pixels that are synthesised at a time
 
