@@ -74,6 +74,8 @@ def plot_maps(
         contours={"true": True, "false": False}.get(contours or "", contours),
     )
     settings = FigureSettings.parse(given)
+    if spectra and Path(maps[0]).is_file():  # a shell leaves all but the first of a glob here
+        maps, spectra = maps[:1], [*spectra, *maps[1:]]
     if item := _item(maps):
         from stokestui.views.drawings import figure_of_view
         from stokestui.views.opening import view_of

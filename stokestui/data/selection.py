@@ -15,6 +15,8 @@ from stokestui.data.strips import Computed, strips_of
 from stokestui.settings import Crop
 from stokestui.settings.depths import REFERENCE_DEPTH, name_at
 
+REGION_MARGIN = 4  # pixels
+
 
 class Selection(NamedTuple):
     starts: tuple[range, range]  # the first row and the first column of each bin
@@ -111,6 +113,19 @@ def _field(bins: Selection, maps: Strip, name: str) -> np.ndarray:
     bt, azimuth = np.sqrt(abs(squared)), folded(np.angle(squared, deg=True) / 2)
     field = np.hypot(bt, bz), np.degrees(np.arctan2(bt, bz)), azimuth
     return field[FIELD.index(name)] if name in FIELD else components(*field)[name]
+
+
+def within_region(maps: Maps) -> Maps:
+    """The part that holds the map REGION. A SHARP keeps its whole grid, however little is chosen."""
+    if "REGION" not in maps or not (inside := maps["REGION"] > 0).any():
+        return maps
+    rows, columns = (
+        range(max(kept[0] - REGION_MARGIN, 0), min(kept[-1] + 1 + REGION_MARGIN, length))
+        for kept, length in zip(
+            map(np.flatnonzero, (inside.any(1), inside.any(0))), maps.shape, strict=True
+        )
+    )
+    return Selection((rows, columns), 1, maps.shape).of_maps(maps)
 
 
 def select(shape: tuple[int, ...], crop: Crop, binning: int, stride: int, name: str) -> Selection:

@@ -16,6 +16,7 @@ from stokestui.data.coordinates import image_cards
 from stokestui.data.fits.images import Image, LazyCards, images_in, opened, real
 from stokestui.data.grids import CROP_CARDS
 from stokestui.data.maps import Maps, vector_maps
+from stokestui.data.projections import is_cea
 from stokestui.data.quantities import COMPONENTS, FIELD, stem_of, unit_of
 from stokestui.data.strips import strips_of
 from stokestui.data.vectors import RECORD_CARDS
@@ -53,13 +54,20 @@ def read_maps(path: Paths) -> Maps:
     return _read_file(files[0])
 
 
-def protect(output: PathLike | None) -> None:
-    """Replace only earlier maps of ours: a slip such as `-o *.fits` must not cost raw data."""
+def protect(output: PathLike | None, only_cea: bool = False) -> None:
+    """Replace only earlier maps of ours: a slip such as `-o *.fits` must not cost raw data.
+
+    Nor must a region take the place of the inversion that it is cut from.
+    """
     if output and Path(output).is_file() and Path(output).stat().st_size:
         with suppress(InputError):
-            if str(read_maps(output).cards.get("CREATOR")).startswith("stokestui"):
+            cards = read_maps(output).cards
+            if str(cards.get("CREATOR")).startswith("stokestui") and (
+                is_cea(cards) or not only_cea
+            ):
                 return
-        raise InputError(f"{output}: exists and is not a result of stokestui, so it is left alone")
+        kind = "region" if only_cea else "result"
+        raise InputError(f"{output}: exists and is not a {kind} of stokestui, so it is left alone")
 
 
 def maps_from(given: Mapping[str, np.ndarray] | Paths) -> Maps:

@@ -14,11 +14,9 @@ from stokestui.data.fits.images import opened
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, require_observation
 from stokestui.fitting.matched import boxes_for, matched_spectra
-from stokestui.instruments.formats.generic import write_generic
+from stokestui.instruments.formats.generic import FITTED, write_generic
 from stokestui.instruments.products import maps_from
 from stokestui.settings.files import expanded
-
-MARK = "FITTED"  # the card of a cube that holds models, and no observation
 
 
 @checked_keywords
@@ -47,7 +45,7 @@ def write_fitted(
         box = (slice(None), span) if cube.axis else (span, slice(None))
         return matched_spectra(observation, given, box)
 
-    cards = {**cube.cards, "CREATOR": PROGRAM, MARK: True, "SIMULATE": True}
+    cards = {**cube.cards, "CREATOR": PROGRAM, FITTED: True, "SIMULATE": True}
     lines = tuple(observation.lines)
     model = replace(cube, read=read, cards=cards, lines=lines, optics=None, overread=1)
     write_generic(model, path)
@@ -57,7 +55,7 @@ def protect_cube(path: Path) -> None:
     """Replace only earlier fitted spectra: a slip must not cost raw data."""
     if path.is_file() and path.stat().st_size:
         with suppress(InputError), opened(path) as hdus:
-            if hdus[0].header.get(MARK) is True:
+            if hdus[0].header.get(FITTED) is True:
                 return
         raise InputError(f"{path}: exists and holds no fitted spectra, so it is left alone")
 

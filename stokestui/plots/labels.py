@@ -94,11 +94,18 @@ def label_of(name: str, cards: Cards) -> str:
 
 def heading_of(cards: Cards, title: str | None) -> str:
     """The title, or else the instrument; then the date, the depth, and whether it is simulated."""
-    parts = [_instrument(cards) if title is None else title, _date(cards)]
+    parts = [*_subject(cards), _instrument(cards)] if title is None else [title]
+    parts.append(_date(cards))
     if "LOGTAU" in cards:
         parts.append(f"log τ = {cards['LOGTAU']:g}".replace("-", "−"))
     heading = ", ".join(filter(None, parts))
     return f"{heading} (simulated)".strip() if cards.get("SIMULATE") else heading
+
+
+def _subject(cards: Cards) -> list[str]:
+    """The number of an active region, if it has one."""
+    numbers = ((label, cards.get(key)) for label, key in (("NOAA", "NOAA_AR"), ("HARP", "HARPNUM")))
+    return [f"{label} {int(n)}" for label, n in numbers if isinstance(n, int | float) and n > 0][:1]
 
 
 def _instrument(cards: Cards) -> str:

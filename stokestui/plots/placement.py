@@ -87,4 +87,7 @@ def _references(cards: Cards, longitude: float, latitude: float) -> tuple[str, s
     if math.isnan(longitude + latitude):
         return "", ""
     side = "S" if latitude < 0 else "N"
-    return f"{cea_longitudes(cards)} longitude {longitude:.1f}°", f"{abs(latitude):.1f}° {side}"
+    return (
+        f"{cea_longitudes(cards)} longitude {round(longitude, 1) % 360:.1f}°",
+        f"{abs(latitude):.1f}° {side}",
+    )

@@ -15,6 +15,7 @@ from stokestui.data.quantities import COMPONENTS, HELIOGRAPHIC
 from stokestui.data.vectors import RESOLVED, with_direction
 from stokestui.instruments.products import maps_from
 from stokestui.regions.surfaces import Surface, at_disc_centre, day_of, surface_of
+from stokestui.settings.depths import REFERENCE_DEPTH
 from stokestui.settings.regions import RegionSettings
 
 Given = Maps | Mapping[str, np.ndarray] | Paths
@@ -44,7 +45,9 @@ def frame_of(given: Given, settings: RegionSettings) -> RegionFrame:
             f"a region needs an image of at least {LEAST_SIDE} rows and {LEAST_SIDE} columns, and"
             f" these maps have the shape {maps.shape}"
         )
-    if settings.depth is not None and maps.cards.get("LOGTAU") != settings.depth:
+    if settings.depth is None and maps.depths:  # so that the region names its depth
+        maps = maps.at_depth(REFERENCE_DEPTH)
+    elif settings.depth is not None and maps.cards.get("LOGTAU") != settings.depth:
         maps = maps.at_depth(settings.depth)
     maps, surface = _placed(maps, settings.scale)
     if not _first_held(maps, HELIOGRAPHIC, RESOLVED):

@@ -60,7 +60,7 @@ def to_cea(
     pixel, for maps with no pointing, and `depth` is the log τ of an LTE result.
     """
     settings = RegionSettings.from_arguments(locals() | {"mask": None})
-    protect(output)
+    protect(output, only_cea=True)
     given, marked = maps_from(maps), None if mask is None else read_mask(mask)
     frame = frame_of(given, settings)
     first = frame if anchor is None else frame_of(anchor, settings)

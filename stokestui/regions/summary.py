@@ -24,6 +24,7 @@ def summary_of(cea: Maps) -> Summary:
         "date": cea.cards.get("DATE-AVG", cea.cards.get("DATE-OBS")),
         "mjd": _known(day_of(cea.cards)),
         "pixel": cea.cards["CDELT1"],
+        **({"depth": cea.cards["LOGTAU"]} if "LOGTAU" in cea.cards else {}),
         "threshold": cea.cards.get("THRESHLD"),
         "coverage": round(coverage, 4),
         "simulated": cea.simulated,

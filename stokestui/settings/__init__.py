@@ -54,7 +54,7 @@ class Crop(Model):
     @classmethod
     def _names_its_axes(cls, given: Any) -> Any:
         if not isinstance(given, Mapping | cls):
-            raise ValueError("name the axes, as in crop = { x = [100, 300], y = [0, 200] }")
+            raise ValueError("name the axes, as in { x = [100, 300], y = [0, 200] }")
         return given
 
 

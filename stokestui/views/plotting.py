@@ -13,6 +13,7 @@ from stokestui.data.listing import name_suggestion
 from stokestui.data.maps import Maps, Strip, components
 from stokestui.data.observation import Observation, require_observation
 from stokestui.data.quantities import COMPONENTS, FIELD
+from stokestui.data.selection import within_region
 from stokestui.instruments.products import maps_from
 from stokestui.plots.map_figure import map_figure
 from stokestui.plots.paper import format_of, save
@@ -85,7 +86,7 @@ def figure_of_maps(
     name, depth = settings.name, settings.depth
     if name and maps.depths and (plane := _PLANE.search(name)):
         name, depth = name.replace(plane[0], ""), float(plane[1])
-    maps = completed(_at_depth(maps, depth))
+    maps = completed(_at_depth(maps if settings.box else within_region(maps), depth))
     if isinstance(settings.contours, str):
         contours = _known(settings.contours, maps)
         settings = settings.model_copy(update={"contours": contours})

@@ -217,7 +217,7 @@ def test_the_instruments_psf_follows_from_its_aperture(command, tmp_path):
     assert "coupled" in printed.out
     maps = stokestui.read_maps(tmp_path / "maps.fits")
     assert misses(maps, truth)[0] < 25
-    cube, model = (stokestui.read(p, "FeI-6173", continuum=1) for p in (words[0], "fit.fits"))
+    cube, model = stokestui.read(words[0], "FeI-6173", continuum=1), stokestui.read("fit.fits")
     assert np.std(cube.at() - model.at()) == pytest.approx(1e-3, rel=0.1)
     with pytest.raises(InputError, match="holds no fitted spectra"):
         stokestui.write_fitted(cube, maps, words[0])

@@ -18,6 +18,8 @@ from stokestui.settings.files import AXES, expanded
 from stokestui.settings.instruments import Described
 from stokestui.settings.lines import as_card, card_json
 
+FITTED = "FITTED"  # the card of a cube that holds models, in units of the continuum
+
 
 def open_generic(source: Source) -> Cube:
     image = source.image
@@ -30,6 +32,8 @@ def open_generic(source: Source) -> Cube:
     )
     axes = source.axes or (AXES if usual else inferred_axes(path, shape, len(wavelength), named))
     cube = cube_of(path, "generic", image, axes, wavelength, source.scan, image.cards)
+    if image.cards.get(FITTED) is True:
+        return replace(cube, continuum=1)
     if not (cube.cards.get("SIMULATE") and "OPTICS" in image.cards):
         return cube
     return replace(cube, optics=_optics(image), plus_q=0)

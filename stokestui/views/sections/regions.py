@@ -16,6 +16,7 @@ from stokestui.plots.image import MapImage, map_image
 from stokestui.settings.regions import ALL_INDICES, INDICES
 from stokestui.views.page import Page, stacked
 from stokestui.views.series import time_axis
+from stokestui.views.strata import depth_label
 from stokestui.views.text import Sheet, figure, plain, table
 from stokestui.views.view import View
 from stokestui.workspace import Workspace
@@ -38,9 +39,10 @@ class RegionView(View):
 
     @cached_property
     def maps(self) -> "Maps":
+        from stokestui.data.selection import within_region
         from stokestui.instruments import read_maps  # astropy is slow to import
 
-        return read_maps(self.folder / "cea.fits")
+        return within_region(read_maps(self.folder / "cea.fits"))
 
     @cached_property
     def choices(self) -> list[str]:
@@ -58,17 +60,13 @@ class RegionView(View):
         return stacked(self.brief() if short else indices_page(self.content))
 
     def pages(self, choice: str) -> dict[str, Page]:
-        pages: dict[str, Page] = {
-            "Indices": indices_page(self.content),
-            "Map": [[self.image(choice if choice in MAPS else "BR")]],
-        }
-        if not self._course:
-            return pages
-        key, scan = choice if choice in ALL_INDICES else "USFLUX", self.name.partition("/")[2]
+        indices = {"Indices": indices_page(self.content)}
+        if choice in MAPS:
+            return indices | {"Map": [[self.image(choice)]]}
         return {
-            "Time": [[index_chart(self._course, key, scan)]],
-            "Scans": [[course_table(self._course, [key, *ALL_INDICES], errors=True)]],
-            **pages,
+            "Time": [[index_chart(self._course, choice, self.name.partition("/")[2])]],
+            "Scans": [[course_table(self._course, [choice, *ALL_INDICES], errors=True)]],
+            **indices,
         }
 
     def report(self) -> Page:
@@ -128,7 +126,8 @@ def indices_table(found: Json, keys: Sequence[str], meanings: bool = True) -> Sh
 def notes(found: Json) -> Text:
     rule = "in HMI's masks" if found["threshold"] is None else f"above {found['threshold']:g} G"
     origin = ", simulated" if found["simulated"] else ""
-    text = plain(f"{found['CMASK']:,} pixels of {found['pixel']:g} deg {rule}{origin}")
+    depth = f", {depth_label(found['depth'])}" if "depth" in found else ""
+    text = plain(f"{found['CMASK']:,} pixels of {found['pixel']:g} deg {rule}{depth}{origin}")
     return Text("\n").join([text, *(plain(note, "yellow") for note in found["notes"])])
 
 
@@ -147,7 +146,7 @@ def course_notes(course: Course) -> list[str]:
     scans: dict[str, list[str]] = {}
     for scan, found in course.items():
         for note in found["notes"]:
-            scans.setdefault(note, []).append(scan)
+            scans.setdefault(note, []).append(_scan_label(scan, found))
     return [
         note
         if len(own) == len(course)
@@ -158,13 +157,17 @@ def course_notes(course: Course) -> list[str]:
     ]
 
 
+def _scan_label(scan: str, found: Json) -> str:
+    return (found["date"] or "")[:19] or scan
+
+
 def course_table(course: Course, keys: Sequence[str], errors: bool = False) -> Sheet:
     """A row for each scan, under its date, or under its name if it has none."""
     endings = ("", "_ERR") if errors else ("",)
     columns = [key + ending for key in dict.fromkeys(keys) for ending in endings]
     rows = (
         (
-            (found["date"] or "")[:19] or scan,
+            _scan_label(scan, found),
             *(figure(found[key], 2 if key.endswith("_ERR") else 4) for key in columns),
         )
         for scan, found in course.items()
