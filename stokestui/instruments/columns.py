@@ -41,7 +41,7 @@ def rows_in(path: Path, comment: str = COMMENT) -> tuple[list[Line], list[str]]:
     for number, line in lines_of(path):
         if (size := size + len(line)) >= MAX_BYTES:
             raise InputError(f"{path}: is in no known format: neither FITS nor a short UTF-8 text")
-        text = re.split(comment, line)[0].strip()
+        text = _one_delimiter(re.split(comment, line)[0].strip())
         if any(cells := cells_of(text)) and (rows or starts_data(cells)):
             rows.append((number, from_fortran(text)))
         elif not rows and re.search(r"\w", line):
@@ -49,6 +49,15 @@ def rows_in(path: Path, comment: str = COMMENT) -> tuple[list[Line], list[str]]:
     if not rows:
         raise InputError(f"{path}: holds no numbers")
     return rows, headings
+
+
+def _one_delimiter(text: str) -> str:
+    """Fortran takes commas and spaces alike, so a row of its input may have both."""
+    if "." in text and delimiter_of(text) == ",":
+        crowded = (cell.split() for cell in cells_of(text) if " " in cell and not is_number(cell))
+        if any(all(map(is_number, words)) for words in crowded):
+            return text.replace(",", " ").strip()
+    return text
 
 
 def from_fortran(text: str) -> str:

@@ -17,6 +17,8 @@ from stokestui.instruments.products import read_maps
 from tests import samples
 from tests.fuzzing.inputs import damaged
 from tests.instruments import scenes, writers
+from tests.instruments.test_sharp import CEA
+from tests.instruments.test_sharp import write as write_record
 
 # As they stand in a card, where astropy would refuse to write some.
 VALUES = [
@@ -73,11 +75,34 @@ def product(folder):
     return folder / "a.fits"
 
 
+def sharp(folder):
+    write_record(folder, {"Br": 300, "Bt": 400, "Bp": -400, "bitmap": 34}, **CEA)
+    return next(folder.glob("*Br.fits"))
+
+
+def sharp_mask(folder):
+    sharp(folder)
+    return next(folder.glob("*bitmap.fits"))
+
+
+def sharp_on_ccd(folder):
+    segments = {"field": 500, "inclination": 60, "azimuth": 200, "vlos_mag": 100}
+    write_record(folder, segments, "hmi.sharp_720s.7.{}.fits".format)
+    return next(folder.glob("*field.fits"))
+
+
+RECORDS = sharp, sharp_mask, sharp_on_ccd
+
+
 def use(folder, write):
     """Read it all, and write its cards as the maps would."""
     if write is product:
         cards = (maps := read_maps(folder / "a.fits")).cards
         maps["BZ"]
+    elif write in RECORDS:
+        cards = (maps := read_maps(folder)).cards
+        maps.at(0, 0)
+        stokestui.indices(maps)
     else:
         cards = (observation := stokestui.read(folder, psf=False, binning=2)).cube.cards
         observation.stokes()
@@ -101,13 +126,13 @@ def card_places(content):
             yield from ((start, keyword) for keyword in SPARE)
 
 
-@pytest.mark.parametrize("write", [generic, niris, hinode, hmi, phi, crisp, product])
+@pytest.mark.parametrize("write", [generic, niris, hinode, hmi, phi, crisp, product, *RECORDS])
 def test_any_card(tmp_path, write):
     content = (path := write(tmp_path)).read_bytes()
     use(tmp_path, write)
 
-    # An HMI frame is 24 compressed files.
-    @settings(max_examples=settings().max_examples // (5 if write is hmi else 1))
+    # HMI's frames and records are many compressed files.
+    @settings(max_examples=settings().max_examples // (5 if write in (hmi, *RECORDS) else 1))
     @given(st.sampled_from(list(card_places(content))), st.sampled_from(VALUES))
     def check(place, value):
         path.write_bytes(with_card(content, *place, value))

@@ -1,5 +1,6 @@
 """The lines and blends that the indices in SIR's files stand for."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -54,7 +55,7 @@ def _agreed(
     """What the files say, of those that say anything. One may only seem to be of SIR's."""
     found, faults = {}, []
     for file in files:
-        if not file.is_file():
+        if not os.path.isfile(file):  # which, unlike `is_file`, takes a name of any length
             raise InputError(f"{path}: {what} are in {file}, says a .trol file, and it is missing")
         try:
             found[file] = read(file)
