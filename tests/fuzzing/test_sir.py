@@ -44,6 +44,7 @@ def test_any_file_beside_a_profile(tmp_path, name):
 
     @given(damaged(FILES[name]))
     @example(FILES[name].replace("Grid:", "Grid:" + "x" * 300))
+    @example(FILES[name].replace("-160", "1.2341.234"))
     def check(text):
         written(tmp_path / name, text)
         with suppress(InputError):

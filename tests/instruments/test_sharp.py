@@ -129,3 +129,10 @@ def test_the_errors_of_a_ccd_record_become_those_of_its_components(tmp_path):
     errors = [maps[f"B{axis}_ERR"][0, 0] for axis in "XYZ"]
     assert errors == pytest.approx([20, 104.72, 52.36], abs=0.01)
     assert "AZIMUTH_RESOLVED" not in maps
+
+
+@pytest.mark.parametrize("radius", [0, 696_000, 6.96e10])
+def test_a_radius_that_is_not_in_metres_is_refused(tmp_path, radius):
+    write(tmp_path, **CEA, RSUN_REF=radius)
+    with pytest.raises(InputError, match="RSUN_REF must be the Sun's radius in metres"):
+        stokestui.indices(tmp_path)

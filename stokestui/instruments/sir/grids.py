@@ -9,6 +9,7 @@ import numpy as np
 
 from stokestui.base.errors import InputError
 from stokestui.base.files import PathLike, write_text
+from stokestui.base.parsing import CellError
 from stokestui.instruments.choosing import MAX_WAVELENGTHS
 from stokestui.instruments.sir.records import entries_in, numbers_of
 from stokestui.settings.files import expanded
@@ -49,7 +50,10 @@ def read_grid(path: PathLike) -> list[Region]:
     """The rows of a .grid file."""
     file, regions = expanded(str(path)), []
     for number, (indices, rest) in entries_in(file, _ENTRY):
-        span = numbers_of(rest)[:3]
+        try:
+            span = numbers_of(rest)[:3]
+        except CellError as error:
+            raise InputError(f"{file}, line {number}: {error}") from None
         steps = (span[2] - span[0]) / span[1] if len(span) == 3 and span[1] else -1
         if not 0 <= steps < MAX_WAVELENGTHS:
             raise InputError(
