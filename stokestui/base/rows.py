@@ -24,6 +24,7 @@ VECTOR = re.compile(r"\{[^{}]*\}")  # as VirES writes one: {a;b;c}
 _FILLED = re.compile(r'[^\s,;|"]')
 COMMENT = re.compile(r'\s*"?(#|%|//)')
 _OPEN_CELL = re.compile(r'(^|[,;|\t]) *"(?!\s*([,;|]|$)|\t)([^"]|"")*$')  # a lone " is a ditto
+_QUOTED_NUMBER = re.compile(r'"[-+\d.]+,[\d,.eE+-]+",|,"[-+\d.]+,[\d,.eE+-]+"')  # as "6,302.5"
 _COMMA_DELIMITS = re.compile(r",\s|\s,|^(?!.*\t).*(\.|,[^\s,]*,)")
 
 Line = tuple[int, str]  # its number from 1, and its text with its ending
@@ -82,7 +83,10 @@ def delimiter_of(line: str) -> str:
 def cells_of(line: str) -> list[str]:
     """The cells of a row of numbers, whatever its delimiter."""
     delimiter = delimiter_of(line)
-    return split(line.strip().removesuffix(delimiter).replace('"', ""), delimiter)
+    text = line.strip().removesuffix(delimiter)
+    if delimiter == "," and _QUOTED_NUMBER.search(text):
+        return split(text, delimiter)
+    return split(text.replace('"', ""), delimiter)
 
 
 def split(line: str, delimiter: str) -> list[str]:

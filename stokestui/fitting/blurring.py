@@ -6,6 +6,7 @@ Kernels have odd sides and a sum of 1. Beyond its edges, a frame goes on as it e
 import base64
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 from scipy import fft
@@ -108,12 +109,13 @@ def psf_cards(psf: np.ndarray) -> dict[str, str]:
     return {PSF_CARD: f"{len(psf)} {base64.b64encode(packed).decode()}"}
 
 
-def psf_in(card: str) -> np.ndarray:
+def psf_in(card: object) -> np.ndarray:
     """The reverse of `psf_cards`."""
-    try:
-        rows, text = card.split()
-        content = zlib.decompressobj().decompress(base64.b64decode(text), 2**20)
+    with suppress(ValueError, zlib.error):
+        rows, text = str(card).split()
+        stream = zlib.decompressobj()  # whose checksum is read only at its end
+        content = stream.decompress(base64.b64decode(text), 2**20)
         psf = np.frombuffer(content, "<f2").reshape(int(rows), -1).astype(float)
-    except (ValueError, zlib.error):
-        raise InputError(f"the card {PSF_CARD} of the maps is damaged") from None
-    return psf / psf.sum()
+        if stream.eof and psf.size % 2 and np.isfinite(psf).all() and psf.sum() > 0:
+            return psf / psf.sum()
+    raise InputError(f"the card {PSF_CARD} of the maps is damaged")

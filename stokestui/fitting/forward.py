@@ -1,6 +1,7 @@
 """From atmospheres to the spectra that one observation would hold of them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from stokestui.atmospheres.atmosphere import Atmosphere
 from stokestui.atmospheres.registry import atmosphere_of
 from stokestui.base.errors import InputError
+from stokestui.base.validation import LARGEST
 from stokestui.data.fits.images import Cards
 from stokestui.data.observation import Observation
 from stokestui.data.parts import mixed
@@ -101,10 +103,18 @@ def stray_of(observation: Observation, cards: Cards) -> np.ndarray:
     """The profile of the stray light of maps with this header, in the observation's units."""
     if STRAY not in cards:
         return observation.mean_profile
-    profile = np.array(cards[STRAY].split(), float)
+    profile = _profile_in(cards[STRAY])
     if profile.shape != observation.wavelength.shape:
         raise InputError("the maps were fitted at other wavelengths than this observation has")
     return profile * cards.get("CONTLEV", observation.continuum) / observation.continuum
+
+
+def _profile_in(card: object) -> np.ndarray:
+    with suppress(ValueError):
+        profile = np.array(str(card).split(), float)
+        if np.all((profile >= 0) & (profile < LARGEST)):
+            return profile
+    raise InputError(f"the card {STRAY} of the maps is damaged")
 
 
 def stray_cards(profile: np.ndarray | None) -> Cards:

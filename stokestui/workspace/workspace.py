@@ -25,6 +25,10 @@ class Workspace(Store):
     A method that hands over a stale output says why with a `StaleWarning`.
     """
 
+    def __init__(self, folder: PathLike = ".") -> None:
+        super().__init__(folder)
+        renaming.finish_move(self)
+
     @classmethod
     def create(cls, folder: PathLike = ".", example: str | None = None) -> Self:
         """Start an empty workspace, or a copy of an example such as "demo"."""

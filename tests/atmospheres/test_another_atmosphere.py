@@ -164,6 +164,7 @@ def test_a_network_learns_it(tmp_path):
 
 
 def test_it_compiles_for_a_gpu(monkeypatch):
+    pytest.importorskip("numba_cuda", reason="compiling for a GPU needs the extra `gpu`")
     from numba import cuda, typeof
 
     from stokestui.solver import gpu

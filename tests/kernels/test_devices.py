@@ -17,6 +17,7 @@ choose = devices.for_fits.__wrapped__  # past its cache
 def gpu(monkeypatch):
     from stokestui.kernels import probe as gpu
 
+    monkeypatch.setattr(devices, "find_spec", MagicMock())  # as if the extra were installed
     for name in "cuda", "_touch":
         monkeypatch.setattr(gpu, name, MagicMock())
     gpu.cuda.current_context().device = SimpleNamespace(name=b"H100")

@@ -16,6 +16,8 @@ from stokestui.settings.fits import FitSettings
 from stokestui.solver.physics import work_shape
 from tests import samples
 
+pytest.importorskip("numba_cuda", reason="the GPU solver needs the extra `gpu`")
+
 
 def invert(cube, *options, **environment):
     line = [sys.executable, "-m", "stokestui", "invert", cube, "-o", cube.with_name("gpu.fits")]

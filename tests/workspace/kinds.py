@@ -6,6 +6,7 @@ import shutil
 import signal
 import time
 import traceback
+from functools import partial
 
 import stokestui
 from stokestui import Workspace
@@ -85,11 +86,11 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def killed(workspace, name, force, delay):
-    """Whether kill -9 reached the step before its end. A fork has no start-up to be hit."""
+def killed(action, delay):
+    """Whether kill -9 reached the action before its end. A fork has no start-up to be hit."""
     if not (pid := os.fork()):
         try:
-            workspace.run(name, force=force, threads=1)
+            action()
         except BaseException:
             traceback.print_exc()
             os._exit(1)
@@ -97,7 +98,7 @@ def killed(workspace, name, force, delay):
     time.sleep(delay)
     os.kill(pid, signal.SIGKILL)
     code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    assert code in (0, -signal.SIGKILL), f"{name} failed"
+    assert code in (0, -signal.SIGKILL), f"{action} failed"
     return code != 0
 
 
@@ -109,7 +110,12 @@ def survive_kills(workspace, name, count, seed=0):
     while count:
         if not (again := chance.random() < 0.5):
             shutil.rmtree(folder)
-        count -= killed(workspace, name, again, chance.uniform(0, 1.5 * seconds))
+        run = partial(workspace.run, name, force=again, threads=1)
+        delay = chance.uniform(0, 1.5 * seconds)
+        if killed(run, delay):
+            count -= 1
+        else:  # the run that was timed may have been a slow one
+            seconds = min(seconds, delay)
         found = contents(folder)
         assert found.items() <= whole.items(), f"{name}: a partial file was published"
         if workspace.status(name)[name].state == "done":

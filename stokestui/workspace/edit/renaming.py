@@ -1,12 +1,14 @@
 """Renaming an item together with its outputs, and undoing that or any other edit."""
 
+import fcntl
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+
+from pydantic import BaseModel
 
 from stokestui.base.errors import InputError
 from stokestui.base.files import write_text, write_toml
@@ -19,6 +21,8 @@ from stokestui.workspace.run.staging import Stage, refuse_links
 from stokestui.workspace.sections import Item
 from stokestui.workspace.store import Store
 
+MOVE = ".move"  # in outputs/, while they follow a new name
+
 
 def rename(root: Path, section: str, name: str, new: str) -> None:
     """An instrument or a line has no outputs, and those that hold its name go stale."""
@@ -28,27 +32,49 @@ def rename(root: Path, section: str, name: str, new: str) -> None:
             editing.rename(workspace.file, section, name, new)
         return
     move = _Move.checked(workspace, name, new)
-    with remembered(workspace.file, label, (name, new)):
-        editing.rename(workspace.file, section, name, new)
-    try:
-        move.carry_out(Store(root))
-    except (InputError, OSError):
-        with suppress(InputError, OSError):
-            undo(root)
-        raise
+    with move.announced(workspace.outputs):
+        with remembered(workspace.file, label, (name, new)):
+            editing.rename(workspace.file, section, name, new)
+        try:
+            move.carry_out(Store(root))
+        except (InputError, OSError):
+            with suppress(InputError, OSError):
+                back = _Move.checked(Store(root), new, name, back=True)
+                take_back(workspace.file)
+                back.carry_out(Store(root))
+            raise
 
 
 def undo(root: Path) -> str:
     """Take back the last edit, even one that broke the file, and return its label."""
     edit = last_edit(file := root / WORKSPACE_FILE)
-    move = _Move.checked(Store(root), *edit.renamed[::-1], back=True) if edit.renamed else None
-    take_back(file)
-    if move:
+    if not edit.renamed:
+        take_back(file)
+        return edit.label
+    finish_move(workspace := Store(root))
+    move = _Move.checked(workspace, *edit.renamed[::-1], back=True)
+    with move.announced(workspace.outputs):
+        take_back(file)
         move.carry_out(Store(root))
     return edit.label
 
 
-class _Move(NamedTuple):
+def finish_move(workspace: Store) -> None:
+    """Let the outputs follow a rename whose process was stopped."""
+    path, items = workspace.outputs / MOVE, workspace.config.items
+    with suppress(OSError, ValueError):  # there is none, or its process still lives
+        refuse_links(workspace.outputs, path)
+        with path.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            with suppress(ValueError):  # it is damaged
+                move = _Move.model_validate_json(path.read_bytes())
+                is_folder = "/" not in move.old and move.old[:1] not in ("", ".")
+                if is_folder and move.new in items and move.old not in items:
+                    move.carry_out(workspace)
+            path.unlink()
+
+
+class _Move(BaseModel, defer_build=True):
     """What must follow a new name under outputs/.
 
     A record names what it was made from, and holds the identity of that one's record. So the
@@ -57,7 +83,7 @@ class _Move(NamedTuple):
 
     old: str
     new: str
-    series: dict[str, str]  # the identity of each, which no record on disk has
+    before: dict[str, str]  # the identity that each step and series had, by its new name
     unfinished: dict[str, Recipe]  # of the steps that have a checkpoint
 
     @classmethod
@@ -74,10 +100,34 @@ class _Move(NamedTuple):
                 with suppress(InputError):  # its inputs are gone, and it cannot resume
                     unfinished[step] = survey.recipe(step)
         records = {n: survey.status(n).record for n in names if n in workspace.config.series}
-        return cls(old, new, {n: r.identity for n, r in records.items() if r}, unfinished)
+        for whole in (workspace.outputs / name for name in names):
+            for folder in whole, *scans_in(whole):
+                if record := read_record(folder):
+                    records.setdefault(folder.relative_to(workspace.outputs).as_posix(), record)
+        before = {step_named(n, old, new): r.identity for n, r in records.items() if r}
+        return cls(old=old, new=new, before=before, unfinished=unfinished)
+
+    @contextmanager
+    def announced(self, outputs: Path) -> Iterator[None]:
+        """Keep it on disk until the block ends, for `finish_move` in case of a kill or Ctrl+C."""
+        if not outputs.is_dir():
+            yield
+            return
+        refuse_links(outputs, path := outputs / MOVE)
+        with path.open("wb") as file:
+            with suppress(OSError):  # a disk without locks
+                fcntl.flock(file, fcntl.LOCK_EX)
+            file.write(self.model_dump_json().encode())
+            file.flush()
+            try:
+                yield
+            except Exception:
+                path.unlink(missing_ok=True)
+                raise
+            path.unlink(missing_ok=True)
 
     def carry_out(self, workspace: Store) -> None:
-        """In the workspace as it is after the edit."""
+        """In the workspace as it is after the edit. It may be done again, from any point."""
         workspace.item(self.new)
         self._move_folders(workspace)
         survey, identities = workspace.survey(), dict[str, str]()
@@ -87,11 +137,12 @@ class _Move(NamedTuple):
                 if (record := read_record(folder)) and record.recipe.section == item.section:
                     recipe = self._followed(item, record.recipe, identities)
                     followed = Record.parse(record.part(Record) | {"recipe": recipe})
-                    identities[record.identity] = followed.identity
+                    step = folder.relative_to(workspace.outputs).as_posix()
+                    identities[self.before.get(step, record.identity)] = followed.identity
                     if recipe != record.recipe:
                         refuse_links(workspace.outputs, folder / RECORD)
                         write_toml(folder / RECORD, followed)
-            before = self.series.get(self.old if name == self.new else name)
+            before = self.before.get(name) if name in workspace.config.series else None
             if before and (together := survey.status(name).record):
                 identities[before] = together.identity
         for step, recipe in self.unfinished.items():
