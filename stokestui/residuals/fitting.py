@@ -77,8 +77,10 @@ def fit_mixture(values: np.ndarray) -> Mixture:
         kept = kept[low:high]
 
 
-def fit_and_test(values: np.ndarray, settings: MixtureSettings) -> Fitted:
-    """Fit and test the laws on a series or a map, with NaN for gaps."""
+def fit_and_test(
+    values: np.ndarray, settings: MixtureSettings, places: np.ndarray | None = None
+) -> Fitted:
+    """Fit and test the laws on a series, a map or some `places` of one, with NaN for gaps."""
     centre, unit, step, kept, cells, mixture = fit_mixture(values)
     ordered = (kept - centre) / unit
     wild = (values < kept[0]) | (values > kept[-1])
@@ -87,7 +89,7 @@ def fit_and_test(values: np.ndarray, settings: MixtureSettings) -> Fitted:
     if step:  # rounding biases those two formulae
         gaussian, laplace = by_likelihood(cells, gaussian), by_likelihood(cells, laplace)
     laws = Laws(gaussian, laplace, mixture, by_em(cells, settings.components, settings.free_means))
-    scales = scales_of(np.where(wild, np.nan, (values - centre) / unit), cells)
+    scales = scales_of(np.where(wild, np.nan, (values - centre) / unit), cells, places)
     tests = {
         name: ks_test(law, ordered, step / unit, cells, scales, settings.seed)
         for name, law in laws._asdict().items()

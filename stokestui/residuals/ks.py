@@ -98,17 +98,23 @@ def _multipliers(seed: int) -> np.ndarray:
     return np.random.default_rng(seed).standard_normal((MAX_EDGES, DRAWS), np.float32)
 
 
-def scales_of(values: np.ndarray, cells: Cells) -> list[Scale]:
-    """The fine and the coarse scale of a series or a map of centred values, whose gaps are NaN."""
-    rows = np.atleast_2d(values)
-    known = np.isfinite(rows)
-    grid = rows[known.any(axis=1)][:, known.any(axis=0)]  # without empty rows and columns
-    counts, sizes = _patch_counts(grid, cells)
+def scales_of(values: np.ndarray, cells: Cells, places: np.ndarray | None = None) -> list[Scale]:
+    """The fine and the coarse scale of a series or a map of centred values, whose gaps are NaN.
+
+    With `places`, the values are those of a map at these rows and columns.
+    """
+    known = np.isfinite(values)
+    rows, columns = map(
+        _closed_up, np.nonzero(np.atleast_2d(known)) if places is None else places[:, known]
+    )
+    shape = int(rows.max()) + 1, int(columns.max()) + 1
+    sizes = [max(1, int(side)) for side in _block_sides(shape, math.prod(shape) / (16 * BLOCKS[0]))]
+    counts = _patch_counts(values[known], rows // sizes[0], columns // sizes[1], cells)
     totals, count = counts.sum(axis=2), cells.counts.sum()
     excess = counts - totals[..., None] * cells.counts / count
     scales = []
     for blocks in BLOCKS:
-        sides = _block_sides(grid.shape, np.count_nonzero(totals) * math.prod(sizes) / blocks)
+        sides = _block_sides(shape, np.count_nonzero(totals) * math.prod(sizes) / blocks)
         down, across = map(_tapers, totals.shape, np.divide(sides, sizes))
         deviations = (across @ np.tensordot(down, excess, 1)).reshape(-1, len(cells.counts))
         # What the squares would sum to for independent values, per unit of variance.
@@ -125,15 +131,18 @@ def _block_sides(shape: tuple[int, ...], area: float) -> tuple[float, float]:
     return (short, area / short) if shape[0] <= shape[1] else (area / short, short)
 
 
-def _patch_counts(grid: np.ndarray, cells: Cells) -> tuple[np.ndarray, list[int]]:
-    """Counts as (row, column, cell) in patches much smaller than a block, and their sides."""
-    known = np.isfinite(grid)
-    sizes = [max(1, int(side)) for side in _block_sides(grid.shape, grid.size / (16 * BLOCKS[0]))]
-    rows, columns = (np.arange(n) // size for n, size in zip(grid.shape, sizes, strict=True))
-    shape = rows[-1] + 1, columns[-1] + 1, len(cells.counts)
-    patch = (rows[:, None] * shape[1] + columns)[known]
-    place = patch * shape[2] + np.searchsorted(cells.edges, grid[known])
-    return np.bincount(place, minlength=math.prod(shape)).reshape(shape), sizes
+def _closed_up(indices: np.ndarray) -> np.ndarray:
+    """The numbers of rows or of columns, without those that are empty."""
+    return (np.cumsum(np.bincount(indices) > 0, dtype=np.int32) - 1)[indices]
+
+
+def _patch_counts(
+    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, cells: Cells
+) -> np.ndarray:
+    """Counts as (row, column, cell) of patches, which are much smaller than a block."""
+    shape = int(rows.max()) + 1, int(columns.max()) + 1, len(cells.counts)
+    place = (rows * shape[1] + columns) * shape[2] + np.searchsorted(cells.edges, values)
+    return np.bincount(place, minlength=math.prod(shape)).reshape(shape)
 
 
 def _tapers(length: int, side: float) -> np.ndarray:

@@ -53,6 +53,7 @@ class SampleFit(TypedDict):
     split: NotRequired[Split]
     simulated: NotRequired[bool]
     left_out: NotRequired[Mapping[str, int]]  # pixels that a comparison does not score, by reason
+    sampled_share: NotRequired[float]  # of all the values, if only some were fitted
 
 
 @checked_keywords
@@ -79,12 +80,30 @@ def fit(
     sensor_noise = in_unit(sensor_noise, own_unit, "sensor_noise")
     checked = MixtureSettings.from_arguments(locals())
     sample = _as_sample(in_unit(values, own_unit, "values"))
-    fitted = fit_and_test(sample, checked)
+    found = fit_sample(sample, time, checked)
+    if split is not None:
+        split_unit = str(getattr(split, "unit", None) or "")
+        if (by := _as_sample(in_unit(split, split_unit, "split"))).shape != sample.shape:
+            raise InputError(f"`split` has shape {by.shape}, and the values {sample.shape}")
+        found["split"] = split_of(sample, by, "split value", split_unit)
+    return {"unit": own_unit, **found} if own_unit else found
+
+
+def fit_sample(
+    values: np.ndarray,
+    time: ArrayLike | None,
+    settings: MixtureSettings,
+    places: np.ndarray | None = None,
+    share: float = 1,
+) -> SampleFit:
+    """Of a series, a map, or a `share` of a map at `places`: rows and columns as (2, value)."""
+    sample = _as_sample(values)
+    fitted = fit_and_test(sample, settings, places)
     known, unit = sample[np.isfinite(sample)], fitted.unit
     wild = sample[fitted.wild]
     mixture, finite = fitted.laws.lognormal_mixture, fitted.laws.finite_mixture
     moments = by_moments(known - np.median(known))
-    found: SampleFit = {
+    return {
         "n": len(known),
         "gaps": sample.size - len(known),
         "centre": fitted.centre,
@@ -96,7 +115,11 @@ def fit(
         "moments": {"sigma": moments.sigma, "s": moments.s},
         "likelihood": {"sigma": mixture.sigma * unit, "s": mixture.s},
         "windows": by_windows(
-            np.where(fitted.wild, np.nan, sample), _as_seconds(time, sample), checked.windows
+            np.where(fitted.wild, np.nan, sample),
+            _as_seconds(time, sample),
+            settings.windows,
+            places,
+            share,
         ),
         "em": {
             "weights": finite.weights.tolist(),
@@ -109,18 +132,12 @@ def fit(
         "laplace": {"scale": fitted.laws.laplace.scale * unit},
         "ks": fitted.tests,
         "verdict": verdict(fitted.tests),
-        "by_size": _by_size(sample, fitted, checked),
+        "by_size": _by_size(sample, fitted, settings, places),
         "intervals": _intervals(fitted),
-        "sensor": _sensor(LognormalMixture(mixture.sigma * unit, mixture.s), checked.sensor_noise),
+        "sensor": _sensor(LognormalMixture(mixture.sigma * unit, mixture.s), settings.sensor_noise),
         "histograms": {"core": _histogram(fitted, 0.01), "tails": _histogram(fitted, 1e-4)},
         "quantiles": _quantiles(fitted),
     }
-    if split is not None:
-        split_unit = str(getattr(split, "unit", None) or "")
-        if (by := _as_sample(in_unit(split, split_unit, "split"))).shape != sample.shape:
-            raise InputError(f"`split` has shape {by.shape}, and the values {sample.shape}")
-        found["split"] = split_of(sample, by, "split value", split_unit)
-    return {"unit": own_unit, **found} if own_unit else found
 
 
 def _as_sample(values: ArrayLike) -> np.ndarray:
@@ -144,7 +161,9 @@ def _as_seconds(time: ArrayLike | None, sample: np.ndarray) -> np.ndarray | None
     return given / np.timedelta64(1, "s") if given.dtype.kind == "m" else given.astype(float)
 
 
-def _by_size(sample: np.ndarray, fitted: Fitted, settings: MixtureSettings) -> list[Subsample]:
+def _by_size(
+    sample: np.ndarray, fitted: Fitted, settings: MixtureSettings, places: np.ndarray | None
+) -> list[Subsample]:
     """The tests on subsamples that are spread over the whole series or map."""
     usable, random = np.where(fitted.wild, np.nan, sample), np.random.default_rng(settings.seed)
     count, size, rows = len(fitted.ordered), SMALLEST_SUBSAMPLE, list[Subsample]()
@@ -152,13 +171,12 @@ def _by_size(sample: np.ndarray, fitted: Fitted, settings: MixtureSettings) -> l
         if usable.ndim == 2:
             share = math.sqrt(size / count)
             kept = (np.linspace(0, n - 1, math.ceil(share * n)).astype(int) for n in usable.shape)
-            subsample = usable[np.ix_(*kept)]
+            subsample, at = usable[np.ix_(*kept)], None
         else:  # at random, since a stride could beat against an orbit or a day
-            subsample = usable[
-                np.sort(random.choice(len(usable), size * len(usable) // count, False))
-            ]
+            chosen = np.sort(random.choice(len(usable), size * len(usable) // count, False))
+            subsample, at = usable[chosen], None if places is None else places[:, chosen]
         with suppress(InputError):  # a few values of a nearly constant sample
-            part = fit_and_test(subsample, settings)
+            part = fit_and_test(subsample, settings, at)
             rows.append({"n": len(part.ordered), "ks": part.tests})
         size *= SUBSAMPLE_RATIO
     return [*rows, {"n": count, "ks": fitted.tests}]

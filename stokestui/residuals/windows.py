@@ -17,19 +17,28 @@ WindowEstimate = dict[str, Any]
 
 
 def by_windows(
-    values: np.ndarray, time: np.ndarray | None, sizes: Sequence[float] | None
+    values: np.ndarray,
+    time: np.ndarray | None,
+    sizes: Sequence[float] | None,
+    places: np.ndarray | None = None,
+    share: float = 1,
 ) -> list[WindowEstimate]:
-    """One estimate for each size: in days, in pixels along a tile's side, or else in rows."""
+    """One estimate for each size: in days, in pixels along a tile's side, or else in rows.
+
+    With `places`, the values are that `share` of a map's, at these rows and columns.
+    """
     known = np.isfinite(values) if time is None else np.isfinite(values + time)
     if time is not None and known.any() and np.ptp(time[known]):
         # From midnight, so that a window of one day is a calendar day.
         axes, unit = [time[known] / DAY - np.floor(time[known].min() / DAY)], "days"
+    elif places is not None:
+        axes, unit = list(places[:, known]), "pixels"
     else:
         known = np.isfinite(values)
         axes, unit = list(np.nonzero(known)), "pixels" if values.ndim == 2 else "rows"
     sample = values[known]
     estimates = []
-    for size in sizes or _usual_sizes(axes, unit):
+    for size in sizes or _usual_sizes(axes, unit, 1 if places is None else share):
         first, *others = (np.floor(axis / size + 1e-9) for axis in axes)
         window = first * (others[0].max() + 1) + others[0] if others else first
         if window.max() > 10 * len(sample):
@@ -38,8 +47,8 @@ def by_windows(
     return estimates
 
 
-def _usual_sizes(axes: list[np.ndarray], unit: str) -> list[float]:
-    count, span = len(axes[0]), float(np.ptp(axes[0]))
+def _usual_sizes(axes: list[np.ndarray], unit: str, share: float) -> list[float]:
+    count, span = len(axes[0]) / share, float(np.ptp(axes[0]))
     if unit == "days" and span >= 10 and count / span >= 4 * MIN_POINTS:
         return list(PAPER_DAYS)
     points = [n for n in (count / 16, count / 64, count / 256) if n >= 2 * MIN_POINTS] or [

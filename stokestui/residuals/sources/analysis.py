@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Literal
 from stokestui.base.errors import InputError, checked_keywords
 from stokestui.base.files import Paths
 from stokestui.base.parallel import Progress, silent
-from stokestui.residuals.report import SampleFit, fit
+from stokestui.residuals.report import SampleFit, fit_sample
 from stokestui.residuals.sources.files import open_table
-from stokestui.residuals.sources.selection import samples_of
+from stokestui.residuals.sources.selection import ResidualSample, samples_of
 from stokestui.residuals.sources.table import ColumnSource
 from stokestui.residuals.splitting import split_of
 from stokestui.settings import CompareSettings, MixtureSettings, ResidualSettings
@@ -127,20 +127,27 @@ def fit_spectra(
 def fit_table(
     table: ColumnSource, settings: ResidualSettings, progress: Progress = silent
 ) -> dict[str, SampleFit]:
-    samples, fits = list(samples_of(table, settings)), {}
-    for done, sample in enumerate(samples, 1):
-        try:
-            found = fit(sample.values, sample.time, **settings.part(MixtureSettings))
-        except InputError as error:
-            raise InputError(f"{table.name}, {sample.name}: {error}") from None
-        if sample.split:
-            found["split"] = split_of(sample.values, *sample.split)
-        if table.left_out:
-            found["left_out"] = {why: int(pixels.sum()) for why, pixels in table.left_out.items()}
-        fits[sample.name] = found | {
-            "gaps": found["gaps"] - sample.left_out,
-            "unit": sample.unit,
-            "simulated": table.simulated,
-        }
-        progress(done, len(samples))
+    makers, fits = list(samples_of(table, settings, settings.seed)), {}
+    for done, make in enumerate(makers, 1):
+        fits.update(_fit_of(table, make(), settings))
+        progress(done, len(makers))
     return fits
+
+
+def _fit_of(
+    table: ColumnSource, sample: ResidualSample, settings: MixtureSettings
+) -> dict[str, SampleFit]:
+    try:
+        found = fit_sample(
+            sample.values, sample.time, settings, sample.places, sample.sampled_share
+        )
+    except InputError as error:
+        raise InputError(f"{table.name}, {sample.name}: {error}") from None
+    if sample.split:
+        found["split"] = split_of(sample.values, *sample.split)
+    if table.left_out:
+        found["left_out"] = table.left_out
+    if sample.sampled_share < 1:
+        found["sampled_share"] = sample.sampled_share
+    told = found | {"gaps": sample.gaps, "unit": sample.unit, "simulated": table.simulated}
+    return {sample.name: told}

@@ -34,11 +34,20 @@ def open_table(paths: Paths, settings: SeriesSettings) -> ColumnSource:
         parts = [table.read(kinds) for table in tables]
         if others and any(column.ndim > 1 for part in parts for column in part.values()):
             raise InputError(f"{first.name}: maps are fitted one file at a time")
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in kinds}
+        return unfilled({n: np.concatenate([part[n] for part in parts]) for n in kinds}, kinds)
+
+    def read_rows(kinds: Mapping[str, type], span: slice) -> dict[str, np.ndarray]:
+        assert first.read_rows
+        return unfilled(first.read_rows(kinds, span), kinds)
+
+    def unfilled(
+        columns: dict[str, np.ndarray], kinds: Mapping[str, type]
+    ) -> dict[str, np.ndarray]:
         return {n: without_fills(c, fills) if kinds[n] is float else c for n, c in columns.items()}
 
-    title = f"{first.name} and {len(others)} more" if others else first.name
-    return replace(first, name=title, read=read)
+    if others:
+        return replace(first, name=f"{first.name} and {len(others)} more", read=read, shapes={})
+    return replace(first, read=read, read_rows=read_rows)
 
 
 def _open(path: Path, settings: SeriesSettings) -> ColumnSource:

@@ -1,8 +1,11 @@
 """From a table to the samples to fit: columns, differences, ranges and groups."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
-from itertools import groupby, pairwise
+from functools import partial
+from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +13,14 @@ import numpy as np
 from stokestui.base.errors import InputError
 from stokestui.base.parsing import DAY
 from stokestui.data.listing import listing
-from stokestui.residuals.sources.table import ColumnSource
+from stokestui.data.strips import strips_of
+from stokestui.residuals.sources import drawing
+from stokestui.residuals.sources.table import LEFT_OUT, ColumnSource
 from stokestui.settings import SeriesSettings
 
 MAX_GROUPS = 24
+READ_PIXELS = 50_000  # of a large map, at a time
+Columns = dict[str, np.ndarray]
 DERIVED = ("local_time", "daylight")
 
 
@@ -28,11 +35,47 @@ class ResidualSample(NamedTuple):
     values: np.ndarray  # a series or a map, with NaN for gaps
     time: np.ndarray | None
     unit: str
-    left_out: int  # pixels of a map that are NaN because they were not selected
+    gaps: int  # without the pixels of a map that were not selected
     split: SplitColumn | None
+    sampled_share: float  # of all the values
+    places: np.ndarray | None = None  # (2, value): the rows and columns of those of a large map
 
 
-def samples_of(table: ColumnSource, settings: SeriesSettings) -> Iterator[ResidualSample]:
+Maker = Callable[[], ResidualSample]
+
+
+class _Recipe(NamedTuple):
+    """A column to fit, and the columns that go with it."""
+
+    name: str
+    minus: str | None
+    error: str | None
+    split: str | None
+
+    def values(self, columns: Columns) -> np.ndarray:
+        values = columns[self.name] - columns[self.minus] if self.minus else columns[self.name]
+        if self.error:
+            return values / np.where(columns[self.error] > 0, columns[self.error], np.nan)
+        return values
+
+    def label(self, group: str) -> str:
+        label = f"{self.name} - {self.minus}" if self.minus else self.name
+        if self.error:
+            label = f"{f'({label})' if self.minus else label} / {self.error}"
+        return f"{label} ({group})" if group else label
+
+    def unit(self, table: ColumnSource) -> str:
+        return "" if self.error else table.units.get(self.name, "")
+
+    def split_column(self, table: ColumnSource, values: np.ndarray) -> SplitColumn | None:
+        if not self.split:
+            return None
+        title = self.split.removesuffix(f" of {self.name}")
+        return SplitColumn(values, title, table.units.get(self.split, ""))
+
+
+def samples_of(table: ColumnSource, settings: SeriesSettings, seed: int = 0) -> Iterator[Maker]:
+    """A function for each sample, so that they can be counted, and then held one at a time."""
     names = [found for wanted in settings.column or table.usual for found in table.find(wanted)]
     if not names:
         raise InputError(f"{table.name}: name a `column`; it has {listing(table.columns)}")
@@ -40,48 +83,87 @@ def samples_of(table: ColumnSource, settings: SeriesSettings) -> Iterator[Residu
     own = table.own_splits.get(str(settings.split).lower(), {})
     split = own if own.keys() >= set(names) else _partners(table, settings.split, names)
     for _, alike in groupby(names, table.time_of):
-        yield from _samples(table, settings, list(alike), minus, error, split)
+        recipes = [
+            _Recipe(name, minus.get(name), error.get(name), split.get(name)) for name in alike
+        ]
+        if all(math.prod(table.shapes.get(r.name, ())) > drawing.MOST_VALUES for r in recipes):
+            yield from _drawn_samples(table, settings, recipes, seed)
+        else:
+            yield from _samples(table, settings, recipes)
 
 
 def _samples(
-    table: ColumnSource,
-    settings: SeriesSettings,
-    names: list[str],
-    minus: dict[str, str],
-    error: dict[str, str],
-    split: Mapping[str, str],
-) -> Iterator[ResidualSample]:
+    table: ColumnSource, settings: SeriesSettings, recipes: list[_Recipe]
+) -> Iterator[Maker]:
     """Of columns that have the same times."""
-    partners = [of[name] for of in (minus, error, split) if of for name in names]
-    columns, times = _read(table, settings, [*names, *partners])
+    columns, times = _read(table, settings, _columns_of(recipes))
+    chosen = _chosen(columns, settings)
+    groups = _groups(table, settings, iter([(columns, chosen)]))
 
-    chosen = np.ones(columns[names[0]].shape, bool)
-    for pixels in table.left_out.values():
-        chosen &= ~pixels
+    def sample(recipe: _Recipe, group: str) -> ResidualSample:
+        rows = chosen & (columns[settings.group] == groups[group]) if settings.group else chosen
+        part, time = _part(recipe.values(columns), rows, times, settings.differences, table.name)
+        gaps = int((~np.isfinite(part[rows] if part.ndim == 2 else part)).sum())
+        by = None
+        if recipe.split:  # a difference goes with the later of its two rows
+            along, _ = _part(columns[recipe.split], rows, times, False, table.name)
+            by = recipe.split_column(table, along[-len(part) :])
+        name, unit = recipe.label(group), recipe.unit(table)
+        return ResidualSample(name, part, time, unit, gaps, by, table.sampled_share)
+
+    return (partial(sample, *pair) for pair in product(recipes, groups))
+
+
+def _drawn_samples(
+    table: ColumnSource, settings: SeriesSettings, recipes: list[_Recipe], seed: int
+) -> Iterator[Maker]:
+    """Of large maps, which are read in strips, and once more for each sample."""
+    (height, width), read_rows = table.shapes[recipes[0].name], table.read_rows
+    assert read_rows
+
+    def strip(span: slice, wanted: list[_Recipe]) -> tuple[Columns, np.ndarray]:
+        rows = replace(table, read=lambda kinds: read_rows(kinds, span))
+        columns, _ = _read(rows, settings, _columns_of(wanted))
+        return columns, _chosen(columns, settings)
+
+    spans = list(strips_of(range(height), width, READ_PIXELS))
+    groups = _groups(table, settings, (strip(span, recipes) for span in spans))
+
+    def sample(recipe: _Recipe, group: str) -> ResidualSample:
+        draw, selected = drawing.Draw(seed), 0
+        for span in spans:
+            columns, chosen = strip(span, [recipe])
+            rows = chosen & (columns[settings.group] == groups[group]) if settings.group else chosen
+            part, _ = _part(recipe.values(columns), rows, None, settings.differences, table.name)
+            draw.add(span.start, part, columns[recipe.split] if recipe.split else None)
+            selected += int(rows.sum())
+        values, places, by = draw.drawn()
+        return ResidualSample(
+            recipe.label(group),
+            values,
+            None,
+            recipe.unit(table),
+            selected - draw.offered,
+            recipe.split_column(table, by),
+            len(values) / draw.offered if draw.offered else 1,
+            places,
+        )
+
+    return (partial(sample, *pair) for pair in product(recipes, groups))
+
+
+def _columns_of(recipes: list[_Recipe]) -> list[str]:
+    return [name for recipe in recipes for name in recipe if name is not None]
+
+
+def _chosen(columns: Columns, settings: SeriesSettings) -> np.ndarray:
+    chosen = np.ones(next(iter(columns.values())).shape, bool)
+    if LEFT_OUT in columns:
+        chosen &= columns[LEFT_OUT] == 0
     for key, (low, high) in settings.select.items():
         above, below = columns[key] >= low, columns[key] <= high
         chosen &= above & below if low <= high else above | below  # as in local time 18 to 6
-    if not chosen.any():
-        raise InputError(f"{table.name}: no row is left by `select`")
-
-    for name in names:
-        values, label, unit = columns[name], name, table.units.get(name, "")
-        if minus:
-            values, label = values - columns[minus[name]], f"{name} - {minus[name]}"
-        if error:
-            values = values / np.where(columns[error[name]] > 0, columns[error[name]], np.nan)
-            label, unit = f"{f'({label})' if minus else label} / {error[name]}", ""
-        for group, rows in _groups(columns, settings.group, chosen):
-            part, time = _part(values, rows, times, settings.differences, table.name)
-            left_out = int((~rows).sum()) if values.ndim == 2 else 0
-            by = None
-            if split:  # a difference goes with the later of its two rows
-                along, _ = _part(columns[split[name]], rows, times, False, table.name)
-                title = split[name].removesuffix(f" of {name}")
-                by = SplitColumn(along[-len(part) :], title, table.units.get(split[name], ""))
-            yield ResidualSample(
-                f"{label} ({group})" if group else label, part, time, unit, left_out, by
-            )
+    return chosen
 
 
 def _partners(table: ColumnSource, wanted: str | None, names: list[str]) -> dict[str, str]:
@@ -118,6 +200,8 @@ def _read(
     numbers = [*numbers, *(names[key] for key in settings.select if key not in derived)]
     kinds |= dict.fromkeys([*numbers, *([longitude] if derived and longitude else [])], float)
     _check_same_times(table, [numbers[0], *kinds])
+    if table.left_out:
+        kinds[LEFT_OUT] = float
     arrays = table.read(kinds | ({time: datetime} if time else {}))
     if len(shapes := {array.shape for array in arrays.values()}) > 1:
         raise InputError(f"{table.name}: {', '.join(arrays)} differ in size: {shapes}")
@@ -147,20 +231,28 @@ def _check_same_times(table: ColumnSource, columns: list[str]) -> None:
 
 
 def _groups(
-    columns: dict[str, np.ndarray], key: str | None, chosen: np.ndarray
-) -> Iterator[tuple[str, np.ndarray]]:
-    if key is None:
-        yield "", chosen
-        return
-    labels = columns[key]
-    text = labels.dtype.kind == "U"
-    found = np.unique(labels[chosen & (labels != "" if text else np.isfinite(labels))])
+    table: ColumnSource, settings: SeriesSettings, parts: Iterator[tuple[Columns, np.ndarray]]
+) -> dict[str, object]:
+    """The value of each group by its title, from parts of a table and their chosen rows."""
+    key, found, is_empty = settings.group, set(), True
+    for columns, chosen in parts:
+        is_empty &= not chosen.any()
+        if key is None and not is_empty:
+            return {"": None}
+        if key is not None:
+            labels = columns[key][chosen]
+            known = labels != "" if labels.dtype.kind == "U" else np.isfinite(labels)
+            found.update(np.unique(labels[known]).tolist())
+        if len(found) > MAX_GROUPS:
+            break
+    if is_empty:
+        raise InputError(f"{table.name}: no row is left by `select`")
     if not 0 < len(found) <= MAX_GROUPS:
+        count = f"at least {len(found):,}" if next(parts, None) else f"{len(found):,}"
         raise InputError(
-            f"`group`: {key} has {len(found):,} different values, and it takes 1 to {MAX_GROUPS}"
+            f"`group`: {key} has {count} different values, and it takes 1 to {MAX_GROUPS}"
         )
-    for label in found:
-        yield str(label) if text else f"{label:g}", chosen & (labels == label)
+    return {label if isinstance(label, str) else f"{label:g}": label for label in sorted(found)}
 
 
 def _part(

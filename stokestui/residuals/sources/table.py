@@ -22,6 +22,8 @@ USUAL_FILLS = (
     -999,
     -999.9,
 )
+LEFT_OUT = "left out"  # a column that a source with `left_out` also reads, and is 1 in those pixels
+RowReader = Callable[[Mapping[str, type], slice], dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,11 @@ class ColumnSource:
     own_times: Mapping[str, str] = field(default_factory=dict)  # by column, in place of `time`
     # Names that `split` may give, with the column that each stands for beside a fitted one.
     own_splits: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    left_out: Mapping[str, np.ndarray] = field(default_factory=dict)  # masks of a map, by reason
+    left_out: Mapping[str, int] = field(default_factory=dict)  # pixels of a map, by reason
+    # The columns that are maps, of which `read_rows` reads a span of rows.
+    shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    read_rows: RowReader | None = None
+    sampled_share: float = 1  # of all the values, if the columns hold only some
 
     def time_of(self, column: str) -> str | None:
         return self.own_times.get(column, self.time)

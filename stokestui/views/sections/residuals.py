@@ -120,12 +120,16 @@ def ks_overview(fits: Mapping[str, Fit]) -> Table:
         ("Series", "Unit", "sigma", "s", "Gaussian", "Laplace", "Lognormal", "Finite"), rows, left=2
     )
     result.caption = "KS distance D. At 5%: ok fits, no is rejected, ? has no verdict."
+    if shares := [fit["sampled_share"] for fit in fits.values() if "sampled_share" in fit]:
+        result.caption += f" Sampled, from at least {_percent(min(shares))} of the values."
     return result
 
 
 def _sample_facts(fit: Fit) -> Iterator[tuple[str, str]]:
     origin = "; simulated" if fit.get("simulated") else ""
     yield "Values", f"{fit['n']:,}, and {fit['gaps']:,} gaps{origin}"
+    if share := fit.get("sampled_share"):
+        yield "Sampled", f"these are {_percent(share)} of all the values, from all over the frame"
     if left_out := left_out_text(fit.get("left_out", {})):
         yield "Left out", left_out
     yield "Centre", f"{_with_unit(fit['centre'], fit)}, the median, is removed"
@@ -212,6 +216,10 @@ def size_table(fit: Fit) -> Table:
         for row in fit["by_size"]
     )
     return table(("Sample size", "Gaussian D", "At 5%", "Mixture D", "At 5%"), rows, left=0)
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
 
 
 def _with_unit(value: float, fit: Fit) -> str:

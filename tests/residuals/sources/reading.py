@@ -12,7 +12,8 @@ EPOCH, EPOCH16, TT2000, DOUBLE = 31, 32, 33, 45
 
 def samples(path, **keys):
     checked = SeriesSettings.parse(keys)
-    return {sample.name: sample for sample in samples_of(open_table(path, checked), checked)}
+    samples = (make() for make in samples_of(open_table(path, checked), checked))
+    return {sample.name: sample for sample in samples}
 
 
 def iaga(names, rows, station="TST"):
