@@ -1,5 +1,6 @@
 """Charts as matplotlib figures."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
@@ -18,6 +19,7 @@ from stokestui.plots.panels import transform_of
 from stokestui.plots.placement import Placement
 from stokestui.plots.residuals import BARS, Fit, panels
 
+MOST_DOTS = 1000  # along a side of an image, which is more than a figure has
 _COLOURS = {
     "magenta": "tab:purple",
     "yellow": "tab:orange",
@@ -57,15 +59,17 @@ def figure_of(rows: Sequence[Sequence[Any]], titles: Sequence[str]) -> Figure:
 
 
 def draw_image(axes: Axes, image: MapImage) -> None:
-    (rows, columns), (low, high) = image.values.shape, image.limits
+    (rows, columns), (low, high) = np.multiply(image.values.shape, image.step), image.limits
+    down, across = (math.ceil(length / MOST_DOTS) for length in image.values.shape)
+    in_pixels = -0.5, columns - 0.5, -0.5, rows - 0.5
     shown = axes.imshow(
-        image.values,
+        image.values[::down, ::across],
         LinearSegmentedColormap.from_list(image.palette, colours(image.palette)),
         aspect="equal" if 0.1 < rows / columns < 10 else "auto",
         vmin=low,
         vmax=high,
         origin="lower",
-        extent=image.extent and (*image.extent, *image.extent),
+        extent=(*image.extent, *image.extent) if image.extent else in_pixels,
         interpolation="nearest",
     )
     axes.figure.colorbar(shown, label=literal(image.unit))

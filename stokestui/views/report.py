@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from pathlib import Path
@@ -19,12 +20,15 @@ from stokestui.base.version import __version__
 from stokestui.jobs import entries
 from stokestui.plots.figures import figure_of
 from stokestui.plots.paper import png_of
-from stokestui.views.opening import report_of
-from stokestui.views.page import Drawing, Page, Row, is_plot
+from stokestui.views.digests import HEADINGS, Digest, digest_of, digest_style
+from stokestui.views.opening import report_of, view_of, whole_view
+from stokestui.views.page import Drawing, Page, is_plot
 from stokestui.views.states import entry_facts, settings_facts
 from stokestui.views.text import facts
 from stokestui.workspace import State, Workspace
+from stokestui.workspace.records import Record
 
+MOST_IN_FULL = 20  # items of one section
 MAX_INPUTS = 10  # listed for one item; record.toml has them all
 _PICTURE = re.compile(r'data-key="(\w+)" src="data:image/png;base64,([A-Za-z0-9+/=]+)">')
 _STYLE = """
@@ -45,7 +49,8 @@ def report(
 
     `output` is by default exports/report.html in the workspace. `progress` is called with the
     number of items drawn and their total. The maps of a result that has not changed are taken from
-    the page that is replaced, and not drawn again.
+    the page that is replaced, and not drawn again. Over 20 items of one section get their tables
+    alone, and if they are results, small maps and one table that compares them.
     """
     path = Path(output or workspace.root / "exports" / "report.html")
     if path.suffix not in (".html", ".htm"):
@@ -54,43 +59,79 @@ def report(
     workspace = workspace.quiet()  # the page says of each item whether it is stale, and why
     statuses = workspace.status(*names)
     current, title = entries(workspace, statuses, []), escape(workspace.root.resolve().name)
-    links = (f'<a href="#i{index}">{escape(name)}</a>' for index, name in enumerate(statuses))
+    sizes = Counter(current[name].section for name in statuses)
+    crowded = [section for section, size in sizes.items() if size > MOST_IN_FULL]
+    links = {name: f'<a href="#i{i}">{escape(name)}</a>' for i, name in enumerate(statuses)}
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>',
-        f"<style>{_STYLE}</style><h1>{title}</h1><p>Made by stokestui {__version__}.",
-        f"<p>{' · '.join(links)}",
+        f"<style>{_STYLE}{digest_style() if crowded else ''}</style>",
+        f"<h1>{title}</h1><p>Made by stokestui {__version__}.",
     ]
+    if crowded:
+        parts.append(
+            f"<p>The {' and '.join(crowded)} are too many to draw in full. For full figures, name"
+            f" up to {MOST_IN_FULL}: <code>stokestui report DIR NAME...</code>"
+        )
     if stale := [name for name, status in statuses.items() if status.state == State.STALE]:
         parts.append(
             f"<p><strong>Stale, and shown as last made: {escape(', '.join(stale))}.</strong>"
         )
     earlier = dict(_PICTURE.findall(path.read_text("latin-1"))) if path.is_file() else {}
     progress(0, len(statuses))
+    bodies, compared = [], {}
     for index, (name, status) in enumerate(statuses.items()):
-        page: list[Row] = [[entry_facts(current[name])]]
-        if record := status.record:
-            try:
-                page += report_of(workspace, name)
-            except InputError as error:
-                page.append([Text(f"It cannot be shown: {error}")])
-            inputs = list(record.recipe.inputs.items())[:MAX_INPUTS]
-            hashes = [
-                (file, f"SHA-256 {digest}") for file, digest in [*inputs, *record.outputs.items()]
-            ]
-            # The recorded settings: those of a stale item are no longer the file's.
-            made_from = settings_facts(
-                workspace.item(name).parse(record.recipe.settings), defaults=True
-            )
-            provenance = [[made_from], [facts([("Program", record.program), *hashes])]]
-            details = (
-                f"<details><summary>Provenance</summary>{''.join(_html(provenance, {}))}</details>"
-            )
-        else:
-            details = ""
-        parts += [f'<h2 id="i{index}">{escape(name)}</h2>', *_html(page, earlier), details]
+        shown = (
+            _shown(workspace, name, current[name].section in crowded)
+            if status.record
+            else Digest([])
+        )
+        if shown.cells:
+            compared[name] = links[name], current[name].state, *shown.cells
+        bodies += [
+            f'<h2 id="i{index}">{escape(name)}</h2>',
+            *_html([[entry_facts(current[name])], *shown.page], earlier),
+            shown.pictures,
+            _provenance(workspace, name, status.record) if status.record else "",
+        ]
         progress(index + 1, len(statuses))
-    write_text(path, "\n".join(parts) + "\n")
+    parts.append(f"<p>{' · '.join(link for name, link in links.items() if name not in compared)}")
+    if compared:
+        parts.append(_comparing_table(compared.values()))
+    write_text(path, "\n".join([*parts, *bodies]) + "\n")
     return path
+
+
+def _shown(workspace: Workspace, name: str, briefly: bool) -> Digest:
+    try:
+        if not briefly:
+            return Digest(report_of(workspace, name))
+        view = view_of(workspace, name)
+        digest = digest_of(view)
+        if view.name == name:
+            return digest
+        series = digest_of(whole_view(workspace, name)).page
+        return digest._replace(page=[*series, [Text(view.name)], *digest.page])
+    except InputError as error:
+        return Digest([[Text(f"It cannot be shown: {error}")]])
+
+
+def _provenance(workspace: Workspace, name: str, record: Record) -> str:
+    inputs = list(record.recipe.inputs.items())[:MAX_INPUTS]
+    hashes = [(file, f"SHA-256 {digest}") for file, digest in [*inputs, *record.outputs.items()]]
+    # The recorded settings: those of a stale item are no longer the file's.
+    made_from = settings_facts(workspace.item(name).parse(record.recipe.settings), defaults=True)
+    page = [[made_from], [facts([("Program", record.program), *hashes])]]
+    return f"<details><summary>Provenance</summary>{''.join(_html(page, {}))}</details>"
+
+
+def _comparing_table(rows: Iterable[tuple[str, ...]]) -> str:
+    """Of cells that are HTML already."""
+    head = "<tr><th>Result<th>State" + "".join(f'<th class="right">{text}' for text in HEADINGS)
+    body = (
+        f"<tr><td>{link}<td>{state}" + "".join(f'<td class="right">{cell}' for cell in cells)
+        for link, state, *cells in rows
+    )
+    return f"<table>{head}{''.join(body)}</table>"
 
 
 def _html(page: Page, earlier: Mapping[str, str]) -> Iterator[str]:
