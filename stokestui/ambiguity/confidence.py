@@ -5,7 +5,7 @@ The forms and constants are empirical. tests/benchmarks/ambiguity.py measures ho
 
 import numpy as np
 
-from stokestui.data.maps import Maps
+from stokestui.data.maps import Strip
 from stokestui.data.quantities import Flag
 
 HALF_SURE = 4.5  # field over noise; pure noise in Q and U gives a transverse field of about 2.5
@@ -13,7 +13,7 @@ MOST_IF_WEAK = 0.2
 
 
 def confidence(
-    maps: Maps,
+    maps: Strip,
     resolved: np.ndarray,
     potential: np.ndarray,
     scatter: np.ndarray,

@@ -54,10 +54,17 @@ def _on_plane(los: np.ndarray, geometry: SurfaceGeometry, normal: np.ndarray) ->
     k = [x * per_column + y * per_row for x, y in geometry.gradients(normal).tolist()]
     decay = np.sqrt(sum(np.square(part) for part in k))
     decay[0, 0] = 1  # the mean field is taken as vertical
-    x, y, z = (decay * n - 1j * part for n, part in zip(normal.tolist(), k, strict=True))
-    amplitude = fft.rfft2(padded) / z
-    bx, by = (fft.irfft2(amplitude * part, padded.shape)[image] for part in (x, y))
-    return bx + 1j * by
+
+    def along(axis: int) -> np.ndarray:
+        return decay * float(normal[axis]) - 1j * k[axis]
+
+    amplitude, size = fft.rfft2(padded), padded.shape
+    del padded
+    amplitude /= along(2)
+    field = np.empty(los.shape, np.complex64)
+    for axis, part in enumerate((field.real, field.imag)):
+        part[:] = fft.irfft2(amplitude * along(axis), size, overwrite_x=True)[image]
+    return field
 
 
 def _filled(los: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From maps whose azimuth is known modulo 180° to the whole field vector."""
 
+import math
 from typing import Literal, get_args
 
 import numpy as np
@@ -11,18 +12,23 @@ from stokestui.ambiguity.frames import check_azimuth
 from stokestui.ambiguity.geometry import SurfaceGeometry
 from stokestui.ambiguity.potential import potential_field
 from stokestui.ambiguity.spins import minimise
-from stokestui.base.errors import InputError, suggestion
+from stokestui.base.errors import InputError, require_room, suggestion
 from stokestui.base.parallel import Progress, in_order, silent
 from stokestui.data.corrections import check_frame
-from stokestui.data.maps import Maps
+from stokestui.data.maps import Maps, Strip, collect_tiles
 from stokestui.data.pointing import Pointing
 from stokestui.data.quantities import COMPONENTS, HELIOGRAPHIC, stem_of, unit_of
+from stokestui.data.strips import strips_of
 
 Method = Literal["potential", "energy"]
 
 LEAST_SIDE = 4  # pixels
-STRIP = 32  # rows
+STRIP_PIXELS = 50_000  # at a time, since each pixel needs many terms
 _STAGES = 4
+# Peaks in bytes, as tests/benchmarks/memory.py measures them.
+KERNELS = 90e6  # the compiler, and the code that it loads
+PER_PIXEL = 90  # of the potential field's transforms
+PER_PIXEL_IN_SEARCH, PER_NODE = 30, 100  # of the energy, which has a node for each pixel with data
 
 
 def resolve(
@@ -42,12 +48,15 @@ def resolve(
     if method not in get_args(Method):
         raise InputError(f"there is no method {method!r}; {suggestion(method, get_args(Method))}")
     check_frame(maps.cards)
+    require_room_to_resolve(maps.shape, method, with_data=0)  # even to count those takes memory
     geometry = SurfaceGeometry.of(maps.cards)
     valid = _usable(maps, geometry.pointing)
+    require_room_to_resolve(maps.shape, method, int(valid.sum()))
     field, los = despiked(*_flux_density(maps, valid))
     progress(1, _STAGES)
 
     potential = potential_field(los, geometry, threads)
+    del los
     aligned = alignment(field, potential)
     if not trust_frame:
         check_azimuth(field, potential, maps.cards)
@@ -63,18 +72,20 @@ def resolve(
         del graph  # the largest thing in memory
     progress(3, _STAGES)
 
-    added = {
-        "AZIMUTH_RESOLVED": (maps["AZIMUTH"] + 90 * (1 - signs)).astype(np.float32) % 360,
-        "BX_RESOLVED": signs * maps["BX"],
-        "BY_RESOLVED": signs * maps["BY"],
-        "AZIMUTH_CONFIDENCE": confidence(maps, signs * field, potential, scatter, margin),
-    }
-    if geometry.pointing:
-        vector = added["BX_RESOLVED"], added["BY_RESOLVED"], maps["BZ"]
-        added |= _heliographic(vector, geometry.pointing, threads)
-    if "FILLING_FACTOR" in maps:
-        strengths = [name for name in added if unit_of(name) == "G"]
-        added |= {f"FLUX_{name}": maps["FILLING_FACTOR"] * added[name] for name in strengths}
+    def resolved(span: slice) -> dict[str, np.ndarray]:
+        strip, sign, margins = (
+            Strip(maps, span),
+            signs[span],
+            None if margin is None else margin[span],
+        )
+        sure = confidence(strip, sign * field[span], potential[span], scatter[span], margins)
+        return _added(strip, sign, sure, geometry.pointing)
+
+    spans = list(strips_of(range(len(signs)), signs.shape[1], STRIP_PIXELS))
+    tiles = zip(
+        ((span, slice(None)) for span in spans), in_order(resolved, spans, threads), strict=True
+    )
+    added = collect_tiles(tiles, maps.shape, {}).sources()
     progress(_STAGES, _STAGES)
     cards = {
         "AMBIG": method,
@@ -86,18 +97,25 @@ def resolve(
     return Maps(kept | added, maps.cards | cards)
 
 
-def _strips(shape: tuple[int, ...]) -> list[tuple[slice, np.ndarray, np.ndarray]]:
-    """A few rows at a time with their row and column numbers, since each pixel needs many terms."""
-    rows, columns = np.indices(shape, sparse=True)
-    spans = (slice(first, first + STRIP) for first in range(0, shape[0], STRIP))
-    return [(span, rows[span], columns) for span in spans]
+def require_room_to_resolve(shape: tuple[int, ...], method: str, with_data: int) -> None:
+    """The whole frame is held in memory. `with_data` pixels are known to have data."""
+    pixels = math.prod(shape)
+    search = PER_PIXEL_IN_SEARCH * pixels + PER_NODE * with_data if method == "energy" else 0
+    require_room(
+        KERNELS + max(PER_PIXEL * pixels, search),
+        f"resolving the azimuth of {' × '.join(map(str, shape))} pixels",
+        "crop or bin the frame, or allow more",
+    )
 
 
 def _usable(maps: Maps, pointing: Pointing | None) -> np.ndarray:
     """The pixels that have data and lie on the disc."""
     if lacking := [name for name in ("AZIMUTH", *COMPONENTS) if name not in maps]:
         raise InputError(f"resolving the azimuth needs the maps {', '.join(lacking)}")
-    valid = np.logical_and.reduce([np.isfinite(maps[name]) for name in COMPONENTS])
+    spans = maps.strips() if len(maps.shape) == 2 else [slice(None)]
+    valid = np.concatenate(
+        [np.isfinite([maps.rows(name, span) for name in COMPONENTS]).all(axis=0) for span in spans]
+    )
     rows, columns = (int(np.atleast_2d(valid).any(axis).sum()) for axis in (1, 0))
     if valid.ndim != 2 or min(rows, columns) < LEAST_SIDE:
         raise InputError(
@@ -105,8 +123,9 @@ def _usable(maps: Maps, pointing: Pointing | None) -> np.ndarray:
             f" {LEAST_SIDE} columns, and this one has {rows} and {columns}"
         )
     if pointing:
-        for span, *pixels in _strips(valid.shape):
-            valid[span] &= np.isfinite(pointing.normal(*pixels)[2])
+        ys, xs = np.indices(maps.shape, sparse=True)
+        for span in strips_of(range(len(valid)), maps.shape[1], STRIP_PIXELS):
+            valid[span] &= np.isfinite(pointing.normal(ys[span], xs)[2])
         if not valid.any():
             raise InputError("by the header's pointing, every pixel with data is off the limb")
     return valid
@@ -114,20 +133,29 @@ def _usable(maps: Maps, pointing: Pointing | None) -> np.ndarray:
 
 def _flux_density(maps: Maps, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """BX + i·BY and BZ, averaged over the pixel: it is the flux that has no divergence."""
-    share = np.nan_to_num(maps["FILLING_FACTOR"], nan=1) if "FILLING_FACTOR" in maps else 1
+    whole = Strip(maps, slice(None))  # so that what is read is not kept
+    share = np.nan_to_num(whole["FILLING_FACTOR"], nan=1) if "FILLING_FACTOR" in maps else 1
     x, y, z = (
-        (np.where(valid, maps[name], np.nan) * share).astype(np.float32) for name in COMPONENTS
+        (np.where(valid, whole[name], np.nan) * share).astype(np.float32) for name in COMPONENTS
     )
     return x + 1j * y, z
 
 
-def _heliographic(
-    vector: tuple[np.ndarray, ...], pointing: Pointing, threads: int | None
+def _added(
+    strip: Strip, signs: np.ndarray, sure: np.ndarray, pointing: Pointing | None
 ) -> dict[str, np.ndarray]:
-    def rotate(strip: tuple[slice, np.ndarray, np.ndarray]) -> np.ndarray:
-        span, rows, columns = strip
-        field = np.array([image[span] for image in vector])
-        return pointing.heliographic(field, rows, columns).astype(np.float32)
-
-    rotated = np.concatenate(list(in_order(rotate, _strips(vector[0].shape), threads)), axis=1)
-    return dict(zip(HELIOGRAPHIC, rotated, strict=True))
+    added = {
+        "AZIMUTH_RESOLVED": (strip["AZIMUTH"] + 90 * (1 - signs)).astype(np.float32) % 360,
+        "BX_RESOLVED": signs * strip["BX"],
+        "BY_RESOLVED": signs * strip["BY"],
+        "AZIMUTH_CONFIDENCE": sure,
+    }
+    if pointing:
+        rows, columns = np.indices(strip.maps.shape, sparse=True)
+        vector = np.array([added["BX_RESOLVED"], added["BY_RESOLVED"], strip["BZ"]])
+        rotated = pointing.heliographic(vector, rows[strip.span], columns).astype(np.float32)
+        added |= dict(zip(HELIOGRAPHIC, rotated, strict=True))
+    if "FILLING_FACTOR" in strip:
+        share, strengths = strip["FILLING_FACTOR"], [name for name in added if unit_of(name) == "G"]
+        added |= {f"FLUX_{name}": share * added[name] for name in strengths}
+    return added

@@ -49,12 +49,13 @@ def _improved(graph: Graph, signs: np.ndarray | None, seed: int) -> Solution:
     """Signs that are no worse than those given, if any are."""
     fresh = signs is None
     within = np.ones(len(graph.bias), np.int8) if signs is None else signs.copy()
-    margin = np.full(len(within), np.inf, np.float32)
     if len(graph.neighbour):
         cluster, count = _clusters(graph, within, fresh, seed)
         coarse = _contracted(graph, cluster, count, within)
         turns, margins = _improved(coarse, None if fresh else np.ones(count, np.int8), seed + 1)
         within, margin = within * turns[cluster], margins[cluster]
+    else:
+        margin = np.full(len(within), np.inf, np.float32)
     _descend(graph, within, margin)
     return Solution(within, margin)
 
@@ -71,7 +72,7 @@ def _clusters(graph: Graph, signs: np.ndarray, fresh: bool, seed: int) -> tuple[
     """Number the clusters. If `fresh`, also set each node's sign relative to its cluster."""
     start, neighbour, coupling, bias = graph
     size = len(bias)
-    partner, relative = np.arange(size).astype(np.int32), np.ones(size, np.int8)
+    partner, relative = np.arange(size, dtype=np.int32), np.ones(size, np.int8)
     for i in range(size):
         best = -np.inf
         for link in range(start[i], start[i + 1]):
@@ -125,7 +126,8 @@ def _contracted(graph: Graph, cluster: np.ndarray, count: int, signs: np.ndarray
                 coupling[slot[other]] += graph.coupling[link] * signs[i] * signs[j]
             i = following[i]
         start[own + 1] = used
-    return Graph(start, neighbour[:used], coupling[:used], bias)
+    # Copies, as views would keep room for all the finer graph's links, at every level.
+    return Graph(start, neighbour[:used].copy(), coupling[:used].copy(), bias)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from stokestui.base.errors import InputError, describe
+from stokestui.base.errors import InputError, describe, is_expected
 from stokestui.base.version import PROGRAM
 from stokestui.cli import (
     editing,
@@ -60,7 +60,9 @@ def open_application(
 def main() -> None:
     try:
         app(prog_name="stokestui")
-    except (InputError, OSError) as error:
+    except Exception as error:
+        if not is_expected(error):
+            raise
         tell(f"Error: {describe(error)}", "red")
         sys.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED)
     except KeyboardInterrupt:
