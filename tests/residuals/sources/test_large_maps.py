@@ -34,19 +34,20 @@ def test_a_sample_gives_the_law_of_a_striped_map_and_says_so(tmp_path, lower, co
     values[:, ::2] *= 3  # which a stride would miss, or take alone
     values[:5] = -9999
     path = saved(tmp_path / "a.fits", R=values[None])
-    whole = fit_file(path)["R"]
+    whole = fit_file(path, components=1)["R"]
     lower(10_000)
-    drawn = fit_file(path)["R"]
+    drawn = fit_file(path, components=1)["R"]
     assert "sampled_share" not in whole
     assert (drawn["n"], drawn["gaps"], drawn["sampled_share"]) == (10_000, 1000, 10 / 39)
     assert drawn["likelihood"] == pytest.approx(whole["likelihood"], rel=0.05)
     assert [w["size"] for w in drawn["windows"]] == [w["size"] for w in whole["windows"]]
-    assert "25.6% of all the values" in command("residuals", path).out
+    assert "25.6% of all the values" in command("residuals", path, "--components", 1).out
 
 
 def test_a_small_selection_of_a_large_comparison_is_fitted_whole(lower):
     sides = [Maps(samples.atmospheres((90, 100), seed)) for seed in (0, 1)]
     keys = {"mask": {"field": 2800}, "column": "BZ", "split": "field", "windows": 20}
+    keys["components"] = 1  # which is quicker
     whole = fit_comparison(*sides, **keys)["BZ"]
     lower(1000)
     drawn = fit_comparison(*sides, **keys)["BZ"]
