@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stokestui.base.errors import InputError
 from stokestui.data.fits.images import Cards
 from stokestui.data.wcs import card_number
 
@@ -14,7 +15,10 @@ _TT_AHEAD = 68  # seconds ahead of UTC, within 5 since 1996
 
 def solar_radius(cards: Cards) -> float:
     """In metres."""
-    return card_number(cards, "RSUN_REF", default=SOLAR_RADIUS)
+    radius = card_number(cards, "RSUN_REF", default=SOLAR_RADIUS)
+    if not SOLAR_RADIUS / 2 < radius < 2 * SOLAR_RADIUS:
+        raise InputError(f"RSUN_REF must be the Sun's radius in metres, not {radius:g}")
+    return radius
 
 
 def solar_spin(sine: np.ndarray) -> np.ndarray:

@@ -116,7 +116,7 @@ def _field(bins: Selection, maps: Strip, name: str) -> np.ndarray:
 
 
 def within_region(maps: Maps) -> Maps:
-    """The part that holds the map REGION. A SHARP keeps its whole grid, however little is chosen."""
+    """The part that holds the map REGION. A SHARP keeps its grid, however little is chosen."""
     if "REGION" not in maps or not (inside := maps["REGION"] > 0).any():
         return maps
     rows, columns = (

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from stokestui.base.errors import InputError
+from stokestui.base.memory import room
 
 Key = tuple[slice, ...]  # for the leading axes; the others are taken whole
 MAX_PACKING = 2000  # gzip packs a constant image about 1,000-fold, and spectra pack under 10-fold
@@ -55,7 +56,7 @@ def lies_elsewhere(dataset: Any, file: Any) -> bool:
 
 def require_memory(path: Path, size: int) -> None:
     """Of a file that is held in memory whole."""
-    if size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+    if size > room().size:
         raise InputError(
             f"{path}: unpacks to {size:,} bytes, more than the memory; save it as .npy or FITS"
         )

@@ -64,15 +64,6 @@ class Pair(NamedTuple):
     error: np.ndarray  # reference − result
 
 
-class Comparison(NamedTuple):
-    """Both sets of maps at the chosen depth, and on the same pixels."""
-
-    result: Maps
-    reference: Maps
-    pairs: dict[str, Pair]  # by quantity, with the pixels that are not scored too
-    pixels: Pixels
-
-
 @checked_keywords
 def compare(
     result: MapsOrPath,
@@ -110,9 +101,9 @@ def compare(
     figures of that alignment.
     """
     checked = CompareSettings.from_arguments(locals())
-    matched = _matched(result, reference, checked)
+    matched = matched_sides(result, reference, checked)
     scorers: dict[str, _Scorer] = {}
-    for pairs, pixels, own in _strips(matched, checked):
+    for pairs, pixels, own in paired_strips(matched, checked):
         strong = pairs["B"].reference >= checked.strong_gauss
         for name, pair in pairs.items():
             scorers.setdefault(name, _Scorer(name, checked)).add(pair, pixels, strong, own)
@@ -162,37 +153,29 @@ def write_metrics(metrics: Metrics, folder: Path) -> None:
     write_text(folder / "metrics.csv", metrics_csv(metrics))
 
 
-def compared(result: MapsOrPath, reference: MapsOrPath, settings: CompareSettings) -> Comparison:
-    """What is scored, as whole images for plots and residuals."""
-    matched = _matched(result, reference, settings)
-    strips = list(_strips(matched, settings))
-    pairs = {
-        name: Pair(*np.hstack([np.array(pairs[name])[:, own] for pairs, _, own in strips]))
-        for name in strips[0][0]
-    }
-    pixels = Pixels(*np.hstack([np.array(pixels)[:, own] for _, pixels, own in strips]))
-    require_pixels(pixels.counts(np.isfinite(pairs["B"].error)))
-    pairs = {name: pair for name, pair in pairs.items() if np.isfinite(pair.error).any()}
-    return Comparison(matched.result, matched.reference, pairs, pixels)
-
-
-def _matched(result: MapsOrPath, reference: MapsOrPath, settings: CompareSettings) -> Matched:
+def matched_sides(result: MapsOrPath, reference: MapsOrPath, settings: CompareSettings) -> Matched:
     given = _maps(result, "the result"), _maps(reference, "the reference")
     return overlaid(*at_depth(*given, settings.depth))
 
 
-def _strips(
+def paired_strips(
     matched: Matched, settings: CompareSettings
 ) -> Iterator[tuple[dict[str, Pair], Pixels, slice]]:
     """Some rows at a time, between a row on either side, and which of them are the strip's own."""
     rows, columns = matched.result.shape
     for span in strips_of(range(rows), columns, SCORED_PIXELS):
         start = max(span.start - 1, 0)
-        box = slice(start, min(span.stop + 1, rows)), slice(0, columns)
-        ours, theirs = Part(matched.result, box), Part(matched.reference, box)
-        pairs = _paired(ours, theirs, settings.azimuth == "circular")
-        pixels = chosen_pixels(ours, theirs, pairs["B"].reference, settings)
+        pairs, pixels = paired_rows(matched, slice(start, min(span.stop + 1, rows)), settings)
         yield pairs, pixels, slice(span.start - start, span.stop - start)
+
+
+def paired_rows(
+    matched: Matched, span: slice, settings: CompareSettings
+) -> tuple[dict[str, Pair], Pixels]:
+    box = span, slice(0, matched.result.shape[1])
+    ours, theirs = Part(matched.result, box), Part(matched.reference, box)
+    pairs = _paired(ours, theirs, settings.azimuth == "circular")
+    return pairs, chosen_pixels(ours, theirs, pairs["B"].reference, settings)
 
 
 def _paired(first: Images, second: Images, circular: bool) -> dict[str, Pair]:

@@ -99,7 +99,7 @@ def read_stray_profile(source: str | Loaded, observation: Observation) -> np.nda
             raise InputError(f"{source}: has wavelengths, and no line's I beside them")
         profile = _interpolated(source, wavelength, profile, observation)
     elif len(columns) in (1, 4):
-        profile = _without_excluded(columns[0], observation)
+        profile = _as_observed(columns[0], observation)
     else:
         raise InputError(
             f"{source}: has {len(columns)} columns, and none of them is of wavelengths in Å or nm"
@@ -163,10 +163,10 @@ def _interpolated(
     return np.interp(wanted, given, profile[order])
 
 
-def _without_excluded(profile: np.ndarray, observation: Observation) -> np.ndarray:
-    """It may be on all of the file's wavelengths, of which some were left out."""
+def _as_observed(profile: np.ndarray, observation: Observation) -> np.ndarray:
+    """It may be on all of the file's wavelengths and in their order, as `noise` is."""
     stored, wanted = observation.frame.wavelength, observation.wavelength
-    if not profile.shape == stored.shape != wanted.shape:
+    if profile.shape != stored.shape:
         return profile
     shift = observation.corrections.wavelength or 0
     return profile[abs(stored[:, None] + shift - wanted).argmin(axis=0)]

@@ -1,5 +1,6 @@
 """The spectra that a result matched, as an array or as a cube on disk."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stokestui.base.errors import InputError, checked_keywords
+from stokestui.base.errors import InputError, checked_keywords, require_room
 from stokestui.base.files import PathLike, Paths
 from stokestui.base.version import PROGRAM
 from stokestui.data.fits.images import opened
@@ -27,7 +28,10 @@ def fitted(observation: Observation, maps: Mapping[str, np.ndarray] | Paths) -> 
     set against `observation.at()`.
     """
     given = _aligned(observation, maps)
-    spectra = np.empty((*observation.shape, 4, len(observation.wavelength)), np.float32)
+    shape = *observation.shape, 4, len(observation.wavelength)
+    remedy = "`write_fitted` streams them to a file"
+    require_room(4 * math.prod(shape), f"holding fitted spectra of shape {shape}", remedy)
+    spectra = np.empty(shape, np.float32)
     for box in boxes_for(observation, given):
         spectra[box] = matched_spectra(observation, given, box).transpose(2, 3, 0, 1)
     return spectra

@@ -99,7 +99,10 @@ def invert(
     )
     if not settings.disambiguate:
         return run_method(method, output, checkpoint, threads, progress, spread)
+    from stokestui.ambiguity.resolving import require_room_to_resolve  # scipy is slow to import
+
     check_frame(method.cards())  # now, and not after the work
+    require_room_to_resolve(observation.shape, settings.method, with_data=0)
     # The fit waits in the checkpoint, so that a stop during the ambiguity does not cost it.
     maps = run_method(method, None if checkpoint else output, checkpoint, threads, progress, spread)
     size = method.passes * observation.shape[0] * observation.shape[1]

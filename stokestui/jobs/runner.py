@@ -9,7 +9,7 @@ import traceback
 from contextlib import suppress
 from datetime import datetime
 
-from stokestui.base.errors import InputError, ScansFailed, describe
+from stokestui.base.errors import InputError, ScansFailed, describe, is_expected
 from stokestui.base.startup import LOGGER
 from stokestui.jobs.board import Board
 from stokestui.jobs.reports import ACTIVE, HEARTBEAT, Job, JobFolder, Step, StepState
@@ -94,7 +94,7 @@ class Runner:
         if isinstance(error, Exception):
             step.error, step.bad_input = describe(error), isinstance(error, InputError)
             step.partly = isinstance(error, ScansFailed)
-            if not isinstance(error, InputError | OSError):
+            if not is_expected(error):
                 traceback.print_exception(error)
                 step.error += f" (the traceback is in {self._folder.log})"
         if isinstance(error, OSError):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stokestui.atmospheres.registry import atmosphere_of
-from stokestui.base.errors import InputError
+from stokestui.base.errors import InputError, require_room
 from stokestui.data.maps import Maps
 from stokestui.data.observation import Observation, Spectra, continuum_of
 from stokestui.data.quantities import SHARE, Flag, fitted_names
@@ -22,6 +22,7 @@ Source = tuple[Observation, Maps]
 
 BLOCKS_ACROSS = 12
 MIN_PIXELS = 100
+BYTES_PER_PIXEL = 70  # of the labels and masks, as tests/benchmarks/memory.py measures it
 MAX_VALIDATION = 20_000
 MIN_VARIANTS = 20_000  # a few slits are too little to learn from by themselves
 STRONGEST_VARIANT = 5500  # G
@@ -79,6 +80,9 @@ def choose_pixels(
     without_fold: tuple[int, int] | None = None,
 ) -> list[Choice]:
     """Hold out whole blocks, since a neighbour of a training pixel is nearly the same pixel."""
+    pixels = sum(maps.shape[0] * maps.shape[-1] for _, maps in sources)
+    work = f"choosing training pixels from {pixels:,}"
+    require_room(BYTES_PER_PIXEL * pixels, work, "train on fewer results, or crop them")
     labelled = [_labelled(*source) for source in sources]
     if (total := sum(map(np.count_nonzero, labelled))) < MIN_PIXELS:
         raise InputError(f"training needs {MIN_PIXELS} pixels with a result, and there are {total}")
@@ -102,6 +106,11 @@ def choose_pixels(
     rate = max(wanted, MIN_VARIANTS) / max(sum(w.sum() for w in weights), 1) if wanted else 0
     variants = [random.poisson(rate * weight).astype(np.int32) for weight in weights]
     return [Choice(*parts) for parts in zip(training, validation, variants, strict=True)]
+
+
+def require_room_for_examples(count: int, features: int) -> None:
+    """Each example has so many float16 features."""
+    require_room(2 * count * features, f"training on {count:,} spectra", "lower `samples`")
 
 
 def _is_whole(maps: Container[str]) -> bool:

@@ -39,6 +39,7 @@ from stokestui.networks.examples import (
     draw,
     grid_of,
     light_of,
+    require_room_for_examples,
 )
 from stokestui.networks.features import Encoder, to_targets
 from stokestui.networks.model import Model, new_network, target_count
@@ -216,6 +217,7 @@ def _datasets(
 ) -> tuple[Dataset, Dataset, list[tuple[Observation, Examples]]]:
     encoders = [Encoder(grid, observation, kind) for observation, _ in sources]
     size = sum(int(choice.training.sum() + choice.variants.sum()) for choice in choices)
+    require_room_for_examples(size, len(grid.wavelength) * encoders[0].channels)
     # float16 halves the memory, and rounds to less than the noise.
     features = torch.empty((size, len(grid.wavelength), encoders[0].channels), dtype=torch.float16)
     targets = torch.empty((size, target_count(atmosphere.name, light)))

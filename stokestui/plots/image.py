@@ -97,6 +97,7 @@ class MapImage:
     cards: Mapping[str, object] | None = None  # of a frame, whose pointing a figure then follows
     least_size: tuple[int, int] = (24, 8)  # columns, rows
     directions: Directions | None = None  # drawn over it as arrows
+    step: int = 1  # pixels of the frame from one of the values to the next
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         view, rows = (
@@ -152,7 +153,7 @@ class MapImage:
 
     def _label(self, index: int, axis: int) -> str:
         if self.extent is None:
-            return str(index)
+            return str(index * self.step)
         return _short(np.interp(index, (0, self.values.shape[axis] - 1), self.extent))
 
     def _colour_bar(self, width: int, look: tuple[str, bool, bool]) -> RenderResult:
@@ -244,13 +245,14 @@ class Density:
         x, y = x[np.isfinite(x)], y[np.isfinite(x)]
         low, high = extent or (float(min(x.min(), y.min())), float(max(x.max(), y.max())))
         self.title, self._axes, self._extent = title, axes, (low, high if high > low else low + 1)
-        row, column = (
-            ((v - low) * (self.BINS / np.ptp(self._extent))).astype(int).clip(0, self.BINS - 1)
-            for v in (y, x)
-        )
-        self._counts = np.bincount(row * self.BINS + column, minlength=self.BINS**2).reshape(
-            self.BINS, -1
-        )
+        self._counts = np.zeros((self.BINS, self.BINS), int)
+        self.add(x, y)
+
+    def add(self, x: np.ndarray, y: np.ndarray) -> None:
+        """More points, which are all finite."""
+        low, per_unit = self._extent[0], self.BINS / np.ptp(self._extent)
+        row, column = (((v - low) * per_unit).astype(int).clip(0, self.BINS - 1) for v in (y, x))
+        np.add.at(self._counts.reshape(-1), row * self.BINS + column, 1)
 
     def image(self, side: int) -> MapImage:
         """The counts, summed into so many bins a side, so that no outlier falls between dots."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stokestui.base.errors import InputError
+from stokestui.base.errors import InputError, require_room
 from stokestui.data.boxes import whole
 from stokestui.data.ephemeris import CARRINGTON_SPIN, solar_spin
 from stokestui.data.fits.mapfile import Box
@@ -19,6 +19,7 @@ from stokestui.settings.regions import SHARP_PIXEL, RegionSettings
 
 WIDEST = 120  # degrees
 MOST_PIXELS = 16_000_000
+BYTES_PER_PIXEL = 260  # of a grid, at the peak, as tests/benchmarks/memory.py measures it
 MARGIN = 2  # pixels around an outline, so that it has derivatives
 PROBES = 200  # along each side of a box, to find its outline on the Sun
 
@@ -148,4 +149,6 @@ def _checked(grid: Cea) -> Cea:
             f"the region would have {rows} rows and {columns} columns of {grid.pixel:g}°, where it"
             f" needs 3 of each and at most {MOST_PIXELS:,} pixels; change its size or `pixel`"
         )
+    work = f"a grid of {rows} × {columns} pixels"
+    require_room(BYTES_PER_PIXEL * rows * columns, work, "choose a part, or a larger `pixel`")
     return grid

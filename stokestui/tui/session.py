@@ -8,7 +8,7 @@ from typing import TypeVar
 from rich.text import Text
 from textual.app import App
 
-from stokestui.base.errors import InputError, describe
+from stokestui.base.errors import describe, is_expected
 from stokestui.tui.dialogs import Ask, Choose, Confirm, Reader
 from stokestui.tui.watcher import Watcher
 from stokestui.views.page import Page
@@ -43,7 +43,9 @@ class Session(App[None]):
         def run() -> None:
             try:
                 self.call_later(then, work())
-            except (InputError, OSError) as error:
+            except Exception as error:
+                if not is_expected(error):
+                    raise
                 self.call_later(failed or self.complain, describe(error))
             self.watcher.hurry()
 

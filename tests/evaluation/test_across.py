@@ -233,7 +233,7 @@ def test_strips_do_not_change_the_scores(monkeypatch):
     monkeypatch.setattr(metrics, "SCORED_PIXELS", 60)
     for name, row in stokestui.compare(ours, theirs).items():
         assert row == pytest.approx(at_once[name], rel=1e-9)
-    pair = compared(ours, theirs, CompareSettings()).pairs["B"]
+    pair = compared(ours, theirs, CompareSettings()).rows()[0]["B"]
     np.testing.assert_allclose(pair.result, ours["B"])
 
 

@@ -30,7 +30,7 @@ def cut(maps, binning=1, stride=1, **crop):
 
 
 def paired(result, reference):
-    return compared(result, reference, CompareSettings()).pairs
+    return compared(result, reference, CompareSettings()).rows()[0]
 
 
 def assert_same(result, reference, pixels):

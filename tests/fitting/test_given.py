@@ -94,6 +94,19 @@ def test_what_cannot_be_used_is_named(observation, keys, message):
         stokestui.invert(observation, **keys)
 
 
+def test_a_stray_profile_is_in_the_order_of_the_spectra(spectra):
+    profile = np.linspace(0.9, 1, 60) - 0.4 * np.exp(-np.square((GRID - GRID[33]) / 0.25))
+    up, down = (
+        stokestui.invert(
+            stokestui.from_array(spectra[..., order], GRID[order], LINES, continuum=1),
+            stray_profile=profile[order],
+            stray_light=0.1,
+        )
+        for order in (np.s_[:], np.s_[::-1])
+    )
+    np.testing.assert_array_equal(up["B"], down["B"])
+
+
 def test_a_workspace_follows_these_files(workspace, truth):
     fits.writeto(path := workspace.root / "v.fits", truth["VLOS"])
     workspace.add("results", "held", observation="spot", fixed={"vlos": "v.fits"}, mask="v.fits")

@@ -79,7 +79,8 @@ def test_a_series_round_trips(tmp_path, values, dialect):
 def test_any_series(tmp_path, text, differences):
     keys = SeriesSettings(differences=differences)
     with suppress(InputError):
-        list(samples_of(open_table(written(tmp_path / "a.csv", text), keys), keys))
+        for make in samples_of(open_table(written(tmp_path / "a.csv", text), keys), keys):
+            make()
 
 
 @given(rows(finite, finite, finite), dialects)

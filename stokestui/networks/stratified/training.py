@@ -13,7 +13,7 @@ from stokestui.data.observation import continuum_of
 from stokestui.learning.optimising import Dataset
 from stokestui.networks.calibration import ONE_SIGMA
 from stokestui.networks.description import ModelGrid
-from stokestui.networks.examples import Choice, Source
+from stokestui.networks.examples import Choice, Source, require_room_for_examples
 from stokestui.networks.features import Encoder
 from stokestui.networks.model import Model
 from stokestui.networks.stratified.coding import features_of, maps_of, targets_of
@@ -77,6 +77,7 @@ def datasets(
     unseen = parts([choice.validation for choice in choices], HELD_OUT)
     size, filled = sum(len(part[2]) for part in training), 0
     # float16 halves the memory, and rounds to less than the noise.
+    require_room_for_examples(size, 4 * (len(grid.wavelength) + 1))
     features = torch.empty((size, len(grid.wavelength) + 1, 4), dtype=torch.float16)
     targets = torch.empty((size, TARGETS))
     for batch in in_order(lambda part: made(part).encoded(), enumerate(training), threads):

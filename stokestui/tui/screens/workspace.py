@@ -200,10 +200,13 @@ class WorkspaceScreen(FullScreen):
             self.app.push_screen((InspectorScreen if has_maps else DetailScreen)(entry.name, view))
 
     def action_report(self) -> None:
+        def progress(done: int, total: int) -> None:
+            self.app.call_later(self.say, plain(f"Drawing the report... {done} of {total} items"))
+
         def write() -> Text:
             from stokestui.views.report import report  # matplotlib is behind it
 
-            report(Workspace(self.app.root))
+            report(Workspace(self.app.root), progress=progress)
             return plain("Saved exports/report.html\n") + command("report")
 
         self.say(plain("Drawing the report..."))

@@ -13,6 +13,7 @@ from stokestui.base.checkpoint import Checkpoint
 from stokestui.base.errors import InputError
 from stokestui.base.files import stamps_of
 from stokestui.data.quantities import FIELD, PRIVATE, SECOND, SHARE, Flag, flag_name
+from stokestui.plots.image import map_image
 from stokestui.settings.depths import REFERENCE_DEPTH
 from stokestui.settings.figures import FigureSettings
 from stokestui.views.maps import MapView, ranges_table, sample_of
@@ -21,6 +22,7 @@ from stokestui.views.sections.observations import basis_facts, corrections
 from stokestui.views.series import flux_chart, flux_table, fluxes_of
 from stokestui.views.strata import (
     PLOTTED,
+    SAMPLED_PIXELS,
     constraint_tables,
     depth_label,
     frame_charts,
@@ -94,7 +96,7 @@ class ResultView(MapView):
 
         views = [self.at_depth(depth) for depth in REPORTED_DEPTHS]
         for name in PLOTTED:
-            images = [view.image(name) for view in views]
+            images = [map_image(name, sample_of(view.shown, name), "", "") for view in views]
             ends = [end for image in images for end in image.limits]
             # On one scale, the temperature's rise with depth would hide its patterns.
             limits = None if name == "TEMPERATURE" else (min(ends), max(ends))
@@ -102,12 +104,12 @@ class ResultView(MapView):
                 (view.shown, name, FigureSettings(limits=limits, title=depth_label(view.log_tau)))
                 for view in views
             ]
-            subject = "; ".join(image.title for image in images)
+            subject = "; ".join(f"{self.title(name)}, {depth_label(v.log_tau)}" for v in views)
             yield [self._grid(subject, panels, heading_of(self.maps.cards, None))]
         if charts := frame_charts(self.maps):
             yield [plain("The median stratification, and its spread over the pixels")]
             yield charts
-            y, x = _strong_pixel(self.maps["B"])
+            y, x = _strong_pixel(self.maps)
             yield [plain(f"The stratification in a strong field, at x {x}, y {y}")]
             yield pixel_charts(self.maps.at(y, x))
 
@@ -145,10 +147,12 @@ def _summary(shown: "Maps", notes: Text, constraints: Iterable[Sheet]) -> Group:
     return stacked([[ranges_table(shown), notes, *constraints]])
 
 
-def _strong_pixel(b: np.ndarray) -> tuple[int, int]:
+def _strong_pixel(maps: "Maps") -> tuple[int, int]:
     """Not the strongest, which is often a failed fit."""
+    step = 1 + math.prod(maps.shape) // SAMPLED_PIXELS  # the rows that `frame_charts` finds data in
+    b = maps.rows("B", slice(None, None, step))
     y, x = np.unravel_index(np.nanargmin(abs(b - np.nanpercentile(b, 98))), b.shape)
-    return int(y), int(x)
+    return step * int(y), int(x)
 
 
 def _notes(maps: "Maps") -> Text:
