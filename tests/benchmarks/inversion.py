@@ -15,6 +15,7 @@ except ImportError:
     pyMilne = None
 
 PEER_PIXELS = 10_000
+FITS = {"stokestui": {}, "no shares": {"filling_factor": False}}
 
 
 def peer_fit(stokes, wavelength, lines, noise, start):
@@ -39,10 +40,21 @@ def peer_fit(stokes, wavelength, lines, noise, start):
     return dict(zip(reference.PARAMETERS, found.T, strict=True)), len(stokes) / seconds
 
 
-def our_fit(observation, pixels, repeats):
-    stokestui.invert(observation)  # loads or compiles the kernels
-    maps, seconds = cpu_seconds(lambda: stokestui.invert(observation, threads=1), repeats)
+def our_fit(observation, pixels, repeats, **keys):
+    stokestui.invert(observation, **keys)  # loads or compiles the kernels
+    maps, seconds = cpu_seconds(lambda: stokestui.invert(observation, threads=1, **keys), repeats)
     return maps, pixels / seconds
+
+
+def chi2_of(stokes, maps, *sampling):
+    """From the independent synthesis, with the share that the maps have."""
+    share = maps.get("FILLED_SHARE", 1)
+    strong = {name: maps[name] for name in reference.PARAMETERS} | {"B": maps["B"] / share}
+    model = reference.synthesize(strong, *sampling[:2])
+    if np.any(share < 1):
+        calm = reference.synthesize(strong | {"B": 0 * maps["B"]}, *sampling[:2])
+        model = calm + share[..., None, None] * (model - calm)
+    return np.square((stokes - model) / np.reshape(sampling[2], (-1, 1))).mean(axis=(-2, -1))
 
 
 def report(name, speed, good, peer=None):
@@ -55,9 +67,9 @@ def on_the_scene(folder):
     grid, lines = samples.INFRARED_GRID, samples.INFRARED
 
     def chi2(maps):
-        rows = [{name: maps[name][y] for name in reference.PARAMETERS} for y in range(len(stokes))]
+        rows = ({name: maps[name][y] for name in maps} for y in range(len(stokes)))
         return np.array(
-            [reference.chi2(s, a, grid, lines, NOISE) for s, a in zip(stokes, rows, strict=True)]
+            [chi2_of(*row, grid, lines, NOISE) for row in zip(stokes, rows, strict=True)]
         )
 
     print("Benchmark scene (simulated, 720×720×60); good is at the noise floor")
@@ -77,12 +89,24 @@ def on_the_scene(folder):
             reference.chi2(stokes[chosen], found, grid, lines, NOISE) <= floor[chosen],
         )
     cube, output = samples.write_cube(folder / "scene.fits", stokes), folder / "maps.fits"
-    _, speed = our_fit(stokestui.read(cube, lines, continuum=1, noise=NOISE), floor.size, 3)
+    observation = stokestui.read(cube, lines, continuum=1, noise=NOISE)
+    for name, keys in FITS.items():
+        maps, speed = our_fit(observation, floor.size, 5, **keys)
+        report(name, speed, chi2(maps) <= floor, peer_speed)
     words = "invert", cube, "--lines", "FeI-15648", "--continuum", 1, "--noise", NOISE, "-o", output
     runs = {threads: command(*words, "--threads", threads) for threads in (1, 2)}
-    report("stokestui", speed, chi2(stokestui.read_maps(output)) <= floor, peer_speed)
     for threads, (seconds, peak) in runs.items():
         print(f"  the whole command, --threads {threads}: {seconds:.2f} s, {peak:.0f} MB")
+    times = []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as root:
+            workspace = stokestui.Workspace.create(root)
+            keys = {"path": str(cube), "lines": "FeI-15648", "continuum": 1, "noise": NOISE}
+            workspace.add("observations", "scene", **keys)
+            workspace.add("results", "fit", observation="scene")
+            times.append(command("run", root, "--threads", 1)[0])
+    ratio = f", {floor.size / np.median(times) / peer_speed:.0f} times pyMilne" if pyMilne else ""
+    print(f"  a whole `stokestui run`, --threads 1: {np.median(times):.2f} s{ratio}")
 
 
 def on_hinode():
@@ -93,10 +117,8 @@ def on_hinode():
     best = stokestui.read_maps(folder / "reference_20120704.fits")["CHI2"][:, ::2].ravel()
 
     def good(found):
-        return (
-            reference.chi2(stokes, found, observation.wavelength, lines, observation.noise)
-            <= 1.02 * best
-        )
+        chi2 = chi2_of(stokes, found, observation.wavelength, lines, observation.noise)
+        return chi2 <= 1.02 * best
 
     peer_speed = None
     if pyMilne:
@@ -106,10 +128,9 @@ def on_hinode():
             stokes, observation.wavelength, described, observation.noise, start
         )
         report("pyMilne", peer_speed, good(found))
-    maps, speed = our_fit(observation, len(stokes), 21)
-    report(
-        "stokestui", speed, good({name: maps[name][:, ::2].ravel() for name in maps}), peer_speed
-    )
+    for name, keys in FITS.items():
+        maps, speed = our_fit(observation, len(stokes), 21, **keys)
+        report(name, speed, good({n: maps[n][:, ::2].ravel() for n in maps}), peer_speed)
 
 
 if __name__ == "__main__":

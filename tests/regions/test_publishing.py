@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 import stokestui
 from stokestui import InputError
@@ -31,4 +32,4 @@ def test_the_figure_of_a_part_of_a_record_shows_that_part(shared):
     part = stokestui.to_cea(shared / "sharp", box={"x": (300, 450), "y": (150, 300)})
     axes = part.plot().axes[0]
     assert np.ptp(axes.get_xlim()) == pytest.approx(150 * 0.03, abs=0.3)
-    assert "HARP 377" in axes.get_title("left") or "NOAA 11158" in axes.get_title("left")
+    assert any("NOAA 11158" in text.get_text() for text in axes.figure.findobj(Text))
