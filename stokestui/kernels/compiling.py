@@ -60,13 +60,14 @@ def _sources(file: Path) -> bytes:
     return b"".join(map(Path.read_bytes, sorted(files)))
 
 
-def kernel(function: F, *inlined: type) -> F:
+def kernel(function: F, *inlined: type, allocates: bool = True) -> F:
     """A compiled entry point that releases the GIL, so that a thread pool can run it.
 
-    `inlined` names classes of other packages whose methods it calls.
+    `inlined` names classes of other packages whose methods it calls. One that never `allocates` an
+    array counts no references to its views, which in a loop are calls that spill every register.
     """
     named = renamed_for_cache(function, *inlined)
-    compiled = njit(nogil=True, error_model="numpy")(named)
+    compiled = njit(nogil=True, error_model="numpy", _nrt=allocates)(named)
     return cast(F, cached(compiled, _load_alone))
 
 

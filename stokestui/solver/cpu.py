@@ -29,7 +29,8 @@ def solve(
         room_for(ring, width, 4),
         room_for(*work_shape(problem.physics)),
     )
-    _kernel(problem.physics.__class__)(problem, optics, stokes, start, rooms, ring, solution)
+    given = problem, optics, stokes, start, rooms, ring, np.full(WIDTH, -1)
+    _kernel(problem.physics.__class__)(*given, solution)
     return solution
 
 
@@ -42,6 +43,7 @@ def _kernel(physics: type) -> Callable[..., None]:
         start: np.ndarray,
         rooms: tuple[np.ndarray, ...],
         ring_size: int,
+        pixel_in: np.ndarray,  # by lane, or −1
         solution: np.ndarray,
     ) -> None:
         width = len(problem.free) + 1
@@ -55,7 +57,7 @@ def _kernel(physics: type) -> Callable[..., None]:
             ring=as_lanes(rooms[1], (ring_size, width, 4)),
             work=as_lanes(rooms[2], work_shape(problem.physics)),
         )
-        pixel_in, started = np.full(WIDTH, -1), zeros((1,))
+        started = zeros((1,))
         finished, taken, unfinished = full(0) == 0, 0, start.shape[1]
         while True:
             first = taken
@@ -79,7 +81,7 @@ def _kernel(physics: type) -> Callable[..., None]:
                 _refill(started[0] > 0, stokes, start, first, memory)
             finished = iterate(problem, optics, memory, finished)
 
-    return kernel(solve, physics)
+    return kernel(solve, physics, allocates=False)
 
 
 @inline

@@ -36,4 +36,4 @@ def _kernel(kind: type, width: int) -> Callable[..., None]:
                 for s in range(4):
                     store(spectra[s, w], pixel, stokes[s])
 
-    return kernel(synthesize, kind)
+    return kernel(synthesize, kind, allocates=False)

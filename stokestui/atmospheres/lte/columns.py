@@ -83,7 +83,7 @@ def _solve_columns(
                         store(responses[w, k, i // 4, i % 4], pixel, work[k, RESPONSE + i])
 
 
-_solve = kernel(_solve_columns, Stokes)
+_solve = kernel(_solve_columns, Stokes, allocates=False)
 
 
 def even_depths(log_tau: np.ndarray) -> np.ndarray:
