@@ -149,7 +149,7 @@ class Fitter(Solving):
         filled = solution.take(pixels, axis=1)
         prior = None if prior is None else prior.take(pixels, axis=1)
         to_beat = filled[COST] - self.shares.least_gain(some, filled)
-        partial = self._tried(some, starts[0], prior, to_beat, posed.partial)
+        partial = self._tried(some, starts[0], prior, to_beat, posed.partial, self.shares.trial)
         for start in starts[1:]:
             poor = partial[CHI2] > self.noise_floor
             if not poor.any():

@@ -69,6 +69,8 @@ class Shares:
         # Of a line that is split wide, a filled pixel's guess is no guide.
         self.other_shares = (0.4, 0.04) if split > 2.5 else ()
         self.is_blind = bool(split < 1.5)  # even a strong field is seldom told from a weak one
+        # Evaluations, after which a share must promise its gain. Fine spectra show that sooner.
+        self.trial = 4 if self.is_blind or is_tempered else 3
         polarised = np.count_nonzero(observation.weights[1:])
         self._polarised_floor = polarised + 3 * np.sqrt(2 * polarised) - 3
         scale = observation.fit_weights[1:] / observation.noise[1:, None]

@@ -188,9 +188,10 @@ class Solving:
         prior: np.ndarray | None,
         to_beat: np.ndarray,
         posed: Posed | None = None,
+        first: int = TRIAL,
     ) -> np.ndarray:
-        """A solution that is finished only where its first steps promise a cost below `to_beat`."""
-        trial = self._solve(spectra, spectra.valid, start, prior, TRIAL, posed)
+        """A solution, finished only where `first` evaluations promise a cost below `to_beat`."""
+        trial = self._solve(spectra, spectra.valid, start, prior, first, posed)
         promised = trial[COST] - trial[GAIN] / self.posed.problem.values
         going = (trial[CONVERGED] == 0) & ~(promised > to_beat)
         self._try_again(trial, spectra, going, next_rows(trial), prior, posed)
