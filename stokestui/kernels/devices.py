@@ -18,7 +18,6 @@ class Device(NamedTuple):
 
 
 CPU = Device("cpu", "the CPU")
-UNDECIDED = Device("auto", "the CPU, or a GPU if that is quicker")
 
 
 def checked(choice: str) -> str:
@@ -47,11 +46,11 @@ def narrowed(choice: str, seconds: float) -> str:
     return "cpu" if (choice := checked(choice)) == "auto" and seconds < WORTHWHILE else choice
 
 
-def foreseen(choice: str, for_network: bool) -> Device:
-    """What can be said before the size of the work is known."""
+def foreseen(choice: str, for_network: bool) -> Device | None:
+    """None where it depends on the size of the work."""
     if checked(choice) != "auto":
         return for_networks(choice) if for_network else for_fits(choice)
-    return UNDECIDED if for_network or find_spec("numba_cuda") else CPU
+    return None if for_network or find_spec("numba_cuda") else CPU
 
 
 @cache

@@ -19,8 +19,9 @@ def drawn(chosen):
 def report(name, observation, truth, **settings):
     stokestui.invert(observation, **settings)
     maps, seconds = cpu_seconds(lambda: stokestui.invert(observation, threads=1, **settings))
-    error = abs(maps["B"][0] / truth["B"] - 1)[truth["B"] > 500]
-    inside = np.mean(abs(maps["B"][0] - truth["B"]) < maps.get("B_ERR", np.nan))
+    b = "B_INTRINSIC" if "B_INTRINSIC" in maps else "B"
+    error = abs(maps[b][0] / truth["B"] - 1)[truth["B"] > 500]
+    inside = np.mean(abs(maps[b][0] - truth["B"]) < maps.get(f"{b}_ERR", np.nan))
     filling = f", filling {np.median(maps['FILLING_FACTOR']):.3f}" if "FLUX_B" in maps else ""
     print(
         f"  {name:32} B off by {np.median(error):6.2%} (median), {np.quantile(error, 0.95):7.2%}"
@@ -55,8 +56,8 @@ def unresolved():
 
     stokes = samples.with_noise(reference.partly_filled(seen, truth, 0.3))
     observation = stokestui.from_array(stokes, grid, lines, psf=0.1)
-    for settings in {"filling_factor": True}, {"stray_light": True}, {}:
-        report(", ".join(settings) or "neither", observation, truth, **settings)
+    for keys in {}, {"filling_factor": True}, {"stray_light": True}, {"filling_factor": False}:
+        report(str(keys or "the default"), observation, truth, **keys)
 
 
 def first_guess():

@@ -137,7 +137,7 @@ class Item(Model):
         raise NotImplementedError
 
     def processor(self, device: str) -> Device | None:
-        """Where the step runs when asked for that device. None if it has no choice."""
+        """Where the step runs, given that device. None if it has no choice, or makes it later."""
 
     def needs(self) -> list[Need]:
         return []

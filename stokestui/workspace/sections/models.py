@@ -60,7 +60,7 @@ class ModelItem(TrainSettings, Item):
     def line_names(self) -> tuple[str, ...] | None:
         return self.lines
 
-    def processor(self, device: str) -> devices.Device:
+    def processor(self, device: str) -> devices.Device | None:
         return devices.foreseen(device, for_network=True)
 
     def make(self, task: Task) -> Made:

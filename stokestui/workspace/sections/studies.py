@@ -54,7 +54,7 @@ class StudyItem(StudySettings, Item):
             for name in names
         ]
 
-    def processor(self, device: str) -> devices.Device:
+    def processor(self, device: str) -> devices.Device | None:
         return devices.foreseen(device, for_network=True)
 
     def make(self, task: Task) -> Made:
