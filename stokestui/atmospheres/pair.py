@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stokestui.kernels.compiling import inline
 from stokestui.kernels.functions import sin_cos
 from stokestui.solver import physics as inner
 from stokestui.solver.physics import Physics, limit, within
@@ -20,6 +19,7 @@ from stokestui.solver.stokes import (
     Real,
     Reals,
     Stokes,
+    mixed,
     put,
     stokes_in,
     times,
@@ -64,10 +64,10 @@ class PairPhysics(NamedTuple):
         for i in range(OWN):
             put(jacobian[self.own + i], times(at.share, stokes_in(slopes[i])))
         for i in range(OWN, self.own):
-            put(jacobian[i], plus(stokes_in(jacobian[i]), at.share, stokes_in(slopes[i])))
-        gap = plus(second, -ONE, first)
+            put(jacobian[i], mixed(ONE, stokes_in(jacobian[i]), at.share, stokes_in(slopes[i])))
+        gap = mixed(ONE, second, -ONE, first)
         put(jacobian[-1], gap)
-        return plus(first, at.share, gap), jacobian
+        return mixed(ONE, first, at.share, gap), jacobian
 
     def blur_of(self, rows: Reals) -> Any:
         return inner.blur_of(self.physics, rows)
@@ -84,13 +84,3 @@ class PairPhysics(NamedTuple):
         inner.advance_own(self.physics, rows, step, bounds, moved)
         for i in range(self.own, self.own + ADDED):
             moved[i + 1] = within(rows[i + 1] + step[i], bounds, i)
-
-
-@inline
-def plus(total: Stokes, factor: Real, s: Stokes) -> Stokes:
-    return Stokes(
-        total.i + factor * s.i,
-        total.q + factor * s.q,
-        total.u + factor * s.u,
-        total.v + factor * s.v,
-    )

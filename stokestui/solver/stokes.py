@@ -52,6 +52,11 @@ def put(values: Reals, s: Stokes) -> None:
 
 
 @inline
+def mixed(a: Real, s: Stokes, b: Real, t: Stokes) -> Stokes:
+    return Stokes(a * s.i + b * t.i, a * s.q + b * t.q, a * s.u + b * t.u, a * s.v + b * t.v)
+
+
+@inline
 def times(factor: Real, s: Stokes) -> Stokes:
     return Stokes(factor * s.i, factor * s.q, factor * s.u, factor * s.v)
 

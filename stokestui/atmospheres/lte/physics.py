@@ -12,7 +12,7 @@ import numpy as np
 from stokestui.atmospheres.lte import work as quantity
 from stokestui.atmospheres.lte.layers import add_pressure_response, balance_weight, fill_layers
 from stokestui.atmospheres.lte.medium import Medium
-from stokestui.atmospheres.lte.transfer import emergent_light, fill_responses, mixed
+from stokestui.atmospheres.lte.transfer import emergent_light, fill_responses
 from stokestui.atmospheres.lte.work import RESPONSE, row_length
 from stokestui.data.strata import LEAST
 from stokestui.kernels.compiling import inline, routine
@@ -33,6 +33,7 @@ from stokestui.solver.stokes import (
     Stokes,
     as_observed,
     field_in,
+    mixed,
     put,
     stokes_in,
 )

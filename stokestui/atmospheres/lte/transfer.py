@@ -62,7 +62,18 @@ from stokestui.atmospheres.profiles import (
     turned,
 )
 from stokestui.kernels.compiling import inline, routine
-from stokestui.solver.stokes import ONE, TWO, ZERO, Real, Reals, Stokes, put, stokes_in, times
+from stokestui.solver.stokes import (
+    ONE,
+    TWO,
+    ZERO,
+    Real,
+    Reals,
+    Stokes,
+    mixed,
+    put,
+    stokes_in,
+    times,
+)
 
 SATURATION = np.float32(1 / 36)
 
@@ -200,11 +211,6 @@ def emergent_light(medium: Medium, index: int, work: Reals, with_changes: bool) 
 @inline
 def turned_by(s: Stokes, cos: Real, sin: Real) -> Stokes:
     return Stokes(s.i, cos * s.q - sin * s.u, sin * s.q + cos * s.u, s.v)
-
-
-@inline
-def mixed(a: Real, s: Stokes, b: Real, t: Stokes) -> Stokes:
-    return Stokes(a * s.i + b * t.i, a * s.q + b * t.q, a * s.u + b * t.u, a * s.v + b * t.v)
 
 
 @routine
