@@ -22,6 +22,14 @@ from stokestui.settings.fits import InvertSettings
 
 GPU_TILES = 4  # times as large, to give each of its thousands of threads a pixel
 LTE_TILE, LTE_GPU_TILE = 1500, 8192  # pixels; on a CPU, about a second's work
+MILNE_TILE = 25_000  # pixels at most: one with few wavelengths is cheap to read, but not to fit
+
+
+def _tile_scale(observation: Observation, settings: InvertSettings, on_gpu: bool) -> float:
+    usual = TILE_VALUES / (4 * len(observation.wavelength))  # pixels
+    if on_gpu:
+        return LTE_GPU_TILE / usual if settings.atmosphere == LTE else GPU_TILES
+    return LTE_TILE / usual if settings.atmosphere == LTE else min(MILNE_TILE / usual, 1)
 
 
 class Fit(Method):
@@ -30,10 +38,8 @@ class Fit(Method):
         self.device = device_for(observation, settings, device)
         on_gpu = self.device.kind == "cuda"
         self.settings, self.fitter = settings, fitter_for(observation, settings, on_gpu)
-        self.tile_scale, self.title = GPU_TILES if on_gpu else 1, settings.atmosphere.title()
-        if settings.atmosphere == LTE:
-            values = (LTE_GPU_TILE if on_gpu else LTE_TILE) * 4 * len(observation.wavelength)
-            self.tile_scale, self.title = values / TILE_VALUES, "LTE"
+        self.tile_scale = _tile_scale(observation, settings, on_gpu)
+        self.title = "LTE" if settings.atmosphere == LTE else settings.atmosphere.title()
         # It samples the whole frame, so its answer is the same for every tile that asks.
         self._check_files = cache(partial(check_files, self.fitter.observation))
         if self.fitter.light.stray_light and not (

@@ -68,7 +68,7 @@ class ResultItem(InvertSettings, Item):
     @property
     def parts_a_message(self) -> int:
         """Tiles for at least a tenth of a second, beside which a message costs little."""
-        return 8 if self.is_plain and self.atmosphere != LTE else 1
+        return 4 if self.is_plain and self.atmosphere != LTE else 1
 
     def needs(self) -> list[Need]:
         return named_after_sections(observation=self.observation, model=self.model)
